@@ -1,0 +1,22 @@
+project(
+  'tensorops', 'c',
+  version: '0.1.0',
+  meson_version: '>=1.3',
+  default_options: ['buildtype=release', 'c_std=gnu11'],
+)
+
+fs = import('fs')
+py = import('python').find_installation(pure: false)
+pyx = meson.project_source_root() / 'pyx'
+
+openmp = dependency('openmp', required: get_option('openmp'))
+if not openmp.found()
+  warning('Building without OpenMP: tensorops will run on one thread.')
+endif
+
+# Fills in a Tempita template from the op table.
+render = [py, files('pyx/render.py'), '@INPUT@', '@OUTPUT@']
+render_inputs = files('pyx/api.py', 'pyx/scalar/coefficients.json', 'tensorops/_table.py')
+
+subdir('pyx/scalar')
+subdir('tensorops')

@@ -1,0 +1,121 @@
+"""The kernels that have no row in the op table: casts, copy and select."""
+
+from libc.stdint cimport uint8_t, uint16_t
+
+from kernel.view cimport view
+from scalar.conversion cimport from_half, round_to_odd, saturate, target, to_half
+from scalar.numbers cimport integer, number, real, unsigned_integer
+
+cdef extern from * nogil:
+    """
+    #ifdef __F16C__
+    #include <immintrin.h>
+    #define HAS_F16C 1
+    #define WIDEN_8(x, out) _mm256_storeu_ps(out, _mm256_cvtph_ps(_mm_loadu_si128((void *) (x))))
+    #define NARROW_8(x, out) _mm_storeu_si128((void *) (out), _mm256_cvtps_ph(_mm256_loadu_ps(x), 0))
+    #else
+    #define HAS_F16C 0
+    #define WIDEN_8(x, out)
+    #define NARROW_8(x, out)
+    #endif
+    """
+    const bint HAS_F16C
+    void WIDEN_8(const uint16_t* x, float* out) noexcept
+    void NARROW_8(const float* x, uint16_t* out) noexcept
+
+
+cdef inline int cast(
+    const number* x, void* y, void* z, target* out, Py_ssize_t n, int scalars
+) noexcept nogil:
+    cdef const number[::1] xs = view(x, n)
+    cdef target[::1] outs = view(out, n)
+    cdef Py_ssize_t i
+    for i in range(n):
+        if number in real and target in integer:
+            outs[i] = saturate(xs[i], <target>0)
+        else:
+            outs[i] = <target>xs[i]
+    return 0
+
+
+cdef inline int nonzero(
+    const number* x, void* y, void* z, uint8_t* out, Py_ssize_t n, int scalars
+) noexcept nogil:
+    cdef const number[::1] xs = view(x, n)
+    cdef uint8_t[::1] outs = view(out, n)
+    cdef Py_ssize_t i
+    for i in range(n):
+        outs[i] = xs[i] != 0
+    return 0
+
+
+cdef inline int widen_half(
+    const uint16_t* x, void* y, void* z, float* out, Py_ssize_t n, int scalars
+) noexcept nogil:
+    cdef Py_ssize_t i, bulk = n & ~7 if HAS_F16C else 0
+    for i in range(0, bulk, 8):
+        WIDEN_8(x + i, out + i)
+    for i in range(bulk, n):
+        out[i] = from_half(x[i])
+    return 0
+
+
+cdef inline int narrow_to_half(
+    const real* x, void* y, void* z, uint16_t* out, Py_ssize_t n, int scalars
+) noexcept nogil:
+    cdef Py_ssize_t i, bulk = n & ~7 if HAS_F16C else 0
+    if real is float:
+        for i in range(0, bulk, 8):
+            NARROW_8(x + i, out + i)
+        for i in range(bulk, n):
+            out[i] = to_half(x[i])
+    else:
+        for i in range(n):
+            out[i] = to_half(round_to_odd(x[i]))
+    return 0
+
+
+cdef inline int copy(
+    const unsigned_integer* x, void* y, void* z, unsigned_integer* out, Py_ssize_t n, int scalars
+) noexcept nogil:
+    cdef const unsigned_integer[::1] xs = view(x, 1 if scalars else n)
+    cdef unsigned_integer[::1] outs = view(out, n)
+    cdef unsigned_integer first = xs[0]
+    cdef Py_ssize_t i
+    if scalars:
+        for i in range(n):
+            outs[i] = first
+    else:
+        for i in range(n):
+            outs[i] = xs[i]
+    return 0
+
+
+cdef inline int select(
+    const unsigned_integer* x, const unsigned_integer* y, const uint8_t* condition,
+    unsigned_integer* out, Py_ssize_t n, int scalars,
+) noexcept nogil:
+    cdef const unsigned_integer[::1] xs = view(x, 1 if scalars == 1 else n)
+    cdef const unsigned_integer[::1] ys = view(y, 1 if scalars == 2 else n)
+    cdef const uint8_t[::1] conditions = view(condition, n)
+    cdef unsigned_integer[::1] outs = view(out, n)
+    cdef unsigned_integer a = xs[0], b = ys[0]
+    cdef Py_ssize_t i
+    if scalars == 1:
+        for i in range(n):
+            outs[i] = choose(conditions[i], a, ys[i])
+    elif scalars == 2:
+        for i in range(n):
+            outs[i] = choose(conditions[i], xs[i], b)
+    else:
+        for i in range(n):
+            outs[i] = choose(conditions[i], xs[i], ys[i])
+    return 0
+
+
+cdef inline unsigned_integer choose(
+    uint8_t condition, unsigned_integer x, unsigned_integer y
+) noexcept nogil:
+    # Masks, since a compiler may turn a select into a branch or a masked load.
+    cdef unsigned_integer mask = -<unsigned_integer>(condition != 0)
+    return (x & mask) | (y & ~mask)

@@ -1,0 +1,4 @@
+cimport numpy as cnp
+
+cdef Py_ssize_t checked_size(const Py_ssize_t* shape, int ndim) except -1
+cdef cnp.ndarray new_array(int code, int ndim, const Py_ssize_t* shape, const Py_ssize_t* strides)

@@ -1,0 +1,27 @@
+from libc.stdint cimport uint64_t
+
+from tensorops._core.isa cimport Loop
+
+cdef struct Instruction:
+    Loop loop
+    int scalars
+    int[3] sources  # slots
+    int target
+
+
+cdef class Program:
+    # The slots are, in order: inputs, outputs, reductions' results, constants and registers.
+    cdef int inputs, outputs, operands, first_register, slots
+    cdef list codes  # the dtype of each input, output and result
+    cdef uint64_t* constants
+    cdef Instruction* instructions
+    cdef int length
+    cdef list reducers
+    cdef int* reduced  # the slot that each reducer folds
+    cdef int* last_use  # by slot: the last instruction to read an input, or that writes an output
+    cdef int widest  # the largest item size
+    cdef float cost  # nanoseconds an element
+    cdef list steps
+
+
+cdef Program compile_program(list order, list outputs, list reductions, list arrays)

@@ -1,0 +1,113 @@
+"""pow, as exp(y log x) with the logarithm carried to extra precision."""
+
+from libc cimport math
+
+from scalar.derived cimport (
+    fine_log_tail, ln2, ln2_lo, two_thirds, two_thirds_lo, wide_exp2_tail, wide_log2,
+)
+from scalar.exponential cimport exp_domain, exp_pair, reduce_by_ln2, scale_widely
+from scalar.logarithm cimport log_is_rare, split, split_subnormal_too
+from scalar.numbers cimport (
+    HAS_FMA, at_least, at_most, fabs, fma, has_sign, infinity, nan, number, real, root, scale,
+    shifter, sum_error, with_sign,
+)
+from scalar.rounding cimport round
+
+
+cdef inline float narrow_power(double k, double f, double y) noexcept nogil:
+    """(2**k (1 + f)) ** y, where double has all the extra precision that is needed."""
+    cdef double s = f / (2 + f)
+    cdef double t = y * fma(s, wide_log2(s * s), k)
+    t = at_most[double](at_least[double](t, -200), 200)
+    cdef double shifted = t + shifter(t), r = t - (shifted - shifter(t))
+    return <float>scale(fma[double](r, wide_exp2_tail(r), 1), shifted)
+
+
+cdef inline double fine_log(double k, double f, double* lo) noexcept nogil:
+    """k ln 2 + 2s + s**3 (2/3 + s*s P(s*s)) for s = f / (2 + f), in pairs, to about 65 bits."""
+    cdef double d = 2 + f, inverse = 1 / d, s = f * inverse
+    cdef double s_lo = fma(-s, f, fma[double](s, -2, f)) * inverse
+    cdef double z = s * s, z_lo = fma(s + s, s_lo, fma(s, s, -z))
+    cdef double cube = s * z, cube_lo = fma(s, z_lo, fma(s_lo, z, fma(s, z, -cube)))
+    cdef double p = fine_log_tail(z), c = fma(z, p, two_thirds(f))
+    cdef double c_lo = fma(z, p, two_thirds(f) - c) + fma(z_lo, p, two_thirds_lo(f))
+    cdef double part = fma(cube, c, s + s)
+    cdef double part_lo = fma(cube, c, (s + s) - part) + fma(
+        cube, c_lo, fma(cube_lo, c, s_lo + s_lo)
+    )
+    cdef double whole = k * ln2(f), total = whole + part
+    cdef double whole_lo = fma(k, ln2_lo(f), fma(k, ln2(f), -whole))
+    lo[0] = sum_error(whole, part, total) + (whole_lo + part_lo)
+    return total
+
+
+cdef inline double wide_power(double k, double f, double y) noexcept nogil:
+    cdef double log_lo, r, r_lo, unused
+    cdef double logarithm = fine_log(k, f, &log_lo), t = y * logarithm
+    cdef double t_lo = fma(y, log_lo, fma(y, logarithm, -t))
+    cdef double shifted = reduce_by_ln2(exp_domain(t), &r, &r_lo)
+    r_lo += t_lo if fabs(t) < 1000 else 0
+    return scale_widely(exp_pair(r, r_lo, &unused), shifted)
+
+
+cdef inline real power_of_parts(real k, real f, real y) noexcept nogil:
+    if real is float:
+        return narrow_power(k, f, y)
+    else:
+        return wide_power(k, f, y)
+
+
+cdef inline real pow_half(real x) noexcept nogil:
+    """sqrt, but for pow's answers at -0 and -inf."""
+    cdef real result = root(x) + <real>0
+    return infinity(x) if x == -infinity(x) else result
+
+
+cdef inline real float_power(real x, real y) noexcept nogil:
+    """Any x and y, by C99's rules."""
+    if not HAS_FMA:
+        return <real>math.pow(x, y)
+    cdef real k, a = fabs(x)
+    cdef real f = split_subnormal_too(a, &k)
+    cdef real result = power_of_parts(k, f, y)
+    cdef real limit = infinity(x) if (a - <real>1) * with_sign[real](1, y) > 0 else <real>0
+    cdef real half = y * <real>0.5
+    cdef bint whole = round(y) == y, finite = a < infinity(x)
+    result = result if (a > 0) & finite & (fabs(y) < infinity(x)) else limit
+    result = <real>1 if a == 1 else result
+    result = -result if has_sign(x) & whole & (round(half) != half) else result
+    result = nan(x) if (x != x) | (y != y) | ((x < 0) & finite & (round(y) != y)) else result
+    return <real>1 if (x == 1) | (y == 0) else result
+
+
+cdef inline bint pow_is_rare(number x, number y) noexcept nogil:
+    if number in real:
+        return log_is_rare(x) | (y - y != 0) | (y == 2) | (y == -1) | (y == 0.5)
+    else:
+        return False
+
+
+cdef inline number pow_usual(number x, number y) noexcept nogil:
+    cdef number k, f
+    if number in real:
+        f = split(x, &k)
+        return power_of_parts(k, f, y)
+    else:
+        return pow(x, y)
+
+
+cdef inline number pow(number x, number y) noexcept nogil:
+    cdef number result = 1
+    if number in real:
+        # Exact for these exponents, so that a scalar one can take a shortcut to the same bits.
+        result = float_power(x, y)
+        result = pow_half(x) if y == 0.5 else result
+        result = <number>1 / x if y == -1 else result
+        return x * x if y == 2 else result
+    else:
+        while y > 0:
+            if y & 1:
+                result *= x
+            x *= x
+            y >>= 1
+        return result

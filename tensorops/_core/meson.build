@@ -1,0 +1,76 @@
+# The extension modules, whose sources are in pyx/. Each imports only those before it.
+modules = [
+  'cpu', 'dtypes', 'isa', 'memory', 'overlap', 'node', 'casting', 'program',
+]
+
+# Cython looks for the declarations of tensorops._core.x in tensorops/_core/x.pxd.
+declarations = [derived]
+foreach name : modules
+  if fs.exists(pyx / name + '.pxd')
+    declarations += fs.copyfile(pyx / name + '.pxd')
+  endif
+endforeach
+
+checks = get_option('boundscheck') ? 'True' : 'False'
+cythonize = [
+  py, '-m', 'cython', '-3', '--depfile', '--fast-fail', '@INPUT@', '-o', '@OUTPUT@',
+  '-I', pyx, '-I', meson.project_build_root(), '-I', meson.project_build_root() / 'pyx',
+  '-X', f'boundscheck=@checks@,wraparound=False,initializedcheck=False,cdivision=True,cpow=True',
+  '-X', 'auto_pickle=False',
+]
+
+# The floating-point flags let loops vectorise, and forbid anything that would change a result.
+c_args = ['-fwrapv', '-fno-math-errno', '-fno-trapping-math', '-ffp-contract=off']
+numpy = declare_dependency(compile_args: [
+  '-isystem', run_command(py, '-c', 'import numpy; print(numpy.get_include())', check: true).stdout().strip(),
+  '-DNPY_NO_DEPRECATED_API=NPY_2_0_API_VERSION', '-DNPY_TARGET_VERSION=NPY_2_0_API_VERSION',
+])
+libm = meson.get_compiler('c').find_library('m', required: false)
+
+sources = {}
+foreach name : ['kernel/kernels'] + modules
+  stem = fs.name(name)
+  source = pyx / name + '.pyx'
+  if not fs.exists(source)
+    source = custom_target(
+      input: source + '.in', output: stem + '.pyx', command: render, depend_files: render_inputs,
+    )
+  endif
+  # Generating after the declarations, not from them, keeps rebuilds to what the depfile names.
+  sources += {stem: custom_target(
+    input: source, output: stem + '.c', depfile: stem + '.c.dep',
+    command: cythonize + ['--module-name', 'tensorops._core.' + stem],
+    depends: stem == 'kernels' ? derived : declarations,
+  )}
+endforeach
+
+isas = {'baseline': []}
+if host_machine.cpu_family() == 'x86_64'
+  avx2 = ['-mavx2', '-mfma', '-mf16c', '-mtune=haswell']
+  isas += {
+    'avx2': avx2,
+    'avx512': avx2 + [
+      '-mavx512f', '-mavx512bw', '-mavx512dq', '-mavx512vl', '-mprefer-vector-width=512',
+    ],
+  }
+endif
+
+foreach isa, flags : isas
+  py.extension_module(
+    'kernels_' + isa, sources['kernels'],
+    c_args: c_args + flags + [
+      '-DPyInit_kernels=PyInit_kernels_' + isa,
+      '-DCYTHON_INLINE=inline __attribute__((always_inline))',
+    ],
+    dependencies: libm, subdir: 'tensorops/_core', install: true,
+  )
+endforeach
+
+foreach name : modules
+  py.extension_module(
+    name, sources[name],
+    c_args: c_args, override_options: ['optimization=2'],
+    dependencies: [numpy, libm] + (name in ['threads', 'execute'] ? [openmp] : []),
+    subdir: 'tensorops/_core', install: true,
+  )
+endforeach

@@ -1,0 +1,6 @@
+py.install_sources(
+  '_table.py',
+  subdir: 'tensorops',
+)
+
+subdir('_core')
