@@ -3,8 +3,8 @@
 from tensorops._core.dtypes cimport (
     BOOL, FLOAT16, FLOAT32, FLOAT64, NAMES, UINT8, UINT16, is_integer, unsigned_like,
 )
-from tensorops._core.isa cimport find_kernel
-from tensorops._core.node cimport constant_node, kernel_node
+from tensorops._core.isa cimport Loop, find_kernel
+from tensorops._core.node cimport CONSTANT, constant_node, kernel_node
 
 cdef list COPY_KERNELS = [
     find_kernel("copy", unsigned_like(code), 0.03, True) for code in range(len(NAMES))
@@ -49,7 +49,11 @@ cdef Node cast(Node node, int code):
         code == FLOAT16 and node.code != FLOAT32 and node.code != FLOAT64
     ):
         return cast(cast(node, FLOAT32), code)
-    return kernel_node(cast_kernel(node.code, code), code, node)
+    if node.kind != CONSTANT:
+        return kernel_node(cast_kernel(node.code, code), code, node)
+    cdef Node constant = constant_node(0, code)
+    (<Loop>cast_kernel(node.code, code).address)(&node.value, NULL, NULL, &constant.value, 1, 0)
+    return constant
 
 
 cdef Node as_node(object operand, int code):

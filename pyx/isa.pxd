@@ -21,4 +21,5 @@ cdef class Kernel:
     cdef bint takes_scalars
 
 
+cdef void* address_of(str name, int code) except NULL
 cdef Kernel find_kernel(str name, int code, float cost=*, bint takes_scalars=*)

@@ -27,11 +27,15 @@ cdef class Kernel:
     """A compiled loop, and what the engine needs to know of it."""
 
 
+cdef void* address_of(str name, int code) except NULL:
+    return <void*><size_t>ADDRESSES[f"{name} {NAMES[code]}"]
+
+
 cdef Kernel find_kernel(str name, int code, float cost=0.05, bint takes_scalars=False):
     """The kernel for inputs of that dtype; cost is for four-byte elements."""
     cdef Kernel kernel = Kernel.__new__(Kernel)
     kernel.name = name
-    kernel.address = <void*><size_t>ADDRESSES[f"{name} {NAMES[code]}"]
+    kernel.address = address_of(name, code)
     kernel.cost = cost * ITEMSIZE[code] / 4
     kernel.takes_scalars = takes_scalars
     return kernel

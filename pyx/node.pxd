@@ -31,7 +31,6 @@ cdef class Node:
     cdef Reducer reducer  # of a REDUCTION
     cdef Node x, y, z  # the inputs, or None
     cdef double weight  # the cost of the dearest path down to data
-    cdef bint held  # a Tensor stands for this value
     # Scratch space for whoever is walking the graph.
     cdef Py_ssize_t visit
     cdef int mark

@@ -108,8 +108,8 @@ cdef Node reduction_node(Reducer reducer, int code, Node x):
     return node
 
 
-cdef inline Node heavier_unvisited(Node best, Node other):
-    if other is None or other.visit == walks:
+cdef inline Node heavier_unvisited(Node best, Node other, Py_ssize_t visit):
+    if other is None or other.visit == visit:
         return best
     return other if best is None or other.weight > best.weight else best
 
@@ -121,19 +121,20 @@ cdef list walk(list roots, Py_ssize_t stop_at_size=-1):
     """
     global walks
     walks += 1
+    cdef Py_ssize_t visit = walks
     cdef list order = [], stack = roots[::-1]
     cdef Node node, source
     while stack:
         node = <Node>stack[len(stack) - 1]
         source = None
-        if node.visit != walks and (node.size > stop_at_size or node.kind == REDUCTION):
-            source = heavier_unvisited(heavier_unvisited(source, node.x), node.y)
-            source = heavier_unvisited(source, node.z)
+        if node.visit != visit and (node.size > stop_at_size or node.kind == REDUCTION):
+            source = heavier_unvisited(heavier_unvisited(source, node.x, visit), node.y, visit)
+            source = heavier_unvisited(source, node.z, visit)
         if source is not None:
             stack.append(source)
             continue
         stack.pop()
-        if node.visit != walks:
-            node.visit = walks
+        if node.visit != visit:
+            node.visit = visit
             order.append(node)
     return order

@@ -11,7 +11,8 @@ cdef struct Instruction:
 
 cdef class Program:
     # The slots are, in order: inputs, outputs, reductions' results, constants and registers.
-    cdef int inputs, outputs, operands, first_register, slots
+    cdef readonly int inputs
+    cdef int outputs, operands, first_register, slots
     cdef list codes  # the dtype of each input, output and result
     cdef uint64_t* constants
     cdef Instruction* instructions

@@ -5,11 +5,12 @@ equal values and to drop copies.
 """
 
 cimport cython
-from cpython.mem cimport PyMem_Free, PyMem_Malloc
+from cpython.mem cimport PyMem_Free
 
 from tensorops._core.casting cimport copy_kernel
 from tensorops._core.dtypes cimport ITEMSIZE, NAMES
 from tensorops._core.isa cimport Kernel
+from tensorops._core.memory cimport allocated
 from tensorops._core.node cimport ARRAY, CONSTANT, ELEMENTWISE, REDUCTION, Node, Reducer
 
 cdef enum:
@@ -196,13 +197,6 @@ cdef class Compiler:
         program.cost += kernel.cost
         program.length += 1
         return 0
-
-
-cdef void* allocated(size_t size) except NULL:
-    cdef void* memory = PyMem_Malloc(size + 1)
-    if memory == NULL:
-        raise MemoryError
-    return memory
 
 
 cdef Program compile_program(list order, list outputs, list reductions, list arrays):

@@ -3,18 +3,24 @@
 import runpy
 import sys
 from pathlib import Path
-from types import SimpleNamespace
+from types import ModuleType
 
 from Cython import Tempita
 
-PYX = Path(__file__).resolve().parent
+TABLE = Path(__file__).resolve().parent.parent / "tensorops" / "_table.py"
+
+
+def load_table() -> ModuleType:
+    """Make the table importable without the package around it, which is not built yet."""
+    package, table = ModuleType("tensorops"), ModuleType("tensorops._table")
+    vars(table).update(runpy.run_path(str(TABLE)))
+    sys.modules.update({"tensorops": package, "tensorops._table": table})
+    return table
 
 
 def render(template: Path) -> str:
     """The template's text, filled in."""
-    table = SimpleNamespace(**runpy.run_path(str(PYX.parent / "tensorops" / "_table.py")))
-    api = SimpleNamespace(**runpy.run_path(str(PYX / "api.py"), {"table": table}))
-    names = {"table": table, "api": api, "HERE": template.parent}
+    names = {"table": load_table(), "HERE": template.parent}
     engine = Tempita.Template(template.read_text(), name=template.name)
     # One namespace for globals and locals, so that a template's helpers see each other.
     engine.default_namespace = names
@@ -22,4 +28,7 @@ def render(template: Path) -> str:
 
 
 if __name__ == "__main__":
-    Path(sys.argv[2]).write_text(render(Path(sys.argv[1])))
+    text, output = render(Path(sys.argv[1])), Path(sys.argv[2])
+    # Leaving an unchanged file alone spares its dependents a rebuild.
+    if not output.exists() or output.read_text() != text:
+        output.write_text(text)

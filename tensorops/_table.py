@@ -172,12 +172,14 @@ REDUCTIONS = tuple(
     )
 )
 
-# Kernels that only the lowering rules use.
+# Kernels that only the lowering rules use, and the ops behind assignment.
 INTERNAL = (
     Row("round_away", "", "rounding", like="rint", types="real", cost=0.1),
     Row("pow_half", "", "power", like="sqrt", types="real", cost=0.2),
     Row("nextafter_half", "", "rounding", XY, types="half", cost=0.5),
     Row("order_signed_unsigned", "", "comparison", XY, types="int64", cost=0.5),
+    Row("copy_", "", rule="assign"),
+    Row("masked_fill_", "", operands=("v", "mask", "t"), rule="masked_fill"),
 )
 # fmt: on
 

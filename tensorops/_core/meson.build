@@ -1,13 +1,14 @@
 # The extension modules, whose sources are in pyx/. Each imports only those before it.
 modules = [
-  'cpu', 'dtypes', 'isa', 'memory', 'overlap', 'node', 'casting', 'program',
+  'cpu', 'dtypes', 'isa', 'memory', 'overlap', 'node', 'casting', 'program', 'threads', 'pacing',
+  'team', 'tiling', 'job', 'blocks', 'execute', 'evaluate', 'ops', 'reductions', 'lowering',
+  'trace', 'handle', 'operand', 'calls', 'recording', 'quick', 'dispatch', 'functions', 'replay',
 ]
 
 # Cython looks for the declarations of tensorops._core.x in tensorops/_core/x.pxd.
-declarations = [derived]
 foreach name : modules
   if fs.exists(pyx / name + '.pxd')
-    declarations += fs.copyfile(pyx / name + '.pxd')
+    configure_file(input: pyx / name + '.pxd', output: '@PLAINNAME@', copy: true)
   endif
 endforeach
 
@@ -19,8 +20,9 @@ cythonize = [
   '-X', 'auto_pickle=False',
 ]
 
-# The floating-point flags let loops vectorise, and forbid anything that would change a result.
-c_args = ['-fwrapv', '-fno-math-errno', '-fno-trapping-math', '-ffp-contract=off']
+c_args = ['-fwrapv', '-fno-strict-aliasing']
+# These let loops vectorise, and forbid anything that would change a result.
+c_args += ['-fno-math-errno', '-fno-trapping-math', '-ffp-contract=off']
 numpy = declare_dependency(compile_args: [
   '-isystem', run_command(py, '-c', 'import numpy; print(numpy.get_include())', check: true).stdout().strip(),
   '-DNPY_NO_DEPRECATED_API=NPY_2_0_API_VERSION', '-DNPY_TARGET_VERSION=NPY_2_0_API_VERSION',
@@ -36,11 +38,10 @@ foreach name : ['kernel/kernels'] + modules
       input: source + '.in', output: stem + '.pyx', command: render, depend_files: render_inputs,
     )
   endif
-  # Generating after the declarations, not from them, keeps rebuilds to what the depfile names.
   sources += {stem: custom_target(
     input: source, output: stem + '.c', depfile: stem + '.c.dep',
     command: cythonize + ['--module-name', 'tensorops._core.' + stem],
-    depends: stem == 'kernels' ? derived : declarations,
+    depends: stem == 'kernels' ? derived : [],
   )}
 endforeach
 
@@ -70,7 +71,13 @@ foreach name : modules
   py.extension_module(
     name, sources[name],
     c_args: c_args, override_options: ['optimization=2'],
-    dependencies: [numpy, libm] + (name in ['threads', 'execute'] ? [openmp] : []),
+    dependencies: [numpy, libm] + (name in ['threads', 'team'] ? [openmp] : []),
     subdir: 'tensorops/_core', install: true,
   )
 endforeach
+
+py.install_sources('__init__.py', 'cgroup.py', subdir: 'tensorops/_core')
+configure_file(
+  input: 'version.py.in', output: 'version.py', configuration: {'version': meson.project_version()},
+  install_dir: py.get_install_dir() / 'tensorops/_core',
+)

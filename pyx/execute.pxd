@@ -1,0 +1,4 @@
+from tensorops._core.job cimport Job
+
+cdef int run(Job job) except -1
+cdef int warn_of_division_by_zero() except -1

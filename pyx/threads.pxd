@@ -1,0 +1,1 @@
+cpdef int get_num_threads() except -1

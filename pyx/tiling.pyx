@@ -1,0 +1,112 @@
+"""Order and merge the axes of an iteration, and cut it into blocks. A block is a box."""
+
+from libc.stdlib cimport labs
+
+cdef enum:
+    CACHE_LINE = 64
+    LONG_ROW = 256
+    CROSSWISE_TILE = 32
+
+
+cdef int belongs_outside(Axis* inner, Axis* outer, int first, int last) noexcept:
+    """1 if the operands agree that the two should swap, 0 if any objects, -1 if none cares."""
+    cdef int verdict = -1, k
+    for k in range(first, last):
+        if inner.strides[k] and outer.strides[k]:
+            if labs(inner.strides[k]) <= labs(outer.strides[k]):
+                return 0
+            verdict = 1
+    return verdict
+
+
+cdef void sort_by_memory(Axis* axes, int* order, int ndim, int first, int last) noexcept:
+    """List the axes, outermost first, as NumPy's order "K" does for operands first to last."""
+    cdef int axis, place, other, verdict
+    for axis in reversed(range(ndim)):
+        place = axis
+        for other in range(axis + 1, ndim):
+            verdict = belongs_outside(&axes[order[other]], &axes[axis], first, last)
+            if verdict == 0:
+                break
+            if verdict == 1:
+                place = other
+        for other in range(axis, place):
+            order[other] = order[other + 1]
+        order[place] = axis
+
+
+cdef void group_reduced(Axis* axes, int* order, int ndim) noexcept:
+    """Move each reduced axis in, next to the innermost one: folds see (outer, rows, columns)."""
+    cdef int place = -1, i, j
+    for i in reversed(range(ndim)):
+        if axes[order[i]].reduced and axes[order[i]].length > 1:
+            place = i if place < 0 else place - 1
+            for j in range(i, place):
+                order[j], order[j + 1] = order[j + 1], order[j]
+
+
+cdef int merge(Axis* axes, int ndim, int operands) noexcept:
+    """Join neighbours that every operand steps through as one. Return how many axes remain."""
+    cdef int last = 0, axis, k
+    for axis in range(1, ndim):
+        for k in range(operands):
+            if axes[last].strides[k] != axes[axis].strides[k] * axes[axis].length:
+                last += 1
+                break
+        else:
+            axes[axis].length *= axes[last].length
+        axes[last] = axes[axis]
+    return min(last + 1, ndim)
+
+
+cdef int crosswise_axis(Axis* axes, int ndim, int operands) noexcept:
+    """An outer axis along which a transposed operand's cache lines run, or -1."""
+    cdef Py_ssize_t inner
+    cdef int axis, k
+    for k in range(operands):
+        inner = 0
+        for axis in reversed(range(ndim)):
+            if inner >= CACHE_LINE and 0 < labs(axes[axis].strides[k]) < CACHE_LINE:
+                return axis
+            inner = max(inner, labs(axes[axis].strides[k]))
+    return -1
+
+
+cdef Py_ssize_t fill_vectors(Py_ssize_t count, Py_ssize_t inner) noexcept:
+    """Round count down so that count * inner is a multiple of a large power of two."""
+    cdef Py_ssize_t step = max(64 // (inner & -inner), 1)
+    while step > 1 and step * 2 > count:
+        step //= 2
+    return count - count % step
+
+
+cdef void cut(Axis* axes, int ndim, Py_ssize_t block, int crosswise, bint by_row) noexcept:
+    """Choose boxes of about `block` elements; by_row keeps a long row to itself."""
+    cdef Py_ssize_t inner = 1, room, reserved = 1
+    cdef bint full = False
+    cdef int axis
+    if crosswise >= 0:
+        reserved = min(axes[crosswise].length, CROSSWISE_TILE)
+    for axis in reversed(range(ndim)):
+        room = 1 if full else max(block // (inner * (reserved if axis > crosswise else 1)), 1)
+        if axis == crosswise:
+            room = max(room, reserved)
+        if axes[axis].length <= room + room // 2:
+            axes[axis].tile = axes[axis].length
+        else:
+            axes[axis].tile, full = fill_vectors(room, inner), True
+        axes[axis].tiles = (axes[axis].length - 1) // axes[axis].tile + 1
+        inner *= axes[axis].tile
+        full |= by_row and inner >= LONG_ROW
+
+
+cdef bint is_contiguous(Axis* axes, int ndim, int operand, Py_ssize_t itemsize) noexcept:
+    """Whether the operand's part of every block is one run of memory, in order."""
+    cdef int axis
+    cdef bint ragged = False
+    for axis in reversed(range(ndim)):
+        if axes[axis].tile > 1 and (ragged or axes[axis].strides[operand] != itemsize):
+            return False
+        itemsize *= axes[axis].tile
+        ragged |= axes[axis].length % axes[axis].tile != 0
+    return True

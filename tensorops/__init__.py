@@ -1,0 +1,44 @@
+"""Fast, accurate elementwise maths on NumPy arrays."""
+
+try:
+    from tensorops._core import functions as _functions
+except ModuleNotFoundError as _error:
+    if not str(_error.name).startswith("tensorops."):
+        raise
+    raise ImportError(
+        f"tensorops was imported from {__path__[0]}, which holds only its sources. Start Python in "
+        "another directory, or run `make build` in the checkout and use its .venv/bin/python."
+    ) from None
+
+from tensorops import batch, graph
+from tensorops._assign import astype
+from tensorops._builder import Float32TensorBuilder, TensorBuilder
+from tensorops._core import VERSION as __version__
+from tensorops._core import get_num_threads, set_cache_limit, set_num_threads, threads
+from tensorops._core.functions import *  # noqa: F403
+from tensorops._creation import empty, from_dlpack, full, ones, zeros
+from tensorops._fuse import fuse
+from tensorops._info import info
+from tensorops._tensor import Tensor
+
+__all__ = [
+    "Float32TensorBuilder",
+    "Tensor",
+    "TensorBuilder",
+    "__version__",
+    "astype",
+    "batch",
+    "empty",
+    "from_dlpack",
+    "full",
+    "fuse",
+    "get_num_threads",
+    "graph",
+    "info",
+    "ones",
+    "set_cache_limit",
+    "set_num_threads",
+    "threads",
+    "zeros",
+]
+__all__ += _functions.__all__

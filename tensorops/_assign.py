@@ -1,0 +1,86 @@
+"""Casting as ``astype`` does: conversion to a dtype, and assignment."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any, overload
+
+import numpy as np
+
+from tensorops._core import Handle, as_array, call_op, checked_dtype
+
+if TYPE_CHECKING:
+    from numpy.typing import DTypeLike
+
+    from tensorops._tensor import Tensor
+    from tensorops._types import Array, Operand
+
+
+@overload
+def astype(x: Tensor, dtype: DTypeLike, *, saturate: bool = False) -> Tensor: ...
+@overload
+def astype(x: Operand, dtype: DTypeLike, *, saturate: bool = False) -> Any: ...
+def astype(x: Operand, dtype: DTypeLike, *, saturate: bool = False) -> Any:
+    """A copy in another dtype. Floats truncate and saturate on their way to integers.
+
+    Parameters
+    ----------
+    x : array_like
+        The input.
+    dtype : DTypeLike
+        The dtype of the result.
+    saturate : bool, optional
+        Clamp integers to the range of ``dtype``, where they would wrap.
+
+    Returns
+    -------
+    Tensor or ndarray
+        New data: a Tensor if ``x`` is one.
+    """
+    dtype = np.dtype(dtype)
+    if dtype.isnative:
+        return call_op("astype", (x,), (saturate,), None, dtype)
+    result = call_op("astype", (x,), (saturate,), None, dtype.newbyteorder())
+    if isinstance(result, Handle):
+        return result._adopt(result._lend().byteswap(True).view(dtype))
+    return result.byteswap(True).view(dtype) if isinstance(result, np.ndarray) else result
+
+
+def from_python(data: Any, dtype: DTypeLike) -> Array:
+    """Python numbers, nested or not, as an array. Integers must fit; floats saturate."""
+    dtype = checked_dtype(dtype)
+    natural = np.asarray(data)
+    if dtype.kind not in "iu" and natural.dtype != object:
+        return np.asarray(astype(natural, dtype), dtype)
+    if natural.dtype.kind in "iub":
+        return np.array(data, dtype)
+    # NumPy made floats or objects of a mixture, which would round or hide the integers in it.
+    items = np.array(data, object)
+    is_integer = np.array([type(item) is int for item in items.flat], bool).reshape(items.shape)
+    result = np.empty(items.shape, dtype)
+    with np.errstate(over="ignore"):
+        result[is_integer] = np.array(items[is_integer].tolist(), dtype)
+    result[~is_integer] = astype(items[~is_integer].tolist(), dtype)
+    return result
+
+
+def is_python_data(data: object) -> bool:
+    """Whether the data has no dtype of its own."""
+    return type(data) in (int, float) or isinstance(data, list | tuple | range)
+
+
+def as_source(value: Any, dtype: DTypeLike) -> Any:
+    """The value as a Python number, a Handle or an array, to be cast to that dtype."""
+    if type(value) in (int, float) or isinstance(value, Handle):
+        return value
+    return from_python(value, dtype) if is_python_data(value) else as_array(value)
+
+
+def assign(destination: Handle | Array, value: Operand) -> None:
+    """``destination[...] = value``."""
+    source = as_source(value, destination.dtype)
+    while getattr(source, "ndim", 0) > destination.ndim and len(source) == 1:
+        source = source[0]
+    call_op("copy_", (source,), (), destination, destination.dtype)
+
+
+astype.__module__ = "tensorops"  # which pickles name

@@ -1,0 +1,267 @@
+"""Graphs built by hand, in the shape of TensorFlow's C++ API. They run as fused functions do."""
+
+from __future__ import annotations
+
+import collections
+import itertools
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from tensorops import _assign, _core
+from tensorops._fuse import fuse as _fuse
+from tensorops._table import REDUCTIONS as _REDUCTIONS
+
+if TYPE_CHECKING:
+    from collections.abc import Callable, Mapping
+
+    from numpy.typing import DTypeLike
+
+__all__ = ["MulNoNan", "Operation", "Output", "Scope"]
+
+_serials = itertools.count()
+
+
+def _operator(name: str, reflected: bool = False) -> Callable[..., Output]:
+    def method(self: _Symbol, *other: Any) -> Output:
+        if not all(isinstance(value, _Symbol) or _core.is_operand(value) for value in other):
+            return NotImplemented  # type: ignore[no-any-return]
+        return _add_op(name, (*other, self) if reflected else (self, *other))
+
+    return method
+
+
+def _operators(name: str) -> tuple[Callable[..., Output], Callable[..., Output]]:
+    return _operator(name), _operator(name, reflected=True)
+
+
+class _Symbol:
+    """What stands for an Output. Ops and operators on it add nodes; ``==`` is identity."""
+
+    __array_ufunc__ = None
+    _output: Output
+
+    __add__, __radd__ = _operators("add")
+    __sub__, __rsub__ = _operators("sub")
+    __mul__, __rmul__ = _operators("mul")
+    __truediv__, __rtruediv__ = _operators("div")
+    __floordiv__, __rfloordiv__ = _operators("floor_divide")
+    __mod__, __rmod__ = _operators("remainder")
+    __pow__, __rpow__ = _operators("pow")
+    __and__, __rand__ = _operators("bitwise_and")
+    __or__, __ror__ = _operators("bitwise_or")
+    __xor__, __rxor__ = _operators("bitwise_xor")
+    __lshift__, __rlshift__ = _operators("bitwise_left_shift")
+    __rshift__, __rrshift__ = _operators("bitwise_right_shift")
+    __lt__, __gt__ = _operator("lt"), _operator("gt")
+    __le__, __ge__ = _operator("le"), _operator("ge")
+    __neg__, __pos__ = _operator("neg"), _operator("positive")
+    __abs__, __invert__ = _operator("abs"), _operator("bitwise_not")
+
+    def __bool__(self) -> bool:
+        raise TypeError("an Output has no truth value until Scope.run computes it")
+
+
+class Output(_Symbol):
+    """The value that an Operation will produce.
+
+    Attributes
+    ----------
+    operation : Operation
+        What produces it.
+    dtype : numpy.dtype
+        The type of its elements.
+    """
+
+    def __init__(self, operation: Operation, dtype: np.dtype[Any]) -> None:
+        self.operation, self.dtype, self._output = operation, dtype, self
+
+    def __repr__(self) -> str:
+        return f"<Output of {self.operation.type} {self.operation._serial}, {self.dtype}>"
+
+
+class Operation(_Symbol):
+    """A node of a graph. Scopes and ops make them.
+
+    Attributes
+    ----------
+    type : str
+        The op's name, or ``"placeholder"`` or ``"constant"``.
+    inputs, outputs : tuple of Output
+        What it reads, and the one value that it produces.
+    """
+
+    def __init__(
+        self,
+        scope: Scope,
+        type: str,
+        dtype: np.dtype[Any],
+        operands: tuple[Output | None, ...] = (),
+        detail: Any = None,
+    ) -> None:
+        self._scope, self._serial, self._output = scope, next(_serials), Output(self, dtype)
+        self._operands = operands
+        self._detail = detail  # a constant's value, or an op's options and dtype
+        self.type, self.outputs = type, (self._output,)
+        self.inputs = tuple(operand for operand in operands if operand is not None)
+
+    def __repr__(self) -> str:
+        return f"<Operation {self.type} {self._serial}>"
+
+
+class Scope:
+    """A graph."""
+
+    def placeholder(self, dtype: DTypeLike) -> Output:
+        """An input of any shape, whose value `run` is fed."""
+        return Operation(self, "placeholder", _core.checked_dtype(dtype))._output
+
+    def run(self, fetches: Any, feed: Mapping[Any, Any] | None = None) -> Any:
+        """Compute outputs, in as few passes over memory as possible.
+
+        Parameters
+        ----------
+        fetches : Output, op, or a list or tuple of them
+            What to compute.
+        feed : dict, optional
+            The value of each placeholder that they need, in its dtype.
+
+        Returns
+        -------
+        ndarray or list of ndarray
+            A list if ``fetches`` is one.
+        """
+        many = isinstance(fetches, list | tuple)
+        wanted = [self._own(fetch) for fetch in (fetches if many else [fetches])]
+        fed = {self._own(key): _fed(self._own(key), value) for key, value in (feed or {}).items()}
+        operations = _needed(wanted)
+        values = {}
+        for operation in operations:
+            output = operation._output
+            if operation.type == "placeholder" and output not in fed:
+                raise ValueError(f"run: the feed has no value for the placeholder {output}")
+            if not operation.inputs:
+                values[output] = fed.get(output, operation._detail)
+        results = _fuse(lambda values: _compute(operations, dict(values), wanted))(values)
+        return results if many else results[0]
+
+    def _own(self, symbol: Any) -> Output:
+        if not isinstance(symbol, _Symbol):
+            raise TypeError(f"expected an Output or an op, got {type(symbol).__name__}")
+        if symbol._output.operation._scope is not self:
+            raise ValueError(f"{symbol._output} belongs to another scope")
+        return symbol._output
+
+    def _input(self, value: Any) -> Output:
+        if isinstance(value, _Symbol):
+            return self._own(value)
+        # A Python number stays one, so that it adapts to the other operand.
+        value = value if type(value) in (int, float) else _core.as_array(value).copy("K")
+        dtype = np.dtype(getattr(value, "dtype", type(value)))
+        return Operation(self, "constant", dtype, detail=value)._output
+
+
+class MulNoNan(_Symbol):
+    """``x * y``, but 0 wherever ``y`` is 0, even if ``x`` is infinite or NaN.
+
+    Parameters
+    ----------
+    scope : Scope
+        The graph to add to.
+    x, y : Output, op, array or scalar
+        They broadcast. A list takes the other input's dtype.
+
+    Attributes
+    ----------
+    z : Output
+        The product.
+    operation : Operation
+        The node.
+    """
+
+    def __init__(self, scope: Scope, x: Any, y: Any) -> None:
+        if not isinstance(scope, Scope):
+            raise TypeError(f"MulNoNan: expected a Scope, got {type(scope).__name__}")
+        x, y = scope._input(_typed_like(x, y)), scope._input(_typed_like(y, x))
+        self.z = self._output = _add_op("mul_no_nan", (x, y))
+        self.operation = self.z.operation
+
+    def node(self) -> Operation:
+        """The same as `operation`."""
+        return self.operation
+
+
+def _from_python(value: Any, dtype: np.dtype[Any]) -> Any:
+    """Python numbers as that dtype, if they are of its kind."""
+    natural = np.asarray(value)
+    if natural.size and natural.dtype.kind == "f" and dtype.kind != "f":
+        raise TypeError(f"a value that holds floats cannot take the dtype {dtype}")
+    return _assign.from_python(value, dtype)
+
+
+def _typed_like(value: Any, other: Any) -> Any:
+    if not isinstance(value, list | tuple) or _assign.is_python_data(other):
+        return value
+    like = other._output if isinstance(other, _Symbol) else _core.as_array(other)
+    return _from_python(value, like.dtype)
+
+
+def _fed(output: Output, value: Any) -> Any:
+    if output.operation.type != "placeholder":
+        raise ValueError(f"run: only placeholders can be fed, not {output}")
+    if _assign.is_python_data(value):
+        return _from_python(value, output.dtype)
+    array = _core.as_array(value)
+    if array.dtype.name != output.dtype.name:
+        raise TypeError(f"run: the feed for {output} has the wrong dtype, {array.dtype}")
+    return array
+
+
+def _sample(output: Output | None) -> Any:
+    """A value that has the output's part in dtype rules."""
+    if output is None:
+        return None
+    detail = output.operation._detail
+    return detail if type(detail) in (int, float) else np.ones((), output.dtype)
+
+
+def _add_op(name: str, values: Any, options: Any = (), out: Any = None, dtype: Any = None) -> Output:
+    if out is not None:
+        raise TypeError("a graph's values are symbolic, so they take no out= and no in-place form")
+    scope = next(v for v in values if isinstance(v, _Symbol))._output.operation._scope
+    optional = name == "clamp"
+    operands = tuple(None if v is None and optional else scope._input(v) for v in values)
+    # Axes can be checked only once there are shapes.
+    trial = (None, False) if any(row.name == name for row in _REDUCTIONS) else options
+    sample = _core.call_op(name, tuple(map(_sample, operands)), trial, None, dtype)
+    return Operation(scope, name, sample.dtype, operands, (options, dtype))._output
+
+
+def _needed(outputs: list[Output]) -> list[Operation]:
+    """The operations behind the outputs, each after its inputs."""
+    found, pending = set(), list(outputs)
+    while pending:
+        operation = pending.pop().operation
+        if operation not in found:
+            found.add(operation)
+            pending += operation.inputs
+    return sorted(found, key=lambda operation: operation._serial)
+
+
+def _compute(operations: list[Operation], values: dict[Any, Any], wanted: list[Output]) -> Any:
+    uses = collections.Counter(wanted + [i for operation in operations for i in operation.inputs])
+    for operation in operations:
+        if operation.inputs:
+            options, dtype = operation._detail
+            operands = tuple(map(values.get, operation._operands))
+            values[operation._output] = _core.call_op(operation.type, operands, options, None, dtype)
+            # A value that is still held when the call ends would be stored in full.
+            for output in operation.inputs:
+                uses[output] -= 1
+                if not uses[output]:
+                    del values[output]
+    # A caller must not be handed a constant's own memory.
+    return [values[o] if o.operation.inputs else _assign.astype(values[o], o.dtype) for o in wanted]
+
+
+_core.INTERCEPTORS.append(lambda value: _add_op if isinstance(value, _Symbol) else None)

@@ -1,0 +1,188 @@
+"""What each op should give, worked out with NumPy and SciPy alone."""
+
+import operator
+import subprocess
+import sys
+import textwrap
+
+import numpy as np
+import scipy.special
+
+from tensorops._table import COMPARISONS, ELEMENTWISE
+
+INTEGERS = [f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64)]
+FLOATS = ["float16", "float32", "float64"]
+DTYPES = ["bool", *INTEGERS, *FLOATS]
+ROWS = {row.name: row for row in ELEMENTWISE}
+UNARY = [name for name, row in ROWS.items() if len(row.operands) == 1]
+BINARY = [name for name, row in ROWS.items() if len(row.operands) == 2]
+INEXACT = {"pow", "hypot", "rsqrt"} | {
+    name
+    for name, row in ROWS.items()
+    if row.family in ("exponential", "logarithm", "trigonometric", "arc", "hyperbolic")
+}
+
+
+def special_values(dtype):
+    if dtype == "bool":
+        return np.array([False, True])
+    if dtype in INTEGERS:
+        info = np.iinfo(dtype)
+        values = [0, 1, 2, 3, 7, 8, 15, 16, 31, 32, 63, 64, 100, info.max - 1, info.max]
+        return np.array(values + [-1, -2, -7, info.min + 1, info.min] * (info.min < 0), dtype)
+    info = np.finfo(dtype)
+    values = [0, 0.1, 0.5, 1, 1.5, 2, 2.5, 3, 10, 88.5, 1000.25, np.inf]
+    values += [info.smallest_subnormal, info.smallest_normal, info.eps, info.max]
+    return np.array([*values, *(-value for value in values), np.nan], dtype)
+
+
+def random_values(rng, dtype, shape):
+    if dtype == "bool":
+        return np.asarray(rng.random(shape) < 0.5)
+    if dtype in INTEGERS:
+        return np.asarray(rng.integers(-100, 100, shape)).astype(dtype)
+    return np.asarray(np.round(rng.normal(0, 4, shape), 2)).astype(dtype)
+
+
+def _signed_zeros(ufunc, negative_wins):
+    def function(x, y, dtype=None):
+        result = ufunc(x, y, dtype=dtype)
+        if result.dtype.kind != "f":
+            return result
+        x, y = np.asarray(x, result.dtype), np.asarray(y, result.dtype)
+        zero = np.where(np.signbit(x) == negative_wins, x, y)
+        return np.where((x == 0) & (y == 0), zero, result)
+
+    return function
+
+
+maximum, minimum = _signed_zeros(np.maximum, False), _signed_zeros(np.minimum, True)
+
+
+def _no_nan(ufunc):
+    def function(x, y, dtype=None):
+        result = np.asarray(ufunc(x, y, dtype=dtype))
+        return np.where(np.asarray(y).astype(result.dtype) == 0, np.zeros_like(result), result)
+
+    return function
+
+
+def _in_float64(function, like):
+    """Accurate enough to judge by, with the dtype that the ufunc `like` gives."""
+
+    def wide(*operands, dtype=None):
+        result = like(*operands, dtype=dtype)
+        if result.dtype.kind != "f":
+            return result
+        # Arrays, since NumPy takes shortcuts for some scalars.
+        operands = np.broadcast_arrays(*(np.asarray(x).astype(result.dtype) for x in operands))
+        wider = [np.array(x, np.float64, ndmin=1, order="C") for x in operands]
+        return function(*wider).reshape(np.shape(result)).astype(result.dtype)
+
+    return wide
+
+
+def _power(x, y):
+    result = np.power(x, y)
+    # NumPy takes a repeated 0.5 for sqrt, which differs from C99's pow at -0 and -inf.
+    return np.where((y == 0.5) & ((x == 0) | np.isinf(x)), abs(x), result)
+
+
+def _compare(name):
+    def function(x, y, dtype=None):
+        result = getattr(np, COMPARISONS[name][1])(x, y, dtype=dtype)
+        arrays = [v for v in (x, y) if type(v) not in (int, float)]
+        if len(arrays) == 1 and np.asarray(arrays[0]).dtype.kind != "f":
+            exact = [v if type(v) in (int, float) else np.asarray(v).astype(object) for v in (x, y)]
+            return np.asarray(getattr(operator, name)(*exact), bool)
+        return result
+
+    return function
+
+
+def _reciprocal(x, dtype=None):
+    result = np.reciprocal(x, dtype=dtype)
+    return result if result.dtype.kind == "f" else np.where(x == 0, np.zeros_like(result), result)
+
+
+def _nextafter(x, y, dtype=None):
+    result = np.nextafter(x, y, dtype=dtype)
+    x, y = np.asarray(x).astype(result.dtype), np.asarray(y).astype(result.dtype)
+    return np.where(x == y, y, result)  # as in C99, which NumPy's float16 does not follow
+
+
+def _same_type(function):
+    return lambda x, dtype=None: function(np.asarray(np.maximum(x, x, dtype=dtype)))
+
+
+ORACLES = {name: getattr(np, row.ufunc) for name, row in ROWS.items() if row.ufunc}
+ORACLES |= {name: _in_float64(ORACLES[name], ORACLES[name]) for name in INEXACT & set(ORACLES)}
+ORACLES |= {name: _compare(name) for name in COMPARISONS}
+ORACLES |= {
+    "pow": _in_float64(_power, np.power),
+    "maximum": maximum,
+    "minimum": minimum,
+    "mul_no_nan": _no_nan(np.multiply),
+    "div_no_nan": _no_nan(np.divide),
+    "reciprocal": _reciprocal,
+    "nextafter": _nextafter,
+    "rsqrt": _in_float64(lambda x: 1 / np.sqrt(x), np.sqrt),
+    "sigmoid": _in_float64(lambda x: 1 / (1 + np.exp(-x.astype(np.longdouble))), np.exp),
+    "erf": _in_float64(scipy.special.erf, np.exp),
+    "xlogy": _in_float64(scipy.special.xlogy, np.arctan2),
+    "nan_to_num": _same_type(np.nan_to_num),
+    "round": _same_type(np.round),
+    "clamp": lambda x, low, high: minimum(maximum(x, low), high),
+    "where": np.where,
+}
+
+
+def expected(name, *operands, **keywords):
+    with np.errstate(all="ignore"):
+        return np.asarray(ORACLES[name](*operands, **keywords))
+
+
+def cast(x, dtype):
+    """astype, with floats truncating and saturating."""
+    x = np.asarray(x)
+    if x.dtype.kind != "f" or np.dtype(dtype).kind not in "iu":
+        with np.errstate(all="ignore"):
+            return x.astype(dtype)
+    info = np.iinfo(dtype)
+    items = [0 if v != v else int(min(max(v, info.min), info.max)) for v in x.ravel().tolist()]
+    return np.array(items, dtype).reshape(x.shape)
+
+
+def assert_same(actual, wanted, ulps=0):
+    """The same dtype, shape and bits, but for NaN payloads and an allowance in ULPs."""
+    actual, wanted = np.asarray(actual), np.asarray(wanted)
+    assert (actual.dtype.name, actual.shape) == (wanted.dtype.name, wanted.shape)
+    good = actual == wanted
+    if wanted.dtype.kind == "f":
+        with np.errstate(all="ignore"):
+            if ulps:
+                size = np.minimum(abs(wanted), np.finfo(wanted.dtype).max / 2)
+                good = good | (abs(actual - wanted) <= ulps * np.spacing(size))
+            good = good & (np.signbit(actual) == np.signbit(wanted))
+        good = good | (np.isnan(actual) & np.isnan(wanted))
+    bad = np.argwhere(~np.atleast_1d(good))[:3].tolist()
+    assert not bad, [(i, np.atleast_1d(actual)[*i], np.atleast_1d(wanted)[*i]) for i in bad]
+
+
+def assert_matches(name, actual, wanted):
+    """As close as the op promises to be, given that the oracle is not exact either."""
+    if name == "logaddexp":
+        tolerance = 4 * np.finfo(wanted.dtype).eps
+        np.testing.assert_allclose(actual, wanted, rtol=tolerance, atol=tolerance, strict=True)
+    else:
+        assert_same(actual, wanted, ulps=3 * (name in INEXACT))
+
+
+def run_python(code, timeout=120, env=None, cwd=None):
+    """Run the code in a new interpreter, and return what it printed."""
+    done = subprocess.run(
+        [sys.executable, "-P", "-c", textwrap.dedent(code)],
+        capture_output=True, text=True, timeout=timeout, env=env, cwd=cwd,
+    )  # fmt: skip
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout.strip()
