@@ -1,0 +1,81 @@
+import math
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from oracle import DTYPES, FLOATS, assert_same, random_values, special_values
+from strategies import laid_out
+
+import tensorops as to
+
+NAMES = ["sum", "mean", "min", "max", "any", "all", "count_nonzero"]
+SHAPES = st.lists(st.sampled_from([1, 2, 3, 9, 40, 130, 700, 5000, 70_000]), max_size=4).filter(
+    lambda shape: math.prod(shape) < 400_000
+)
+
+
+def reference(name, x, axis, keepdims):
+    if name in ("sum", "mean") and (x.dtype.kind == "f" or name == "mean"):
+        wide = getattr(np, name)(x.astype(np.longdouble), axis, keepdims=keepdims)
+        return wide.astype(x.dtype if x.dtype.kind == "f" else np.float64)
+    return np.asarray(getattr(np, name)(x, axis, keepdims=keepdims))
+
+
+@pytest.mark.usefixtures("always_threaded")
+@pytest.mark.parametrize("name", NAMES)
+@given(st.data(), SHAPES, st.sampled_from(DTYPES), st.booleans())
+def test_any_axes_layout_and_thread_count(name, data, shape, dtype, keepdims):
+    x = random_values(np.random.default_rng(0), dtype, shape)
+    if dtype in FLOATS:
+        x = abs(x) / 64 if name in ("sum", "mean") else np.asarray(x + 0)
+    axes = [axis for axis in range(len(shape)) if data.draw(st.booleans())]
+    axis = data.draw(st.sampled_from([None, tuple(axes), *(axis - len(shape) for axis in axes)]))
+    with to.threads(1):
+        result = getattr(to, name)(x, axis, keepdims)
+    ulps = (name in ("sum", "mean")) * (8 if result.dtype == np.float64 else 1)
+    assert_same(result, reference(name, x, axis, keepdims), ulps)
+    other = to.Tensor(data.draw(laid_out(np.asarray(x))))
+    with to.threads(data.draw(st.integers(2, 4))):
+        assert_same(getattr(other, name)(axis=axis, keepdims=keepdims), result)
+
+
+@pytest.mark.parametrize("name", NAMES)
+@pytest.mark.parametrize("dtype", DTYPES)
+def test_special_values_at_any_position(name, dtype):
+    for value in special_values(dtype):
+        for position in (0, 37, 299):
+            x = np.ones(300, dtype)
+            x[position] = value
+            with np.errstate(all="ignore"):
+                wanted = reference(name, x, None, False)
+            assert_same(getattr(to, name)(x), wanted, 8 * (name in ("sum", "mean")))
+
+
+@pytest.mark.parametrize("name", NAMES)
+@pytest.mark.filterwarnings("ignore::RuntimeWarning")
+def test_empty_arrays(name):
+    for shape in [(0,), (0, 3), (3, 0), (0, 0)]:
+        for axis in (None, 0, -1):
+            x = np.zeros(shape, np.float32)
+            try:
+                wanted = getattr(np, name)(x, axis)
+            except ValueError:
+                with pytest.raises(ValueError, match="no elements"):
+                    getattr(to, name)(x, axis)
+            else:
+                assert_same(getattr(to, name)(x, axis), wanted)
+
+
+def test_sums_do_not_drift():
+    assert to.mean(np.tile(np.float32([100, -100]), (10**6, 1)), axis=0).tolist() == [100, -100]
+    assert to.sum(np.ones(2**25, np.float32)) == 2**25
+    assert to.sum(np.full((10**6, 2), 0.1), axis=0).tolist() == [math.fsum([0.1] * 10**6)] * 2
+    assert to.mean(np.full(70_000, 60_000, np.float16)) == 60_000
+
+
+def test_bad_axes():
+    x = np.zeros((2, 3))
+    for axis, error in [(2, np.exceptions.AxisError), ((0, 0), ValueError), (1.0, TypeError)]:
+        with pytest.raises(error):
+            to.sum(x, axis)
