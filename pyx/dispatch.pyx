@@ -65,7 +65,11 @@ cdef object apply(Op op, tuple values, tuple options, object out, object dtype):
         raise TypeError(f"dtype {dtype} must be in native byte order")
     target = out if out is None or isinstance(out, Handle) else destination(out)
     if trace is not None:
-        result = record(trace, op, operands, options, wanted, target)
+        try:
+            result = record(trace, op, operands, options, wanted, target)
+        except ValueError:
+            trace.repeatable = False  # a body that catches this has learnt about shapes
+            raise
         return result if out is None else out
 
     cdef Py_ssize_t i

@@ -17,7 +17,9 @@ cdef inline real asin_parts(real a, real* rest) noexcept nogil:
 
 cdef inline real from_axis(real quarters, real factor, real s, real rest) noexcept nogil:
     """quarters * pi/2 + factor * (s + rest), where factor * s is exact."""
-    return fma(quarters, half_pi(s), factor * s) + fma(quarters, half_pi_lo(s), factor * rest)
+    cdef real head = fma(quarters, half_pi(s), factor * s)
+    cdef real head_lo = fma(quarters, half_pi(s), -head) + factor * s
+    return head + fma(factor, rest, fma(quarters, half_pi_lo(s), head_lo))
 
 
 cdef inline real asin(real x) noexcept nogil:

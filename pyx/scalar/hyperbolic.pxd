@@ -20,7 +20,8 @@ cdef inline real exp_plus_inverse(real x, real sign) noexcept nogil:
     cdef real down = sign * two_to(at_least[real](shifter(x) - shifted - <real>3, -100))
     cdef real a = up + down, b = up - down
     cdef real whole = r + r_lo, z = whole * whole
-    cdef real rest = fma(a, z * cosh_tail(z), b * fma(whole * z, sinh_tail(z), r_lo))
+    cdef real odd = fma(b, fma(whole * z, sinh_tail(z), r_lo), sum_error(up, down, a))
+    cdef real rest = fma(a, z * cosh_tail(z), odd)
     return <real>4 * (fma(b, r, a) + rest)
 
 

@@ -8,7 +8,7 @@ from libc cimport math
 from libc.stdint cimport int32_t, uint32_t, uint64_t
 
 from scalar.derived cimport ln2, ln2_lo, log2_e, log2_e_lo, log10_e, log10_e_lo, log_tail
-from scalar.exponential cimport exp
+from scalar.exponential cimport exp_domain, exp_pair, reduce_by_ln2, scale_widely
 from scalar.numbers cimport (
     HAS_FMA, double_bits, double_from, fabs, float_bits, float_from, fma, infinity, nan, real,
     smallest_normal, sum_error, unordered_sum_error, wider,
@@ -128,6 +128,15 @@ cdef inline real xlogy(real x, real y) noexcept nogil:
 
 
 cdef inline real logaddexp(real x, real y) noexcept nogil:
+    """larger + log(1 + exp(-gap)), in pairs, since the two terms may cancel."""
     # Two equal infinities have no difference.
-    cdef real gap = <real>0 if x == y else fabs(x - y)
-    return (x if x > y else y) + log1p(exp(-gap))
+    cdef real gap = <real>0 if x == y else fabs(x - y), larger = x if x > y else y
+    if not HAS_FMA:
+        return <real>(larger + math.log1pl(math.expl(-gap)))
+    cdef real r, r_lo, e_lo, k, tail
+    cdef real shifted = reduce_by_ln2(exp_domain(-gap), &r, &r_lo)
+    cdef real e = scale_widely(exp_pair(r, r_lo, &e_lo), shifted), total = <real>1 + e
+    cdef real total_lo = sum_error[real](1, e, total) + scale_widely(e_lo, shifted)
+    cdef real f = split(total, &k)
+    cdef real head = log_parts(k, f, &tail)
+    return (larger + head) + (tail + total_lo / total)

@@ -1,0 +1,1 @@
+"""Benchmarks, the comparison with other libraries, and the accuracy tool."""

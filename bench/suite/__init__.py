@@ -1,0 +1,1 @@
+"""The asv suite, and the cases that it shares with the comparison."""

@@ -1,0 +1,246 @@
+"""What @fuse promises, one behaviour at a time."""
+
+import collections
+import pickle
+import re
+import traceback
+import tracemalloc
+
+import numpy as np
+import pytest
+from oracle import assert_same, run_python
+
+import tensorops as to
+
+Pair = collections.namedtuple("Pair", "a b")
+
+
+def passes(function, *args):
+    return len(re.findall(r"^pass ", to.fuse(function).explain(*args), re.MULTILINE))
+
+
+def peak_growth(function, *args):
+    tracemalloc.start()
+    try:
+        function(*args)
+        return tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+
+
+@to.fuse
+def double(x):
+    """Twice x."""
+    return x * 2
+
+
+def test_result_types():
+    x = np.arange(3.0)
+    assert type(double(x)) is np.ndarray
+    assert type(double(to.Tensor(x))) is to.Tensor
+    assert type(to.fuse(np.sum)(x)) is np.float64
+    assert double(2) == 4
+    assert (double.__name__, double.__doc__) == ("double", "Twice x.")
+    assert to.fuse(lambda x: x)(x) is x
+    result = to.fuse(lambda p, *, d: {"sum": Pair(p.a + d["k"][0], "text")})(Pair(x, x), d={"k": [x]})
+    assert (type(result["sum"]), type(result["sum"].a), result["sum"].b) == (Pair, np.ndarray, "text")
+
+
+def test_nothing_is_stale():
+    scale, offset = 2, np.zeros(2)
+
+    @to.fuse
+    def f(x, flag):
+        return x * scale + offset if flag else -x
+
+    assert f(np.ones(2), True).tolist() == [2, 2]
+    scale = 3
+    offset += 1
+    assert f(np.ones(2), True).tolist() == [4, 4]
+    assert f(np.ones(2), False).tolist() == [-1, -1]
+
+
+@pytest.mark.parametrize("size", [3, 100_000])
+def test_a_plain_array_is_read_when_the_op_is_called(size):
+    @to.fuse
+    def f(x):
+        scratch = np.ones(size)
+        y = x + scratch
+        scratch += 5
+        return y * scratch
+
+    assert (f(np.ones(size)) == 12).all()
+
+
+def test_memory_handed_to_numpy_is_read_when_the_op_is_called():
+    @to.fuse
+    def f(x):
+        before = x + 1
+        raw = np.asarray(x)
+        between = x + 1
+        raw += 10
+        x *= 2
+        return before, between, raw.copy(), x + 1
+
+    assert [part.tolist() for part in f(np.zeros(1))] == [[1], [1], [20], [21]]
+
+
+def test_the_number_of_passes():
+    x, y = np.ones((50, 400)), np.ones((50, 400))
+
+    def step(p, g):
+        moment = g * g
+        p -= 0.1 * g
+        p *= 0.9
+        g[...] = 0
+        return moment, p.sum(), (p * 2).max()
+
+    assert passes(lambda x, y: (np.exp(x) * y, x - y, (x * y).sum()), x, y) == 1
+    assert passes(lambda x: np.where(x[1:] > x[:-1], x[1:], np.zeros_like(x[1:])).T, x) == 1
+    assert passes(step, x, y) == 1
+    assert passes(lambda x: x - x.mean(axis=1, keepdims=True), x) == 2
+    assert passes(lambda x: x, x) == 0
+    assert (x == 1).all() and (y == 1).all()
+
+
+def test_shared_dead_and_broadcast_values():
+    def f(x, row):
+        np.sin(x)
+        return np.exp(x) + np.exp(x) * np.log(row)
+
+    first, second = to.fuse(f).explain(np.ones((100, 200)), np.ones(200)).split("pass 2")
+    assert "(200,) -> (200,)" in first and "log(" in first
+    assert (second.count("exp("), second.count("sin("), second.count("log(")) == (1, 0, 0)
+
+
+def test_one_pass_makes_no_temporaries():
+    x, out = np.ones(2**22, np.uint8), np.empty(2**22, np.float32)
+
+    @to.fuse
+    def into(out, x):
+        out[...] = np.sqrt(x.astype("float32") / 255 + 3) * 2
+
+    assert peak_growth(into, out, x) < 2**20
+    assert peak_growth(to.fuse(lambda x: (x * 2.0 + 1).sum()), x) < 2**20
+
+
+def test_a_loop_does_not_hoard_temporaries():
+    @to.fuse
+    def f(x):
+        total = x * 0
+        for _ in range(200):
+            total = total + np.roll(x, 1)
+        return total
+
+    assert peak_growth(f, np.ones(2**19)) < 25 * 2**22
+
+
+def test_aliased_arguments_see_each_others_writes():
+    @to.fuse
+    def f(a, b):
+        old = b * 1
+        a += 1
+        b *= 10
+        return old, a + 0
+
+    x = np.arange(4.0)
+    old, new = f(x[:3], x[1:])
+    assert (old.tolist(), new.tolist(), x.tolist()) == ([1, 2, 3], [1, 20, 30], [1, 20, 30, 30])
+
+
+def test_changes_to_containers_reach_the_caller():
+    @to.fuse
+    def f(state, history):
+        state["m"] = state["m"] + 1
+        state["v"] += 1
+        history.append(history[0] * 2)
+
+    m, v = np.zeros(1), np.zeros(1)
+    state, history = {"m": m, "v": v}, [v]
+    f(state, history)
+    assert (type(state["m"]), state["m"].tolist(), m.tolist()) == (np.ndarray, [1], [0])
+    assert state["v"] is v and history[0] is v
+    assert history[1].tolist() == [2]
+
+
+def test_an_error_points_at_the_users_line_and_keeps_earlier_changes():
+    @to.fuse
+    def f(x, y):
+        x += 1
+        z = x * y
+        x += z
+
+    x = np.zeros(2)
+    with pytest.raises(ValueError, match=r"mul: shapes \(2,\) and \(3,\)") as caught:
+        f(x, np.zeros(3))
+    assert "z = x * y" in [frame.line for frame in traceback.extract_tb(caught.tb)]
+    assert x.tolist() == [1, 1]
+
+
+def test_a_stand_in_that_outlives_the_call_is_a_tensor():
+    kept, x = [], np.ones(2)
+    to.fuse(lambda x: kept.extend([x, x * 2]))(x)
+    x += 1
+    kept[0].add_(1)
+    assert (x.tolist(), (kept[1] + 1).tolist()) == ([3, 3], [3, 3])
+
+
+def test_nesting_and_methods():
+    class Model:
+        weight = np.float64(3)
+
+        @to.fuse
+        def forward(self, x):
+            return double(x) * self.weight + 1
+
+    assert Model().forward(np.ones(2)).tolist() == Model.forward(Model(), np.ones(2)).tolist() == [7, 7]
+    assert Model().forward.explain(np.ones(2)).count("pass") == 1
+
+    @to.fuse
+    def outer(x):
+        x += 1
+        return to.fuse(lambda y: x.mul_(2) + y)(np.ones(2)) + x
+
+    assert outer(np.ones(2)).tolist() == [9, 9]
+
+
+def test_a_chain_of_100_000_ops():
+    @to.fuse
+    def chain(x):
+        for i in range(50_000):
+            x = (x + i) ^ 5
+        return x
+
+    assert_same(chain(np.arange(5)), chain.__wrapped__(np.arange(5)))
+    assert len(set(re.findall(r"\br\d+", chain.explain(np.arange(5))))) == 1
+
+
+def test_changing_shapes_and_structures_leave_nothing_behind():
+    @to.fuse
+    def f(x, depth):
+        for i in range(depth.bit_length()):
+            x = x + 1 if depth >> i & 1 else x * 2
+        return x
+
+    def work(depths):
+        for depth in depths:
+            f(np.ones(depth % 50), depth)
+
+    work(range(100))
+    assert peak_growth(work, range(5000)) < 100_000
+
+
+def test_pickling():
+    assert pickle.loads(pickle.dumps(double)) is double
+    assert pickle.loads(pickle.dumps(to.fuse(np.negative)))(np.ones(1)).tolist() == [-1]
+    code = """
+        import pickle, cloudpickle, numpy, tensorops
+        @tensorops.fuse
+        def f(x, k=3):
+            return x * k
+        by_name, by_value = pickle.dumps(f), cloudpickle.dumps(f)
+        print(pickle.loads(by_name)(numpy.ones(1)))
+        del f
+        print(pickle.loads(by_value)(numpy.ones(1)))
+    """
+    assert run_python(code).split() == ["[3.]", "[3.]"]

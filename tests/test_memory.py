@@ -1,0 +1,107 @@
+import gc
+import os
+import sys
+import tracemalloc
+
+import numpy as np
+import pytest
+from oracle import run_python
+
+import tensorops as to
+
+sanitized = pytest.mark.skipif("ASAN_OPTIONS" in os.environ, reason="the sanitizer maps memory")
+
+
+def test_large_results_are_ordinary_arrays_on_reused_buffers():
+    x = np.ones(2**20)
+    address = to.neg(x).ctypes.data
+    result = to.neg(x)
+    assert (result.ctypes.data, result.flags.owndata, result.base) == (address, True, None)
+    assert to.neg(x).ctypes.data != address
+    result.resize(2**21, refcheck=False)
+    assert (result[2**20 - 1], result[2**20]) == (-1, 0)
+    with pytest.raises(ValueError, match="negative"):
+        to.set_cache_limit(-1)
+
+
+@sanitized
+@pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
+def test_the_cache_keeps_to_its_limit():
+    code = """
+        import os, numpy as np, tensorops as to
+        def resident():
+            return int(open("/proc/self/statm").read().split()[1]) * os.sysconf("SC_PAGESIZE") >> 20
+        start = resident()
+        to.set_cache_limit(100 << 20)
+        results = [to.neg(np.broadcast_to(1.0, 2**22)) for _ in range(8)]
+        del results
+        kept = resident() - start
+        to.set_cache_limit(0)
+        print(kept, resident() - start)
+    """
+    kept, freed = map(int, run_python(code).split())
+    assert 64 <= kept <= 116
+    assert freed <= 16
+
+
+@sanitized
+@pytest.mark.slow
+@pytest.mark.skipif(sys.platform != "linux", reason="needs RLIMIT_DATA")
+def test_a_memmap_four_times_the_memory_limit(tmp_path):
+    code = f"""
+        import resource, numpy as np, tensorops as to
+        limit = 192 << 20
+        resource.setrlimit(resource.RLIMIT_DATA, (limit, limit))
+        x = np.memmap({str(tmp_path / "x")!r}, "float32", "w+", shape=limit)
+        out = np.memmap({str(tmp_path / "out")!r}, "float32", "w+", shape=limit)
+        x[-1] = 3
+        @to.fuse
+        def f(out, x):
+            out[...] = np.sqrt(x * x + 16)
+            return out.sum()
+        print(f(out, x) == 4 * limit, out[0], out[-1])
+        try:
+            to.neg(x)
+        except MemoryError:
+            print("limited")
+    """
+    env = os.environ | {"OPENBLAS_NUM_THREADS": "1", "TENSOROPS_NUM_THREADS": "2"}
+    try:
+        assert run_python(code, env=env).split() == ["True", "4.0", "5.0", "limited"]
+    finally:
+        for file in tmp_path.iterdir():
+            file.unlink()
+
+
+@pytest.mark.slow
+def test_a_million_calls_leak_nothing():
+    x, column, big = np.ones(4, np.float32), np.ones((3, 1)), 10**30
+    t, builder = to.Tensor(x), to.Float32TensorBuilder().set_tensor(x)
+    fused = to.fuse(lambda x: (x.mul_(1) + 1).sum() + np.asarray(x))
+    calls = [
+        lambda: to.add(x, x), lambda: t * 1.5, lambda: to.mul(t, column), lambda: t.mul_(1),
+        lambda: to.lt_value(x, big), lambda: t.sum(), lambda: fused(x), lambda: memoryview(t),
+        lambda: builder.mul(1), lambda: t[::2].astype("int8"), lambda: to.clamp(x, 0, 1, out=x),
+        lambda: to.add(x, x[:3]), lambda: to.add(x, None), lambda: to.sum(x, 3), lambda: ~t,
+        lambda: to.add(x, column, out=x), lambda: to.pow([1], [-1]), lambda: fused("text"),
+        lambda: to.where(x, [1], big), lambda: to.neg(x, out=t),
+    ]  # fmt: skip
+
+    def measure(rounds):
+        for call in calls:
+            for _ in range(rounds):
+                try:
+                    call()
+                except (TypeError, ValueError, OverflowError, AttributeError):
+                    continue
+        gc.collect()
+        watched = (x, column, t, big, x.dtype, to.Tensor, None, True, ())
+        return np.array([tracemalloc.get_traced_memory()[0], *map(sys.getrefcount, watched)])
+
+    tracemalloc.start()
+    try:
+        before, after = measure(100), measure(1_000_000 // len(calls))
+    finally:
+        tracemalloc.stop()
+    assert after[0] - before[0] < 50_000
+    assert abs(after[1:] - before[1:]).max() < 500
