@@ -86,8 +86,8 @@ def body(row: Row, in_place: bool) -> str:
     if row.rule == "reduce":
         return f"call({op}, (x,), (axis, keepdims), None, None)"
     ending = f"{names[0]}, None" if in_place else "out, dtype"
-    if not row.options and len(names) < 3:
-        return f"{'unary' if len(names) == 1 else 'binary'}({op}, {operands}, {ending})"
+    if not row.options and row.rule != "where":
+        return f"{('unary', 'binary', 'bounded')[len(names) - 1]}({op}, {operands}, {ending})"
     options = "".join(f"{option[0]}, " for option in row.options)
     return f"call({op}, ({operands},), ({options}), {ending})"
 

@@ -1,4 +1,4 @@
-from tensorops._core.job cimport Plan
+from tensorops._core.plan cimport Plan
 from tensorops._core.team cimport Worker
 
 cdef size_t scratch_size(Plan* plan) noexcept nogil

@@ -1,41 +1,53 @@
 """What a worker does with a block: load, run the kernels, then store or fold."""
 
-from libc.math cimport isfinite
 from libc.stdint cimport uint64_t
 from libc.string cimport memcpy, memset
 
-from tensorops._core.job cimport Operand, Reduction
+from tensorops._core.boxes cimport Box, corner, transfer
 from tensorops._core.memory cimport cache_aligned
+from tensorops._core.plan cimport (
+    BUFFERED, DIRECT, PANELLED, STREAMED, Operand, Reduction, panel_extent,
+)
 from tensorops._core.program cimport Instruction
+from tensorops._core.streaming cimport finish_streaming, stream
 from tensorops._core.team cimport interrupted
-from tensorops._core.tiling cimport MAX_DIMS, Axis
+from tensorops._core.tiling cimport CACHE_LINE, Axis
 
-cdef struct Loaded:  # what an input's buffer holds
-    char* source
-    uint64_t ragged
+cdef extern from * nogil:
+    void __builtin_prefetch(const void* address) noexcept
+
+cdef struct Cursor:  # a worker's state for one operand
+    char* buffer
+    char* corner  # of the current block
+    char* loaded  # the corner of the box that an input's buffer holds
+    uint64_t loaded_ragged
 
 cdef struct Workspace:
     Plan* plan
     char** slots
-    Loaded* loaded
-    char* totals  # two buffers for each reduction: the totals, and their rounding errors
-    # The current block.
-    Py_ssize_t[MAX_DIMS] start, extent
-    Py_ssize_t size, outer, rows, columns
-    uint64_t ragged  # a bit for each axis along which it is cut short
+    Cursor* cursors
+    char* totals  # two buffers for each reduction: the totals, and a float sum's recent part
+    Box block
+    Py_ssize_t rows_before  # that the totals have seen
+    Py_ssize_t size, outer, rows, columns  # the block as kernels and folds see it
+
+
+cdef inline int operand_count(Plan* plan) noexcept nogil:
+    return plan.inputs + plan.outputs + plan.results
 
 
 cdef size_t header_size(Plan* plan) noexcept nogil:
     return cache_aligned(
-        sizeof(Workspace) + plan.slots * sizeof(char*) + plan.inputs * sizeof(Loaded)
+        sizeof(Workspace) + plan.slots * sizeof(char*) + operand_count(plan) * sizeof(Cursor)
     )
 
 
 cdef size_t scratch_size(Plan* plan) noexcept nogil:
-    cdef int buffers = plan.slots - plan.first_register + 2 * plan.results, k
-    for k in range(plan.inputs + plan.outputs + plan.results):
-        buffers += not plan.operands[k].direct
-    return header_size(plan) + buffers * plan.buffer_size
+    cdef size_t size = (plan.slots - plan.first_register + 2 * plan.results) * plan.buffer_size
+    cdef int k
+    for k in range(operand_count(plan)):
+        size += plan.operands[k].buffer_size
+    return header_size(plan) + size
 
 
 cdef Workspace* workspace_for(Plan* plan, Worker* worker) noexcept nogil:
@@ -43,14 +55,17 @@ cdef Workspace* workspace_for(Plan* plan, Worker* worker) noexcept nogil:
     if space.plan == plan:
         return space
     cdef char* free = worker.scratch + header_size(plan)
-    cdef int operands = plan.inputs + plan.outputs + plan.results, slot
+    cdef int operands = operand_count(plan), slot
     space.plan, space.slots = plan, <char**>(space + 1)
-    space.loaded = <Loaded*>memset(space.slots + plan.slots, 0, plan.inputs * sizeof(Loaded))
+    space.cursors = <Cursor*>(space.slots + plan.slots)
     for slot in range(plan.slots):
-        if operands <= slot < plan.first_register:
+        space.slots[slot] = free
+        if slot < operands:
+            space.cursors[slot] = Cursor(free, NULL, NULL, 0)
+            free += plan.operands[slot].buffer_size
+        elif slot < plan.first_register:
             space.slots[slot] = <char*>&plan.constants[slot - operands]
-        elif slot >= operands or not plan.operands[slot].direct:
-            space.slots[slot] = free
+        else:
             free += plan.buffer_size
     space.totals = free
     return space
@@ -62,92 +77,82 @@ cdef void seek(Workspace* space, Py_ssize_t tile, Py_ssize_t step) noexcept nogi
     cdef bint inside = True
     cdef int i
     space.outer = space.rows = space.columns = 1
-    space.ragged = 0
+    space.block.ragged = 0
     for i in reversed(range(space.plan.ndim)):
         axis = &space.plan.axes[i]
         if index[axis.reduced] < axis.tiles:
-            space.start[i], index[axis.reduced] = index[axis.reduced] * axis.tile, 0
+            space.block.start[i], index[axis.reduced] = index[axis.reduced] * axis.tile, 0
         else:
-            space.start[i] = index[axis.reduced] % axis.tiles * axis.tile
+            space.block.start[i] = index[axis.reduced] % axis.tiles * axis.tile
             index[axis.reduced] //= axis.tiles
-        space.extent[i] = min(axis.tile, axis.length - space.start[i])
-        space.ragged |= <uint64_t>(space.extent[i] < axis.tile) << i
+        space.block.extent[i] = min(axis.tile, axis.length - space.block.start[i])
+        space.block.ragged |= <uint64_t>(space.block.extent[i] < axis.tile) << i
         if axis.reduced:
-            space.rows *= space.extent[i]
+            space.rows *= space.block.extent[i]
             inside = False
         elif inside:
-            space.columns *= space.extent[i]
+            space.columns *= space.block.extent[i]
         else:
-            space.outer *= space.extent[i]
+            space.outer *= space.block.extent[i]
     space.size = space.outer * space.rows * space.columns
 
 
-cdef inline char* corner(Workspace* space, int k) noexcept nogil:
-    """Where the block starts in operand k."""
-    cdef char* data = space.plan.operands[k].data
-    cdef int i
-    for i in range(space.plan.ndim):
-        data += space.start[i] * space.plan.axes[i].strides[k]
-    return data
+cdef inline void load(Workspace* space, Box* box, int k) noexcept nogil:
+    """A broadcast input is often the same in block after block, and is then gathered once."""
+    cdef Cursor* cursor = &space.cursors[k]
+    cdef char* source = corner(space.plan, box, k)
+    if cursor.loaded != source or cursor.loaded_ragged != box.ragged:
+        transfer(space.plan, box, k, cursor.buffer)
+        cursor.loaded, cursor.loaded_ragged = source, box.ragged
 
 
-cdef char* move_box(
-    Operand* operand, char* buffer, char* data, Py_ssize_t* extents, Py_ssize_t* strides, int ndim
-) noexcept nogil:
-    """Axes come innermost first. Return the end of the part of the buffer that was used."""
-    cdef Py_ssize_t _i
-    if ndim <= 2:
-        operand.move(buffer, data, strides[1], strides[0], extents[1], extents[0])
-        return buffer + extents[0] * extents[1] * operand.itemsize
-    for _i in range(extents[ndim - 1]):
-        buffer = move_box(operand, buffer, data, extents, strides, ndim - 1)
-        data += strides[ndim - 1]
-    return buffer
-
-
-cdef void transfer(Workspace* space, int k, Py_ssize_t size) noexcept nogil:
-    """Fill an input's buffer, or empty an output's or a result's."""
+cdef char* load_from_panel(Workspace* space, int k) noexcept nogil:
     cdef Plan* plan = space.plan
-    cdef Operand* operand = &plan.operands[k]
-    cdef char* buffer = space.slots[k]
-    cdef Py_ssize_t[MAX_DIMS] extents, strides
-    cdef Py_ssize_t stride
-    cdef int ndim = 0, i
-    extents[0] = extents[1] = 1
-    strides[0] = strides[1] = 0
+    cdef Py_ssize_t stride = plan.operands[k].itemsize, offset = 0, extent
+    cdef Box panel
+    cdef int i
+    panel.ragged = 0
     for i in reversed(range(plan.ndim)):
-        stride = plan.axes[i].strides[k]
-        if space.extent[i] == 1 or plan.axes[i].reduced and k >= plan.inputs + plan.outputs:
-            continue
-        if ndim and stride == strides[ndim - 1] * extents[ndim - 1]:
-            extents[ndim - 1] *= space.extent[i]
-        else:
-            extents[ndim], strides[ndim] = space.extent[i], stride
-            ndim += 1
-    if operand.swap and k >= plan.inputs:
-        operand.swap(buffer, NULL, NULL, buffer, size, 0)
-    move_box(operand, buffer, corner(space, k), extents, strides, ndim)
-    if operand.swap and k < plan.inputs:
-        operand.swap(buffer, NULL, NULL, buffer, size, 0)
+        extent = panel_extent(plan, plan.operands[k].panel_axis, i)
+        panel.start[i] = space.block.start[i] - space.block.start[i] % extent
+        panel.extent[i] = min(extent, plan.axes[i].length - panel.start[i])
+        panel.ragged |= <uint64_t>(panel.extent[i] < extent) << i
+        offset += (space.block.start[i] - panel.start[i]) * stride
+        stride *= panel.extent[i]
+    load(space, &panel, k)
+    return space.cursors[k].buffer + offset
+
+
+cdef inline void prefetch(Workspace* space, int stage) noexcept nogil:
+    """A share of the next block: asked for a few lines at a time, it arrives while kernels run."""
+    cdef Operand* operand
+    cdef char* ahead
+    cdef Py_ssize_t line
+    cdef int k
+    if stage >= space.plan.prefetching_stages:
+        return
+    for k in range(space.plan.inputs + space.plan.outputs):
+        operand = &space.plan.operands[k]
+        ahead = space.cursors[k].corner + operand.ahead
+        for line in range(stage * operand.lines_ahead, (stage + 1) * operand.lines_ahead):
+            __builtin_prefetch(ahead + line * CACHE_LINE)
 
 
 cdef void run_block(Workspace* space) noexcept nogil:
     cdef Plan* plan = space.plan
     cdef char** slots = space.slots
     cdef Instruction* instruction
-    cdef char* data
     cdef int k
     for k in range(plan.inputs + plan.outputs):
-        data = corner(space, k)
-        if plan.operands[k].direct:
-            slots[k] = data
-        # A broadcast input is often the same in block after block.
-        elif k < plan.inputs and (
-            space.loaded[k].source != data or space.loaded[k].ragged != space.ragged
-        ):
-            transfer(space, k, space.size)
-            space.loaded[k] = Loaded(data, space.ragged)
+        space.cursors[k].corner = corner(plan, &space.block, k)
+        if plan.operands[k].access == DIRECT:
+            slots[k] = space.cursors[k].corner
+        elif plan.operands[k].access == PANELLED:
+            slots[k] = load_from_panel(space, k)
+        elif k < plan.inputs:
+            load(space, &space.block, k)
     for k in range(plan.length):
+        prefetch(space, k)
         instruction = &plan.instructions[k]
         if instruction.loop(
             slots[instruction.sources[0]], slots[instruction.sources[1]],
@@ -156,20 +161,24 @@ cdef void run_block(Workspace* space) noexcept nogil:
         ):
             plan.divided_by_zero = True
     for k in range(plan.results):
+        prefetch(space, plan.length + k)
         plan.reductions[k].fold(
-            slots[plan.reductions[k].slot], totals_of(space, k), errors_of(space, k),
-            space.outer, space.rows, space.columns,
+            slots[plan.reductions[k].slot], totals_of(space, k), recent_of(space, k),
+            space.outer, space.rows, space.columns, space.rows_before,
         )
+    space.rows_before += space.rows
     for k in range(plan.inputs, plan.inputs + plan.outputs):
-        if not plan.operands[k].direct:
-            transfer(space, k, space.size)
+        if plan.operands[k].access == STREAMED:
+            stream(space.cursors[k].corner, slots[k], space.size * plan.operands[k].itemsize)
+        elif plan.operands[k].access == BUFFERED:
+            transfer(plan, &space.block, k, slots[k])
 
 
 cdef inline char* totals_of(Workspace* space, int k) noexcept nogil:
     return space.totals + 2 * k * space.plan.buffer_size
 
 
-cdef inline double* errors_of(Workspace* space, int k) noexcept nogil:
+cdef inline double* recent_of(Workspace* space, int k) noexcept nogil:
     return <double*>(totals_of(space, k) + space.plan.buffer_size)
 
 
@@ -181,20 +190,21 @@ cdef void clear_totals(Workspace* space) noexcept nogil:
     cdef Py_ssize_t count = space.outer * space.columns
     cdef Reduction* reduction
     cdef int k
+    space.rows_before = 0
     for k in range(space.plan.results):
         reduction = &space.plan.reductions[k]
         reduction.fill(&reduction.identity, NULL, NULL, totals_of(space, k), count, 1)
         if reduction.rounds:
-            memset(errors_of(space, k), 0, count * sizeof(double))
+            memset(recent_of(space, k), 0, count * sizeof(double))
 
 
 cdef char* settled_totals(Workspace* space, int k) noexcept nogil:
     cdef double* totals = <double*>totals_of(space, k)
-    cdef double* errors = errors_of(space, k)
+    cdef double* recent = recent_of(space, k)
     cdef Py_ssize_t i
     if space.plan.reductions[k].rounds:
         for i in range(space.outer * space.columns):
-            totals[i] += errors[i] if isfinite(errors[i]) else 0
+            totals[i] += recent[i]
     return <char*>totals
 
 
@@ -209,7 +219,7 @@ cdef void store_results(Workspace* space) noexcept nogil:
             for i in range(count):
                 (<double*>totals)[i] /= plan.reduced_size
         plan.reductions[k].finish(totals, NULL, NULL, space.slots[slot], count, 0)
-        transfer(space, slot, count)
+        transfer(plan, &space.block, slot, space.slots[slot])
 
 
 cdef void run_task(Plan* plan, Worker* worker, Py_ssize_t task) noexcept nogil:
@@ -223,7 +233,7 @@ cdef void run_task(Plan* plan, Worker* worker, Py_ssize_t task) noexcept nogil:
             if step == first_step:
                 clear_totals(space)
             elif interrupted(worker):
-                return
+                break
             run_block(space)
         if plan.segments == 1:
             store_results(space)
@@ -233,6 +243,8 @@ cdef void run_task(Plan* plan, Worker* worker, Py_ssize_t task) noexcept nogil:
                 partial_of(plan, task, k), settled_totals(space, k),
                 space.outer * space.columns * plan.reductions[k].total_size,
             )
+    if plan.streams:
+        finish_streaming()
 
 
 cdef void merge_segments(Plan* plan, Worker* worker, Py_ssize_t tile) noexcept nogil:
@@ -245,7 +257,7 @@ cdef void merge_segments(Plan* plan, Worker* worker, Py_ssize_t tile) noexcept n
     for task in range(tile * plan.segments, (tile + 1) * plan.segments):
         for k in range(plan.results):
             plan.reductions[k].merge(
-                partial_of(plan, task, k), totals_of(space, k), errors_of(space, k),
-                1, 1, space.outer * space.columns,
+                partial_of(plan, task, k), totals_of(space, k), recent_of(space, k),
+                1, 1, space.outer * space.columns, task % plan.segments,
             )
     store_results(space)

@@ -4,7 +4,7 @@ cimport cython
 
 from tensorops._core.execute cimport run
 from tensorops._core.job cimport Job, plan_job
-from tensorops._core.node cimport ARRAY, ELEMENTWISE, REDUCTION, walk
+from tensorops._core.node cimport ARRAY, CONSTANT, ELEMENTWISE, REDUCTION, walk
 from tensorops._core.program cimport Program, compile_program
 
 cnp.import_array()
@@ -93,6 +93,8 @@ cdef int run_pass(list nodes, list writes, list log) except -1:
 cdef int hoist(list roots, Py_ssize_t size, list log) except -1:
     cdef Node node
     cdef list small = [
-        node for node in walk(roots, size) if node.kind == ELEMENTWISE and node.size <= size
+        node for node in walk(roots, size)
+        if node.kind == ELEMENTWISE and node.size <= size
+        and (node.x.kind != CONSTANT or node.y is not None)  # which is as cheap as it gets
     ]
     return evaluate(small, [], log) if small else 0

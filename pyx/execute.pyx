@@ -3,7 +3,7 @@
 from cpython.mem cimport PyMem_Free
 
 from tensorops._core.blocks cimport merge_segments, run_task, scratch_size
-from tensorops._core.job cimport Plan
+from tensorops._core.plan cimport Plan
 from tensorops._core.memory cimport allocated
 from tensorops._core.team cimport Worker, run_tasks
 

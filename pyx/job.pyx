@@ -1,4 +1,4 @@
-"""Bind a program to arrays: allocate the results, settle overlaps, and plan the blocks."""
+"""Bind a program to arrays: settle overlaps, broadcast, and allocate the results."""
 
 cimport cython
 cimport numpy as cnp
@@ -7,27 +7,15 @@ from libc.string cimport memcpy, memset
 
 from tensorops._core.casting cimport copy_kernel
 from tensorops._core.dtypes cimport ITEMSIZE, NAMES, code_of, unsigned_like
-from tensorops._core.isa cimport address_of
-from tensorops._core.memory cimport allocated, cache_aligned, checked_size, new_array
+from tensorops._core.isa cimport Fold, Loop, Move, address_of
+from tensorops._core.memory cimport allocated, checked_size, new_array
 from tensorops._core.node cimport Reducer
 from tensorops._core.overlap cimport overlaps, same_elements
-from tensorops._core.pacing cimport DIRECT_COST, MOVE_COST
-from tensorops._core.tiling cimport (
-    MAX_DIMS, crosswise_axis, cut, group_reduced, is_contiguous, merge, sort_by_memory,
-)
+from tensorops._core.plan cimport Operand, Reduction, schedule
+from tensorops._core.program cimport Instruction
+from tensorops._core.tiling cimport MAX_DIMS, Axis, sort_by_memory
 
 cnp.import_array()
-
-cdef enum:
-    WORKING_SET = 24 * 1024  # bytes of all a block's values, to stay in the first-level cache
-    SMALLEST_BUFFER = 2048
-    LARGEST_BUFFER = 8192
-    CROSSWISE_BLOCK = 4096
-    # These three fix the order of a float sum, so changing one changes results.
-    SUM_BLOCK = 2048
-    MOST_SEGMENTS = 64
-    FEWEST_STEPS = 8
-    TASK_COST = 2000
 
 cdef Move[9] GATHER, SCATTER  # by item size
 cdef Loop[9] SWAP
@@ -51,39 +39,21 @@ cdef class Job:
 cdef Job plan_job(Program program, list arrays):
     """`arrays` has the inputs, then a destination or None for each output and reduction."""
     cdef Job job = Job.__new__(Job)
-    cdef Plan* plan = &job.plan
-    cdef Axis[MAX_DIMS] axes
     cdef int[MAX_DIMS] order
-    cdef int axis, k
+    cdef int k
     job.program, job.arrays = program, arrays
     allocate_tables(job)
     copy_overlapping_inputs(job)
     cdef Py_ssize_t size = broadcast_operands(job)
-    cdef int ndim = plan.ndim
-
-    sort_by_memory(plan.axes, order, ndim, 0, program.operands)
-    for k in range(program.inputs, program.operands):
+    sort_by_memory(job.plan.axes, order, job.plan.ndim, 0, program.operands)
+    for k in range(program.operands):
         if arrays[k] is None:
             allocate_result(job, k, order)
-    if size == 0:
-        return job
-
-    cdef bint fixed_order = describe_reductions(job)
-    if fixed_order:
-        for axis in range(ndim):
-            order[axis] = axis
-    elif plan.outputs:
-        sort_by_memory(plan.axes, order, ndim, plan.inputs, plan.inputs + plan.outputs)
-    group_reduced(plan.axes, order, ndim)
-    memcpy(axes, plan.axes, ndim * sizeof(Axis))
-    plan.ndim = 0
-    for axis in range(ndim):
-        if axes[order[axis]].length > 1:
-            plan.axes[plan.ndim] = axes[order[axis]]
-            plan.ndim += 1
-    cut_blocks(job, fixed_order)
-    describe_operands(job, size)
-    cut_tasks(plan)
+        describe_operand(&job.plan.operands[k], <cnp.ndarray>arrays[k], k < program.inputs)
+    for k in range(job.plan.results):
+        job.plan.reductions[k] = describe_reduction(<Reducer>program.reducers[k], program.reduced[k])
+    if size:
+        schedule(&job.plan, program, size)
     return job
 
 
@@ -95,20 +65,21 @@ cdef int allocate_tables(Job job) except -1:
         if array is not None:
             plan.ndim = max(plan.ndim, (<cnp.ndarray>array).ndim)
     plan.inputs, plan.outputs, plan.results = program.inputs, program.outputs, len(program.reducers)
-    plan.instructions, plan.length = program.instructions, program.length
-    plan.constants = program.constants
+    plan.length, plan.constants = program.length, program.constants
     plan.first_register, plan.slots = program.first_register, program.slots
     cdef size_t size = (
         plan.ndim * (sizeof(Axis) + count * sizeof(Py_ssize_t)) + count * sizeof(Operand)
-        + plan.results * sizeof(Reduction)
+        + plan.results * sizeof(Reduction) + plan.length * sizeof(Instruction)
     )
     plan.axes = <Axis*>memset(allocated(size), 0, size)
     plan.operands = <Operand*>(plan.axes + plan.ndim)
     plan.reductions = <Reduction*>(plan.operands + count)
+    plan.instructions = <Instruction*>(plan.reductions + plan.results)
+    memcpy(plan.instructions, program.instructions, plan.length * sizeof(Instruction))
     cdef unsigned long long reduced = (<Reducer>program.reducers[0]).axes if plan.results else 0
     for axis in range(plan.ndim):
         plan.axes[axis].length, plan.axes[axis].reduced = 1, reduced >> axis & 1
-        plan.axes[axis].strides = <Py_ssize_t*>(plan.reductions + plan.results) + axis * count
+        plan.axes[axis].strides = <Py_ssize_t*>(plan.instructions + plan.length) + axis * count
     return 0
 
 
@@ -180,91 +151,16 @@ cdef int allocate_result(Job job, int k, int* order) except -1:
     return 0
 
 
-cdef bint describe_reductions(Job job) except -1:
-    """Return whether there is a float sum, whose order must not depend on the layout."""
-    cdef Reducer reducer
-    cdef bint rounds = False
-    cdef int i
-    for i in range(job.plan.results):
-        reducer = <Reducer>job.program.reducers[i]
-        job.plan.reductions[i] = Reduction(
-            <Fold>reducer.fold.address, <Fold>reducer.merge.address,
-            <Loop>copy_kernel(reducer.total_code).address, <Loop>reducer.finish.address,
-            job.program.reduced[i], ITEMSIZE[reducer.total_code], reducer.identity,
-            reducer.rounds, reducer.averages,
-        )
-        rounds |= reducer.rounds
-    return rounds
+cdef void describe_operand(Operand* operand, cnp.ndarray array, bint is_input) noexcept:
+    operand.data, operand.itemsize = array.data, cnp.PyArray_ITEMSIZE(array)
+    operand.aligned = cnp.PyArray_ISALIGNED(array)
+    operand.move = GATHER[operand.itemsize] if is_input else SCATTER[operand.itemsize]
+    operand.swap = NULL if cnp.PyArray_ISNOTSWAPPED(array) else SWAP[operand.itemsize]
 
 
-cdef void cut_blocks(Job job, bint fixed_order) noexcept:
-    cdef Plan* plan = &job.plan
-    cdef Program program = job.program
-    cdef int values = program.operands + plan.slots - plan.first_register, crosswise, i
-    cdef Py_ssize_t block = LARGEST_BUFFER
-    if fixed_order:
-        cut(plan.axes, plan.ndim, SUM_BLOCK, -1, False)
-    else:
-        plan.ndim = merge(plan.axes, plan.ndim, program.operands)
-        crosswise = crosswise_axis(plan.axes, plan.ndim, plan.inputs + plan.outputs)
-        while block > SMALLEST_BUFFER and block * values > WORKING_SET:
-            block //= 2
-        block = block // program.widest if crosswise < 0 else CROSSWISE_BLOCK
-        cut(plan.axes, plan.ndim, block, crosswise, not plan.results)
-
-    plan.tiles = plan.steps = plan.block = plan.kept_block = plan.reduced_size = 1
-    for i in range(plan.ndim):
-        plan.block *= plan.axes[i].tile
-        if plan.axes[i].reduced:
-            plan.steps *= plan.axes[i].tiles
-            plan.reduced_size *= plan.axes[i].length
-        else:
-            plan.tiles *= plan.axes[i].tiles
-            plan.kept_block *= plan.axes[i].tile
-    plan.buffer_size = cache_aligned(plan.block * (8 if plan.results else program.widest))
-
-
-cdef void describe_operands(Job job, Py_ssize_t size) noexcept:
-    cdef Plan* plan = &job.plan
-    cdef Operand* operand
-    cdef cnp.ndarray array
-    cdef int k
-    plan.cost = job.program.cost
-    for k in range(job.program.operands):
-        array, operand = <cnp.ndarray>job.arrays[k], &plan.operands[k]
-        operand.data, operand.itemsize = array.data, cnp.PyArray_ITEMSIZE(array)
-        operand.move = GATHER[operand.itemsize] if k < plan.inputs else SCATTER[operand.itemsize]
-        operand.swap = NULL if cnp.PyArray_ISNOTSWAPPED(array) else SWAP[operand.itemsize]
-        if k < plan.inputs + plan.outputs:
-            operand.direct = (
-                operand.swap == NULL and cnp.PyArray_ISALIGNED(array)
-                and is_contiguous(plan.axes, plan.ndim, k, operand.itemsize)
-                and not (k >= plan.inputs and overwrites_too_soon(job, k))
-            )
-            plan.cost += operand.itemsize * (DIRECT_COST if operand.direct else MOVE_COST)
-    plan.cost *= size
-
-
-cdef bint overwrites_too_soon(Job job, int output) noexcept:
-    cdef Operand* operands = job.plan.operands
-    cdef int k
-    for k in range(job.plan.inputs):
-        if operands[k].data == operands[output].data and operands[k].direct:
-            if job.program.last_use[k] > job.program.last_use[output]:
-                return True
-    return False
-
-
-cdef int cut_tasks(Plan* plan) except -1:
-    plan.segments = max(min(plan.steps // FEWEST_STEPS, MOST_SEGMENTS // plan.tiles), 1)
-    plan.steps_per_segment = (plan.steps - 1) // plan.segments + 1
-    plan.segments = (plan.steps - 1) // plan.steps_per_segment + 1
-    plan.tiles_per_task = 1
-    if plan.segments > 1:
-        plan.partials = <char*>allocated(
-            plan.tiles * plan.segments * plan.results * plan.kept_block * 8
-        )
-    else:
-        plan.tiles_per_task += <Py_ssize_t>(TASK_COST * (plan.tiles / plan.cost))
-    plan.tasks = ((plan.tiles - 1) // plan.tiles_per_task + 1) * plan.segments
-    return 0
+cdef Reduction describe_reduction(Reducer reducer, int slot):
+    return Reduction(
+        <Fold>reducer.fold.address, <Fold>reducer.merge.address,
+        <Loop>copy_kernel(reducer.total_code).address, <Loop>reducer.finish.address,
+        slot, ITEMSIZE[reducer.total_code], reducer.identity, reducer.rounds, reducer.averages,
+    )

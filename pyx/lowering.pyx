@@ -9,7 +9,7 @@ from tensorops._core.dtypes cimport (
     BOOL, DTYPES, FLOAT16, FLOAT32, FLOAT64, INT64, NAMES, UINT8, UINT16, UINT64, WEAK_FLOAT,
     WEAK_INT, is_float, is_integer, is_signed, limits, unsigned_like,
 )
-from tensorops._core.isa cimport find_kernel
+from tensorops._core.isa cimport Kernel, find_kernel
 from tensorops._core.node cimport CONSTANT, constant_node, kernel_node
 from tensorops._core.ops cimport UNSET, op_named
 from tensorops._core.reductions cimport reduce
@@ -26,6 +26,9 @@ ctypedef Node (*Rule)(Op op, list operands, tuple options, int wanted)
 
 cdef Op MAXIMUM = op_named("maximum"), MINIMUM = op_named("minimum")
 cdef list SELECT = [find_kernel("select", unsigned_like(code), 0.08, True) for code in range(len(NAMES))]
+cdef list CLAMP = [find_kernel("clamp", carrier(code), 0.08) for code in range(len(NAMES))]
+for kernel in CLAMP:
+    (<Kernel>kernel).takes_bounds = True
 cdef dict MIRRORED = {"lt": "gt", "le": "ge", "gt": "lt", "ge": "le", "eq": "eq", "ne": "ne"}
 cdef dict SIMPLE_POWERS = {
     2: op_named("square"), -1: op_named("reciprocal"), 0.5: op_named("pow_half"),
@@ -197,6 +200,10 @@ cdef Node lower_value_t(Op op, list operands, tuple options, int wanted):
     return cast(lower_value(op, operands, options, wanted), typed(operands[0]).code)
 
 
+cdef inline bint is_fixed(bound) noexcept:
+    return (<Node>bound).kind == CONSTANT if type(bound) is Node else bound is not None
+
+
 cdef Node lower_clamp(Op op, list operands, tuple options, int wanted):
     x, low, high = operands
     cdef int code = kind_of(x)
@@ -210,6 +217,8 @@ cdef Node lower_clamp(Op op, list operands, tuple options, int wanted):
     if is_integer(code):
         low = None if type(low) is int and low <= limits(code)[0] else low
         high = None if type(high) is int and high >= limits(code)[1] else high
+    if is_fixed(low) and is_fixed(high) and code == carrier(code):
+        return kernel_node(CLAMP[code], code, node, as_node(low, code), as_node(high, code))
     node = node if low is None else compute(MAXIMUM, code, node, low)
     return node if high is None else compute(MINIMUM, code, node, high)
 

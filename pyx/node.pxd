@@ -33,6 +33,7 @@ cdef class Node:
     cdef double weight  # the cost of the dearest path down to data
     # Scratch space for whoever is walking the graph.
     cdef Py_ssize_t visit
+    cdef void* above
     cdef int mark
 
     cdef void become_array(self, cnp.ndarray array) noexcept

@@ -122,19 +122,20 @@ cdef list walk(list roots, Py_ssize_t stop_at_size=-1):
     global walks
     walks += 1
     cdef Py_ssize_t visit = walks
-    cdef list order = [], stack = roots[::-1]
+    cdef list order = []
     cdef Node node, source
-    while stack:
-        node = <Node>stack[len(stack) - 1]
-        source = None
-        if node.visit != visit and (node.size > stop_at_size or node.kind == REDUCTION):
-            source = heavier_unvisited(heavier_unvisited(source, node.x, visit), node.y, visit)
-            source = heavier_unvisited(source, node.z, visit)
-        if source is not None:
-            stack.append(source)
-            continue
-        stack.pop()
-        if node.visit != visit:
+    for node in roots:
+        node.above = NULL
+        while node.visit != visit:
+            source = None
+            if node.size > stop_at_size or node.kind == REDUCTION:
+                source = heavier_unvisited(heavier_unvisited(source, node.x, visit), node.y, visit)
+                source = heavier_unvisited(source, node.z, visit)
+            if source is not None:
+                source.above, node = <void*>node, source
+                continue
             node.visit = visit
             order.append(node)
+            if node.above != NULL:
+                node = <Node>node.above
     return order

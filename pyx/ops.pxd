@@ -10,6 +10,7 @@ cdef struct Shortcut:  # see quick.pyx
     int result
     bint takes_scalars
     float cost
+    int traffic  # bytes an element
 
 
 cdef class Op:

@@ -27,6 +27,11 @@ cdef class Pacer:
 cdef Pacer pacer
 
 
+cdef inline double task_cost(double total) noexcept:
+    """Short enough to balance the threads, and long enough to hide handing tasks out."""
+    return min(max(total / 256, 2000.0), 100_000.0)
+
+
 cdef inline double now() noexcept nogil:
     cdef timespec time
     clock_gettime(CLOCK_MONOTONIC, &time)

@@ -6,7 +6,11 @@ cdef struct Instruction:
     Loop loop
     int scalars
     int[3] sources  # slots
+    int count  # of the sources that are used
     int target
+    int code
+    bint takes_scalars
+    void* kernel  # kernels live as long as the process
 
 
 cdef class Program:
@@ -22,7 +26,6 @@ cdef class Program:
     cdef int* last_use  # by slot: the last instruction to read an input, or that writes an output
     cdef int widest  # the largest item size
     cdef float cost  # nanoseconds an element
-    cdef list steps
 
 
 cdef Program compile_program(list order, list outputs, list reductions, list arrays)

@@ -6,6 +6,7 @@ equal values and to drop copies.
 
 cimport cython
 from cpython.mem cimport PyMem_Free
+from libc.string cimport memcmp, memset
 
 from tensorops._core.casting cimport copy_kernel
 from tensorops._core.dtypes cimport ITEMSIZE, NAMES
@@ -16,8 +17,12 @@ from tensorops._core.node cimport ARRAY, CONSTANT, ELEMENTWISE, REDUCTION, Node,
 cdef enum:
     NOTHING = -1
     FOREVER = 0x7fffffff
-    # Among fewer nodes, the search for equal values costs more than it can save.
-    FEWEST_TO_SHARE = 5
+
+cdef struct Key:  # equal keys mean equal values
+    uint64_t source  # the bytes of a constant, or the address of a kernel's loop or of an array
+    int kind, code
+    int[3] sources  # values
+    int value  # one more than the value, so that 0 is an empty entry
 
 cdef struct Value:
     int kind
@@ -27,6 +32,7 @@ cdef struct Value:
     int last_use  # the last value to read this one
     int slot
     uint64_t constant
+    void* kernel
 
 
 @cython.final
@@ -39,7 +45,7 @@ cdef class Program:
 
     def listing(self):
         """The program as lines of text."""
-        cdef Instruction* instruction = self.instructions
+        cdef Instruction instruction
         cdef Reducer reducer
         cdef int i
         names = [f"in{i}" for i in range(self.inputs)]
@@ -47,10 +53,12 @@ cdef class Program:
         names += ["scalar"] * (self.first_register - self.operands)
         names += [f"r{i}" for i in range(self.slots - self.first_register)]
         lines = [f"{names[i]}: {NAMES[self.codes[i]]}" for i in range(self.inputs)]
-        for kernel, code, count in self.steps:
-            sources = ", ".join([names[instruction.sources[i]] for i in range(count)])
-            lines.append(f"{names[instruction.target]}: {NAMES[code]} = {kernel.name}({sources})")
-            instruction += 1
+        for instruction in self.instructions[:self.length]:
+            sources = ", ".join([names[instruction.sources[i]] for i in range(instruction.count)])
+            lines.append(
+                f"{names[instruction.target]}: {NAMES[instruction.code]} = "
+                f"{(<Kernel>instruction.kernel).name}({sources})"
+            )
         for i, reducer in enumerate(self.reducers):
             slot = self.inputs + self.outputs + i
             lines.append(
@@ -67,18 +75,17 @@ cdef class Compiler:
 
     cdef Value* values
     cdef int count, constants, instructions
-    cdef list kernels  # by value; None for an input or a constant
     cdef list arrays
-    cdef dict known
+    cdef Key* known  # a hash table that is never half full
+    cdef size_t capacity
 
     def __dealloc__(self):
-        PyMem_Free(self.values)
+        PyMem_Free(self.known)  # which heads one allocation
 
     cdef int add(self, int kind, int code, Kernel kernel) except -1:
         self.values[self.count] = Value(
-            kind, code, [NOTHING, NOTHING, NOTHING], 0, NOTHING, NOTHING, 0
+            kind, code, [NOTHING, NOTHING, NOTHING], 0, NOTHING, NOTHING, 0, <void*>kernel
         )
-        self.kernels.append(kernel)
         self.count += 1
         return self.count - 1
 
@@ -87,6 +94,8 @@ cdef class Compiler:
         cdef int scalars = 0, i
         for i in range(3):
             if sources[i] == NOTHING or self.values[sources[i]].kind != CONSTANT:
+                continue
+            if kernel.takes_bounds and i > 0:
                 continue
             if kernel.takes_scalars and not scalars and i < 2:
                 scalars = i + 1
@@ -106,29 +115,39 @@ cdef class Compiler:
         cdef int code = self.values[value].code
         return self.add_instruction(copy_kernel(code), code, sources)
 
+    cdef Key* find(self, Key key) noexcept:
+        """The key's entry, which is made if it is new."""
+        cdef uint64_t index = key.source + key.code
+        cdef Key* entry
+        cdef int i
+        for i in range(3):
+            index = (index ^ index >> 32) * 0x9e3779b97f4a7c15ULL + key.sources[i]
+        index = index * 0x9e3779b97f4a7c15ULL >> 32
+        while True:
+            entry = &self.known[index % self.capacity]
+            if not entry.value:
+                entry[0] = key
+            if memcmp(entry, &key, sizeof(Key) - sizeof(int)) == 0:
+                return entry
+            index += 1
+
     cdef int number(self, Node node) except -1:
         """The node's value, given that its inputs are marked with theirs."""
-        cdef int[3] sources
-        cdef int value
-        cdef object key
-        if node.kind == ELEMENTWISE:
+        cdef Key key = Key(node.value, node.kind, node.code, [NOTHING, NOTHING, NOTHING], 0)
+        if node.kind == ARRAY:
+            key.source = <size_t><void*>node.array
+        elif node.kind == ELEMENTWISE:
             if node.kernel is copy_kernel(node.code):
                 return node.x.mark
-            sources[0] = node.x.mark
-            sources[1] = NOTHING if node.y is None else node.y.mark
-            sources[2] = NOTHING if node.z is None else node.z.mark
-        if self.known is not None:
-            if node.kind == ELEMENTWISE:
-                key = (<size_t>node.kernel.address, node.code, sources[0], sources[1], sources[2])
-            elif node.kind == ARRAY:
-                key = <size_t><void*>node.array
-            else:
-                key = (node.code, node.value)
-            earlier = self.known.get(key)
-            if earlier is not None:
-                return earlier
+            key.source, key.sources[0] = <size_t>node.kernel.address, node.x.mark
+            key.sources[1] = NOTHING if node.y is None else node.y.mark
+            key.sources[2] = NOTHING if node.z is None else node.z.mark
+        cdef Key* entry = self.find(key)
+        cdef int value = entry.value - 1
+        if entry.value:
+            return value
         if node.kind == ELEMENTWISE:
-            value = self.add_instruction(node.kernel, node.code, sources)
+            value = self.add_instruction(node.kernel, node.code, key.sources)
         else:
             value = self.add(node.kind, node.code, None)
             if node.kind == ARRAY:
@@ -137,8 +156,7 @@ cdef class Compiler:
             else:
                 self.values[value].constant = node.value
                 self.constants += 1
-        if self.known is not None:
-            self.known[key] = value
+        entry.value = value + 1
         return value
 
     cdef int assign_slots(self, Program program) except -1:
@@ -181,7 +199,7 @@ cdef class Compiler:
 
     cdef int emit(self, int i, Program program) except -1:
         cdef Value* value = &self.values[i]
-        cdef Kernel kernel = self.kernels[i]
+        cdef Kernel kernel = <Kernel>value.kernel
         cdef Instruction* instruction = &program.instructions[program.length]
         cdef int k, count = 0
         instruction.loop = <Loop>kernel.address
@@ -193,7 +211,8 @@ cdef class Compiler:
                 program.last_use[instruction.sources[k]] = program.length
         if value.slot < program.operands:
             program.last_use[value.slot] = program.length
-        program.steps.append((kernel, value.code, count))
+        instruction.count, instruction.code = count, value.code
+        instruction.kernel, instruction.takes_scalars = value.kernel, kernel.takes_scalars
         program.cost += kernel.cost
         program.length += 1
         return 0
@@ -205,9 +224,12 @@ cdef Program compile_program(list order, list outputs, list reductions, list arr
     cdef Program program = Program.__new__(Program)
     cdef Node node
     cdef int value, i
-    compiler.values = <Value*>allocated((4 * len(order) + len(outputs)) * sizeof(Value))
-    compiler.kernels, compiler.arrays = [], arrays
-    compiler.known = {} if len(order) >= FEWEST_TO_SHARE else None
+    compiler.arrays, compiler.capacity = arrays, 2 * len(order)
+    compiler.known = <Key*>allocated(
+        compiler.capacity * sizeof(Key) + (4 * len(order) + len(outputs)) * sizeof(Value)
+    )
+    memset(compiler.known, 0, compiler.capacity * sizeof(Key))
+    compiler.values = <Value*>(compiler.known + compiler.capacity)
     for node in order:
         if node.kind != REDUCTION:
             node.mark = compiler.number(node)
@@ -239,7 +261,7 @@ cdef Program compile_program(list order, list outputs, list reductions, list arr
     program.instructions = <Instruction*>(program.constants + compiler.constants)
     program.last_use = <int*>(program.instructions + compiler.instructions)
     program.reduced = program.last_use + program.operands
-    program.steps, program.reducers = [], []
+    program.reducers = []
     compiler.assign_slots(program)
     for i, node in enumerate(reductions):
         program.reducers.append(node.reducer)

@@ -1,4 +1,4 @@
-"""Small contiguous calls, which go straight to their kernel."""
+"""Contiguous calls that fit the caches, which go straight to their kernel."""
 
 cimport numpy as cnp
 from libc.stdint cimport uint64_t
@@ -12,30 +12,68 @@ from tensorops._core.handle cimport Handle, tensor_of
 from tensorops._core.isa cimport Loop
 from tensorops._core.lowering cimport lower
 from tensorops._core.memory cimport new_array
-from tensorops._core.node cimport Node, array_node
-from tensorops._core.ops cimport UNSET, Shortcut
-from tensorops._core.pacing cimport CHEAPEST_TO_SHARE, CHEAPEST_WITHOUT_GIL, DIRECT_COST, pacer
+from tensorops._core.node cimport Node, array_node, constant_node
+from tensorops._core.ops cimport UNSET, Shortcut, op_named
+from tensorops._core.pacing cimport CHEAPEST_WITHOUT_GIL, DIRECT_COST, task_cost
+from tensorops._core.plan cimport BEYOND_CACHE
+from tensorops._core.team cimport Worker, run_tasks
 
 import numpy as np
 
 cnp.import_array()
 
+cdef Op POW = op_named("pow"), SQUARE = op_named("square"), CLAMP = op_named("clamp")
+
+cdef struct Call:
+    Loop loop
+    char* x
+    char* y
+    char* z
+    char* out
+    int x_step, y_step, out_step, scalars
+    Py_ssize_t size, piece
+    bint divided_by_zero
+
+
+cdef inline void run_piece(Call* call, Py_ssize_t start) noexcept nogil:
+    if call.loop(
+        call.x + start * call.x_step, call.y + start * call.y_step, call.z,
+        call.out + start * call.out_step, min(call.piece, call.size - start), call.scalars,
+    ):
+        call.divided_by_zero = True
+
+
+cdef void piece_task(Worker* worker, Py_ssize_t index) noexcept nogil:
+    run_piece(<Call*>worker.context, index * (<Call*>worker.context).piece)
+
+
+cdef inline int run(Call* call, double cost) except -1:
+    if cost < CHEAPEST_WITHOUT_GIL:
+        run_piece(call, 0)
+    else:
+        call.piece = (<Py_ssize_t>(call.size * task_cost(cost) / cost) | 255) + 1
+        run_tasks(piece_task, call, (call.size - 1) // call.piece + 1, 0, cost)
+    return warn_of_division_by_zero() if call.divided_by_zero else 0
+
 
 cdef int find_shortcut(Op op, int code) except -1:
     """There is one where the op, on operands of this dtype, lowers to a single kernel."""
     cdef Shortcut* shortcut = &op.shortcuts[code]
-    cdef list operands = [array_node(np.zeros((), DTYPES[code])) for _ in op.row.operands]
+    cdef int count = len(op.row.operands)
+    cdef list operands = [array_node(np.zeros((), DTYPES[code])) for _ in range(count)]
     cdef Node node
+    if count == 3:
+        operands[1:] = constant_node(0, code), constant_node(1, code)
     try:
         node = lower(op, operands, (), UNSET)
     except TypeError:
         node = None
-    if node is not None and [node.x, node.y][:len(operands)] == operands:
-        if op.name != "pow" or is_float(code):  # an integer's exponents need checking
-            shortcut.result, shortcut.takes_scalars = node.code, node.kernel.takes_scalars
-            shortcut.cost = node.kernel.cost + DIRECT_COST * (
-                len(operands) * ITEMSIZE[code] + ITEMSIZE[node.code]
-            )
+    if node is not None and [node.x, node.y, node.z][:count] == operands:
+        if op is not POW or is_float(code):  # an integer's exponents need checking
+            shortcut.result = node.code
+            shortcut.takes_scalars = node.kernel.takes_scalars or node.kernel.takes_bounds
+            shortcut.traffic = min(count, 2) * ITEMSIZE[code] + ITEMSIZE[node.code]
+            shortcut.cost = node.kernel.cost + DIRECT_COST * shortcut.traffic
             shortcut.loop = <Loop>node.kernel.address
     shortcut.known = True
     return 0
@@ -87,8 +125,13 @@ cdef inline bint take_scalar(value, cnp.ndarray like, int code, uint64_t* scalar
     return True
 
 
-cdef object quick_call(Op op, object x, object y, object out):
-    """The result, or None if the call needs the general path. A unary op passes x twice."""
+cdef object quick_call(Op op, object x, object y, object out, object z=None):
+    """The result, or None if the call needs the general path.
+
+    A unary op passes x twice. Only clamp passes z.
+    """
+    if op is POW and type(y) is int and y == 2:
+        op, y = SQUARE, x
     cdef cnp.ndarray a = plain_array(x), b = plain_array(y), result
     cdef cnp.ndarray like = b if a is None else a
     if like is None or like.ndim == 0:
@@ -100,12 +143,13 @@ cdef object quick_call(Op op, object x, object y, object out):
     if not shortcut.known:
         find_shortcut(op, code)
     cdef Py_ssize_t n = cnp.PyArray_SIZE(like)
-    cdef float cost = n * shortcut.cost
-    if shortcut.loop == NULL or n == 0 or cost >= CHEAPEST_TO_SHARE or pacer.always:
+    if shortcut.loop == NULL or n == 0 or n * shortcut.traffic >= BEYOND_CACHE:
         return None
 
-    cdef uint64_t scalar
+    cdef uint64_t scalar, bound
     cdef int scalars = 1 if a is None else 2 if b is None else 0
+    if op is CLAMP and not (scalars == 2 and take_scalar(z, like, code, &bound)):
+        return None
     if not scalars:
         if a is not b and not matches(b, a, code):
             return None
@@ -125,14 +169,13 @@ cdef object quick_call(Op op, object x, object y, object out):
         ):
             return None
 
-    cdef void* left = <void*>&scalar if a is None else a.data
-    cdef void* right = <void*>&scalar if b is None else b.data
-    cdef bint by_zero
-    if cost < CHEAPEST_WITHOUT_GIL:
-        by_zero = shortcut.loop(left, right, NULL, result.data, n, scalars)
-    else:
-        with nogil:
-            by_zero = shortcut.loop(left, right, NULL, result.data, n, scalars)
-    if by_zero:
-        warn_of_division_by_zero()
+    cdef Call call = Call(
+        shortcut.loop, <char*>&scalar, <char*>&scalar, <char*>&bound, result.data,
+        0, 0, ITEMSIZE[shortcut.result], scalars, n, n, False,
+    )
+    if a is not None:
+        call.x, call.x_step = a.data, ITEMSIZE[code]
+    if b is not None:
+        call.y, call.y_step = b.data, ITEMSIZE[code]
+    run(&call, n * shortcut.cost)
     return out

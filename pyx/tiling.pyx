@@ -3,7 +3,6 @@
 from libc.stdlib cimport labs
 
 cdef enum:
-    CACHE_LINE = 64
     LONG_ROW = 256
     CROSSWISE_TILE = 32
 
@@ -59,16 +58,14 @@ cdef int merge(Axis* axes, int ndim, int operands) noexcept:
     return min(last + 1, ndim)
 
 
-cdef int crosswise_axis(Axis* axes, int ndim, int operands) noexcept:
-    """An outer axis along which a transposed operand's cache lines run, or -1."""
-    cdef Py_ssize_t inner
-    cdef int axis, k
-    for k in range(operands):
-        inner = 0
-        for axis in reversed(range(ndim)):
-            if inner >= CACHE_LINE and 0 < labs(axes[axis].strides[k]) < CACHE_LINE:
-                return axis
-            inner = max(inner, labs(axes[axis].strides[k]))
+cdef int crosswise_axis(Axis* axes, int ndim, int operand) noexcept:
+    """The outer axis along which the operand's cache lines run if it is transposed, else -1."""
+    cdef Py_ssize_t inner = 0
+    cdef int axis
+    for axis in reversed(range(ndim)):
+        if inner >= CACHE_LINE and 0 < labs(axes[axis].strides[operand]) < CACHE_LINE:
+            return axis
+        inner = max(inner, labs(axes[axis].strides[operand]))
     return -1
 
 
@@ -101,11 +98,14 @@ cdef void cut(Axis* axes, int ndim, Py_ssize_t block, int crosswise, bint by_row
 
 
 cdef bint is_contiguous(Axis* axes, int ndim, int operand, Py_ssize_t itemsize) noexcept:
-    """Whether the operand's part of every block is one run of memory, in order."""
+    """Whether the operand's part of every block is one run of memory, in order.
+
+    With an item size of 0, that is whether it is one element.
+    """
     cdef int axis
     cdef bint ragged = False
     for axis in reversed(range(ndim)):
-        if axes[axis].tile > 1 and (ragged or axes[axis].strides[operand] != itemsize):
+        if axes[axis].tile > 1 and (ragged and itemsize or axes[axis].strides[operand] != itemsize):
             return False
         itemsize *= axes[axis].tile
         ragged |= axes[axis].length % axes[axis].tile != 0

@@ -107,6 +107,15 @@ def test_sliding_windows_and_the_highest_rank(rng):
     assert_same(to.max(deep, axis=63), deep.max(axis=63))
 
 
+@pytest.mark.parametrize("offset", [0, 1, 5])
+def test_results_beyond_the_caches(offset, rng, thread_count):
+    x = rng.integers(0, 200, 2**22 + 77)
+    for dtype in ("uint8", "float32"):
+        memory = np.full(len(x) + 10, 7, dtype)
+        to.Tensor(memory[offset:][: len(x)]).copy_(x)
+        assert_same(memory, np.concatenate([[7] * offset, x, [7] * (10 - offset)]).astype(dtype))
+
+
 def test_a_destination_whose_axes_interleave():
     base = np.zeros(8)
     to.add([[1], [2], [3]], [0, 10], out=as_strided(base, (3, 2), (16, 24)))

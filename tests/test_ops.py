@@ -184,6 +184,14 @@ def test_clamp_ignores_integer_bounds_that_cannot_bind(dtype):
         to.clamp(x, min=10**30)
 
 
+@pytest.mark.parametrize("dtype", ["int8", "uint64", *FLOATS])
+def test_clamp_between_scalars(dtype):
+    x = np.tile(special_values(dtype), 3)
+    for low, high in itertools.product(special_values(dtype), repeat=2):
+        assert_same(to.clamp(x, low, high), expected("clamp", x, low, high))
+        assert_same(to.clamp(x[::-1], low.item(), high.item()), expected("clamp", x[::-1], low, high))
+
+
 def test_clamp_keeps_a_bound_that_binds_after_promotion():
     assert to.clamp(np.uint8([3]), min=-129).tolist() == [3]
     assert to.clamp(np.int8([1]), np.int16([300]), 200).tolist() == [200]

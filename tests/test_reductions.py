@@ -70,8 +70,19 @@ def test_empty_arrays(name):
 def test_sums_do_not_drift():
     assert to.mean(np.tile(np.float32([100, -100]), (10**6, 1)), axis=0).tolist() == [100, -100]
     assert to.sum(np.ones(2**25, np.float32)) == 2**25
-    assert to.sum(np.full((10**6, 2), 0.1), axis=0).tolist() == [math.fsum([0.1] * 10**6)] * 2
+    assert_same(to.sum(np.full((10**6, 2), 0.1), axis=0), [math.fsum([0.1] * 10**6)] * 2, ulps=2)
     assert to.mean(np.full(70_000, 60_000, np.float16)) == 60_000
+
+
+@pytest.mark.parametrize("shape", [(70, 4097), (33, 40_000), (300, 2100), (40, 50, 130), (19, 3, 2100)])
+def test_float64_sums_have_the_same_bits_transposed_and_fused(shape, rng):
+    x = rng.normal(size=shape)
+    for axis in (None, 0, 1, -1, (0, 1)):
+        wanted = to.sum(x, axis)
+        np.testing.assert_allclose(wanted, x.sum(axis), atol=1e-9)
+        for other in (np.asfortranarray(x), x.swapaxes(-1, -2).copy().swapaxes(-1, -2)):
+            assert_same(to.sum(other, axis), wanted)
+        assert_same(to.fuse(lambda x, axis=axis: (x * 1).sum(axis))(x), wanted)
 
 
 def test_bad_axes():

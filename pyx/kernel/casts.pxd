@@ -1,8 +1,9 @@
-"""The kernels that have no row in the op table: casts, copy and select."""
+"""The kernels that have no row in the op table: casts, copy, select and clamp."""
 
 from libc.stdint cimport uint8_t, uint16_t
 
 from kernel.view cimport view
+from scalar.arithmetic cimport maximum, minimum
 from scalar.conversion cimport from_half, round_to_odd, saturate, target, to_half
 from scalar.numbers cimport integer, number, real, unsigned_integer
 
@@ -119,3 +120,24 @@ cdef inline unsigned_integer choose(
     # Masks, since a compiler may turn a select into a branch or a masked load.
     cdef unsigned_integer mask = -<unsigned_integer>(condition != 0)
     return (x & mask) | (y & ~mask)
+
+
+cdef inline int clamp(
+    const number* x, const number* y, const number* z, number* out, Py_ssize_t n, int scalars
+) noexcept nogil:
+    """Between the scalars y and z."""
+    cdef const number[::1] xs = view(x, n)
+    cdef number[::1] outs = view(out, n)
+    cdef number low = y[0], high = z[0], lift = 0, raised
+    cdef Py_ssize_t i
+    if number in real:
+        if low != low or high != high or high == 0:
+            for i in range(n):
+                outs[i] = minimum(maximum(xs[i], low), high)
+            return 0
+        # Adding -0 changes nothing, and adding +0 changes only -0.
+        lift = low if low == 0 else <number>-0.0
+    for i in range(n):
+        raised = (low if low > xs[i] else xs[i]) + lift
+        outs[i] = high if high < raised else raised
+    return 0

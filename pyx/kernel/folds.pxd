@@ -34,33 +34,40 @@ cdef inline double sum_run(const real* x, Py_ssize_t n) noexcept nogil:
     return ((lanes[0] + lanes[1]) + (lanes[2] + lanes[3])) + rest
 
 
-cdef inline void add_compensated(double x, double* total, double* error) noexcept nogil:
-    cdef double before = total[0], after = before + x
-    total[0] = after
-    error[0] += unordered_sum_error(before, x, after)
+cdef inline void carry(double* totals, double* recent, Py_ssize_t n) noexcept nogil:
+    """Move the recent sums into the totals, leaving behind just what that rounds away."""
+    cdef double total, error
+    cdef Py_ssize_t i
+    for i in range(n):
+        total = totals[i] + recent[i]
+        error = unordered_sum_error(totals[i], recent[i], total)
+        totals[i], recent[i] = total, error if error == error else 0
 
 
 cdef inline void sum_floats(
-    const real* x, double* totals, double* errors,
-    Py_ssize_t outer, Py_ssize_t rows, Py_ssize_t columns,
+    const real* x, double* totals, double* recent,
+    Py_ssize_t outer, Py_ssize_t rows, Py_ssize_t columns, Py_ssize_t rows_before,
 ) noexcept nogil:
+    """Compensated summation of short plain sums. The result is totals plus recent."""
     cdef const real[::1] xs = view(x, outer * rows * columns)
-    cdef Py_ssize_t o, row, i
-    if columns == 1:
+    cdef Py_ssize_t period = 64 if real is float else 8, o, row, i  # float32 has bits to spare
+    if columns == 1 and rows > 1:
+        if rows_before:
+            carry(totals, recent, outer)
         for o in range(outer):
-            add_compensated(sum_run(x + o * rows, rows), totals + o, errors + o)
+            recent[o] += sum_run(x + o * rows, rows)
         return
     for o in range(outer):
-        for row in range(o * rows, (o + 1) * rows):
+        for row in range(rows):
+            if (rows_before + row) % period == period - 1:
+                carry(totals + o * columns, recent + o * columns, columns)
             for i in range(columns):
-                add_compensated(
-                    xs[row * columns + i], totals + o * columns + i, errors + o * columns + i
-                )
+                recent[o * columns + i] += xs[(o * rows + row) * columns + i]
 
 
 cdef inline void sum_integers(
-    const integer* x, uint64_t* totals, void* errors,
-    Py_ssize_t outer, Py_ssize_t rows, Py_ssize_t columns,
+    const integer* x, uint64_t* totals, void* recent,
+    Py_ssize_t outer, Py_ssize_t rows, Py_ssize_t columns, Py_ssize_t rows_before,
 ) noexcept nogil:
     cdef const integer[::1] xs = view(x, outer * rows * columns)
     cdef Py_ssize_t o, row, i
@@ -123,14 +130,14 @@ cdef inline void fold_extreme(
 
 
 cdef inline void fold_min(
-    const number* x, number* best, void* errors,
-    Py_ssize_t outer, Py_ssize_t rows, Py_ssize_t columns,
+    const number* x, number* best, void* recent,
+    Py_ssize_t outer, Py_ssize_t rows, Py_ssize_t columns, Py_ssize_t rows_before,
 ) noexcept nogil:
     fold_extreme(x, best, outer, rows, columns, False)
 
 
 cdef inline void fold_max(
-    const number* x, number* best, void* errors,
-    Py_ssize_t outer, Py_ssize_t rows, Py_ssize_t columns,
+    const number* x, number* best, void* recent,
+    Py_ssize_t outer, Py_ssize_t rows, Py_ssize_t columns, Py_ssize_t rows_before,
 ) noexcept nogil:
     fold_extreme(x, best, outer, rows, columns, True)

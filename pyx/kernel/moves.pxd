@@ -10,6 +10,18 @@ cdef extern from * nogil:
     uint16_t __builtin_bswap16(uint16_t) noexcept
     uint32_t __builtin_bswap32(uint32_t) noexcept
     uint64_t __builtin_bswap64(uint64_t) noexcept
+    void __builtin_prefetch(const void* address) noexcept
+
+cdef enum:
+    LINE = 64
+    SIDE = 16
+    ROWS_AHEAD = 4
+
+
+cdef inline void prefetch_run(const char* start, Py_ssize_t size) noexcept nogil:
+    cdef size_t line
+    for line in range(<size_t>start // LINE, (<size_t>start + size - 1) // LINE + 1):
+        __builtin_prefetch(<void*>(line * LINE))
 
 
 cdef inline void move_grid(
@@ -25,6 +37,18 @@ cdef inline void move_grid(
             memcpy(to + row * to_row + column * to_column, &item, size)
 
 
+cdef inline void copy_rows(
+    char* to, Py_ssize_t to_row, const char* source, Py_ssize_t source_row,
+    Py_ssize_t rows, Py_ssize_t size,
+) noexcept nogil:
+    cdef Py_ssize_t row
+    for row in range(rows):
+        if row + ROWS_AHEAD < rows:
+            prefetch_run(source + (row + ROWS_AHEAD) * source_row, size)
+            prefetch_run(to + (row + ROWS_AHEAD) * to_row, size)
+        memcpy(to + row * to_row, source + row * source_row, size)
+
+
 cdef inline void repeat_each(
     unsigned_integer* to, const char* source, Py_ssize_t rows, Py_ssize_t times
 ) noexcept nogil:
@@ -36,25 +60,74 @@ cdef inline void repeat_each(
             to[row * times + column] = item
 
 
+cdef inline void transpose_4_by_4(unsigned_integer* to, unsigned_integer* source) noexcept nogil:
+    # Small enough for a compiler to keep in registers and shuffle.
+    cdef unsigned_integer[16] square, turned
+    cdef int i, j
+    for j in range(4):
+        memcpy(square + 4 * j, source + SIDE * j, 4 * sizeof(unsigned_integer))
+    for j in range(4):
+        for i in range(4):
+            turned[4 * i + j] = square[4 * j + i]
+    for i in range(4):
+        memcpy(to + SIDE * i, turned + 4 * i, 4 * sizeof(unsigned_integer))
+
+
+cdef inline void transpose_square(
+    unsigned_integer* block, Py_ssize_t width, const char* source, Py_ssize_t column
+) noexcept nogil:
+    # Dense copies touch each cache line once, which matters when strides are powers of two.
+    cdef unsigned_integer[SIDE * SIDE] square, turned
+    cdef Py_ssize_t i, j
+    for j in range(SIDE):
+        memcpy(square + j * SIDE, source + j * column, SIDE * sizeof(unsigned_integer))
+    for i in range(SIDE // 4):
+        for j in range(SIDE // 4):
+            transpose_4_by_4(turned + 4 * (i * SIDE + j), square + 4 * (j * SIDE + i))
+    for i in range(SIDE):
+        memcpy(<char*>block + i * width, turned + i * SIDE, SIDE * sizeof(unsigned_integer))
+
+
+cdef inline void transpose(
+    unsigned_integer* block, Py_ssize_t width, const char* source, Py_ssize_t column,
+    Py_ssize_t rows, Py_ssize_t columns,
+) noexcept nogil:
+    """Gather contiguous columns, in squares of which the last in a line overlap."""
+    cdef Py_ssize_t size = sizeof(unsigned_integer), top, left, i, j
+    for j in range((columns - 1) // SIDE + 1):
+        left = min(j * SIDE, columns - SIDE)
+        for i in range(left + SIDE, left + 2 * SIDE):
+            prefetch_run(source + i * column, rows * size)
+        for i in range((rows - 1) // SIDE + 1):
+            top = min(i * SIDE, rows - SIDE)
+            transpose_square(
+                <unsigned_integer*>(<char*>block + top * width) + left, width,
+                source + top * size + left * column, column,
+            )
+
+
 cdef inline void gather(
-    unsigned_integer* block, const char* source, Py_ssize_t row, Py_ssize_t column,
+    unsigned_integer* block, Py_ssize_t width, const char* source, Py_ssize_t row, Py_ssize_t column,
     Py_ssize_t rows, Py_ssize_t columns,
 ) noexcept nogil:
     # Each case repeats the general loop with constant strides, which lets it vectorise.
     cdef char* to = <char*>block
-    cdef Py_ssize_t size = sizeof(unsigned_integer), width = columns * size
-    if column == 0 and row == size and columns == 2:
+    cdef Py_ssize_t size = sizeof(unsigned_integer)
+    cdef bint repeats = column == 0 and (rows == 1 or row == size and width == columns * size)
+    if repeats and columns == 2:
         repeat_each(block, source, rows, 2)
-    elif column == 0 and row == size and columns == 3:
+    elif repeats and columns == 3:
         repeat_each(block, source, rows, 3)
-    elif column == 0 and row == size and columns == 4:
+    elif repeats and columns == 4:
         repeat_each(block, source, rows, 4)
-    elif column == 0 and (row == size or rows == 1) and columns >= 8:
+    elif repeats and columns >= 8:
         repeat_each(block, source, rows, columns)
-    elif rows > columns and columns < 8 or labs(row) < labs(column) and rows >= 8:
+    elif row == size and labs(column) >= LINE and rows >= SIDE and columns >= SIDE:
+        transpose(block, width, source, column, rows, columns)
+    elif rows > columns and columns < 8 or 0 < labs(row) < labs(column) and rows >= 8:
         move_grid(to, size, width, source, column, row, columns, rows, size)
     elif column == size:
-        move_grid(to, width, size, source, row, size, rows, columns, size)
+        copy_rows(to, width, source, row, rows, columns * size)
     elif column == -size:
         move_grid(to, width, size, source, row, -size, rows, columns, size)
     elif column == 2 * size:
@@ -68,15 +141,15 @@ cdef inline void gather(
 
 
 cdef inline void scatter(
-    const unsigned_integer* block, char* to, Py_ssize_t row, Py_ssize_t column,
+    const unsigned_integer* block, Py_ssize_t width, char* to, Py_ssize_t row, Py_ssize_t column,
     Py_ssize_t rows, Py_ssize_t columns,
 ) noexcept nogil:
     cdef const char* source = <const char*>block
-    cdef Py_ssize_t size = sizeof(unsigned_integer), width = columns * size
+    cdef Py_ssize_t size = sizeof(unsigned_integer)
     if rows > columns and columns < 8 or labs(row) < labs(column) and rows >= 8:
         move_grid(to, column, row, source, size, width, columns, rows, size)
     elif column == size:
-        move_grid(to, row, size, source, width, size, rows, columns, size)
+        copy_rows(to, row, source, width, rows, columns * size)
     else:
         move_grid(to, row, column, source, width, size, rows, columns, size)
 

@@ -64,4 +64,12 @@ cdef inline real atan2(real y, real x) noexcept nogil:
 
 
 cdef inline real atan(real x) noexcept nogil:
-    return atan2[real](x, 1)
+    """atan2's three regions, for an abscissa of 1."""
+    if not HAS_FMA:
+        return <real>math.atan(x)
+    cdef real a = fabs(x)
+    cdef real n = a if a <= <real>0.5 else a - <real>1, d = <real>1 if a <= <real>0.5 else a + <real>1
+    cdef real quarters = <real>0 if a <= <real>0.5 else <real>0.5
+    cdef real q = (<real>-1 if a > 2 else n) / (a if a > 2 else d), z = q * q
+    quarters = <real>1 if a > 2 else quarters
+    return with_sign(from_axis[real](quarters, 1, q, q * z * atan_tail(z)), x)

@@ -1,12 +1,12 @@
 # The extension modules, whose sources are in pyx/. Each imports only those before it.
 modules = [
   'cpu', 'dtypes', 'isa', 'memory', 'overlap', 'node', 'casting', 'program', 'threads', 'pacing',
-  'team', 'tiling', 'job', 'blocks', 'execute', 'evaluate', 'ops', 'reductions', 'lowering',
+  'team', 'tiling', 'plan', 'job', 'blocks', 'execute', 'evaluate', 'ops', 'reductions', 'lowering',
   'trace', 'handle', 'operand', 'calls', 'recording', 'quick', 'dispatch', 'functions', 'replay',
 ]
 
 # Cython looks for the declarations of tensorops._core.x in tensorops/_core/x.pxd.
-foreach name : modules
+foreach name : modules + ['streaming', 'boxes']
   if fs.exists(pyx / name + '.pxd')
     configure_file(input: pyx / name + '.pxd', output: '@PLAINNAME@', copy: true)
   endif
@@ -60,7 +60,7 @@ foreach isa, flags : isas
   py.extension_module(
     'kernels_' + isa, sources['kernels'],
     c_args: c_args + flags + [
-      '-DPyInit_kernels=PyInit_kernels_' + isa,
+      '-funroll-loops', '--param=max-unroll-times=4', '-DPyInit_kernels=PyInit_kernels_' + isa,
       '-DCYTHON_INLINE=inline __attribute__((always_inline))',
     ],
     dependencies: libm, subdir: 'tensorops/_core', install: true,

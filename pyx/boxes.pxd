@@ -1,0 +1,66 @@
+"""Boxes of an iteration, and copying an operand's part of one to or from a dense buffer."""
+
+from libc.stdint cimport uint64_t
+from libc.stdlib cimport labs
+
+from tensorops._core.plan cimport Operand, Plan
+from tensorops._core.tiling cimport MAX_DIMS
+
+cdef struct Box:
+    Py_ssize_t[MAX_DIMS] start, extent
+    uint64_t ragged  # a bit for each axis along which it is cut short
+
+cdef struct Side:  # one axis of a copy
+    Py_ssize_t extent, stride, buffer_stride
+
+
+cdef inline char* corner(Plan* plan, Box* box, int k) noexcept nogil:
+    """Where the box starts in operand k."""
+    cdef char* data = plan.operands[k].data
+    cdef int i
+    for i in range(plan.ndim):
+        data += box.start[i] * plan.axes[i].strides[k]
+    return data
+
+
+cdef inline void move_box(
+    Operand* operand, char* buffer, char* data, Side* sides, int ndim
+) noexcept nogil:
+    cdef Py_ssize_t i
+    if ndim <= 2:
+        operand.move(
+            buffer, sides[1].buffer_stride, data, sides[1].stride, sides[0].stride,
+            sides[1].extent, sides[0].extent,
+        )
+        return
+    cdef Side* outer = &sides[ndim - 1]
+    for i in range(outer.extent):
+        move_box(operand, buffer + i * outer.buffer_stride, data + i * outer.stride, sides, ndim - 1)
+
+
+cdef inline void transfer(Plan* plan, Box* box, int k, char* buffer) noexcept nogil:
+    """Fill an input's buffer, or empty an output's or a result's."""
+    cdef Operand* operand = &plan.operands[k]
+    cdef Side[MAX_DIMS] sides  # innermost first
+    cdef Py_ssize_t stride, size = 1
+    cdef int ndim = 0, i
+    sides[0] = sides[1] = Side(1, 0, 0)
+    for i in reversed(range(plan.ndim)):
+        stride = plan.axes[i].strides[k]
+        if box.extent[i] == 1 or plan.axes[i].reduced and k >= plan.inputs + plan.outputs:
+            continue
+        if ndim and stride == sides[ndim - 1].stride * sides[ndim - 1].extent:
+            sides[ndim - 1].extent *= box.extent[i]
+        else:
+            sides[ndim] = Side(box.extent[i], stride, size * operand.itemsize)
+            ndim += 1
+        size *= box.extent[i]
+    # The kernel's rows should run along the operand's cache lines.
+    for i in range(2, ndim):
+        if 0 < labs(sides[i].stride) < labs(sides[1].stride):
+            sides[1], sides[i] = sides[i], sides[1]
+    if operand.swap and k >= plan.inputs:
+        operand.swap(buffer, NULL, NULL, buffer, size, 0)
+    move_box(operand, buffer, corner(plan, box, k), sides, ndim)
+    if operand.swap and k < plan.inputs:
+        operand.swap(buffer, NULL, NULL, buffer, size, 0)
