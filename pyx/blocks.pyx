@@ -28,6 +28,7 @@ cdef struct Workspace:
     Cursor* cursors
     char* totals  # two buffers for each reduction: the totals, and a float sum's recent part
     Box block
+    int stage
     Py_ssize_t rows_before  # that the totals have seen
     Py_ssize_t size, outer, rows, columns  # the block as kernels and folds see it
 
@@ -108,12 +109,14 @@ cdef inline void load(Workspace* space, Box* box, int k) noexcept nogil:
 
 cdef char* load_from_panel(Workspace* space, int k) noexcept nogil:
     cdef Plan* plan = space.plan
-    cdef Py_ssize_t stride = plan.operands[k].itemsize, offset = 0, extent
+    cdef Operand* operand = &plan.operands[k]
+    cdef Py_ssize_t stride = operand.itemsize, offset = 0, extent
     cdef Box panel
     cdef int i
     panel.ragged = 0
     for i in reversed(range(plan.ndim)):
-        extent = panel_extent(plan, plan.operands[k].panel_axis, i)
+        extent = panel_extent(plan, &operand.panel, i)
+        stride += operand.panel.padding * operand.itemsize if i == operand.panel.axis else 0
         panel.start[i] = space.block.start[i] - space.block.start[i] % extent
         panel.extent[i] = min(extent, plan.axes[i].length - panel.start[i])
         panel.ragged |= <uint64_t>(panel.extent[i] < extent) << i
@@ -123,14 +126,15 @@ cdef char* load_from_panel(Workspace* space, int k) noexcept nogil:
     return space.cursors[k].buffer + offset
 
 
-cdef inline void prefetch(Workspace* space, int stage) noexcept nogil:
-    """A share of the next block: asked for a few lines at a time, it arrives while kernels run."""
+cdef inline void prefetch(Workspace* space) noexcept nogil:
+    """A share of the next block: asked for a few lines at a time, it arrives during the work."""
     cdef Operand* operand
     cdef char* ahead
     cdef Py_ssize_t line
-    cdef int k
+    cdef int stage = space.stage, k
     if stage >= space.plan.prefetching_stages:
         return
+    space.stage += 1
     for k in range(space.plan.inputs + space.plan.outputs):
         operand = &space.plan.operands[k]
         ahead = space.cursors[k].corner + operand.ahead
@@ -138,21 +142,28 @@ cdef inline void prefetch(Workspace* space, int stage) noexcept nogil:
             __builtin_prefetch(ahead + line * CACHE_LINE)
 
 
-cdef void run_block(Workspace* space) noexcept nogil:
+cdef inline void load_block(Workspace* space) noexcept nogil:
     cdef Plan* plan = space.plan
-    cdef char** slots = space.slots
-    cdef Instruction* instruction
     cdef int k
     for k in range(plan.inputs + plan.outputs):
         space.cursors[k].corner = corner(plan, &space.block, k)
         if plan.operands[k].access == DIRECT:
-            slots[k] = space.cursors[k].corner
-        elif plan.operands[k].access == PANELLED:
-            slots[k] = load_from_panel(space, k)
-        elif k < plan.inputs:
+            space.slots[k] = space.cursors[k].corner
+    for k in range(plan.inputs):
+        if plan.operands[k].access == PANELLED:
+            space.slots[k] = load_from_panel(space, k)
+        elif plan.operands[k].access == BUFFERED:
+            prefetch(space)
             load(space, &space.block, k)
+
+
+cdef inline void compute_block(Workspace* space) noexcept nogil:
+    cdef Plan* plan = space.plan
+    cdef char** slots = space.slots
+    cdef Instruction* instruction
+    cdef int k
     for k in range(plan.length):
-        prefetch(space, k)
+        prefetch(space)
         instruction = &plan.instructions[k]
         if instruction.loop(
             slots[instruction.sources[0]], slots[instruction.sources[1]],
@@ -161,17 +172,23 @@ cdef void run_block(Workspace* space) noexcept nogil:
         ):
             plan.divided_by_zero = True
     for k in range(plan.results):
-        prefetch(space, plan.length + k)
+        prefetch(space)
         plan.reductions[k].fold(
             slots[plan.reductions[k].slot], totals_of(space, k), recent_of(space, k),
             space.outer, space.rows, space.columns, space.rows_before,
         )
     space.rows_before += space.rows
+
+
+cdef inline void store_block(Workspace* space) noexcept nogil:
+    cdef Plan* plan = space.plan
+    cdef int k
     for k in range(plan.inputs, plan.inputs + plan.outputs):
+        prefetch(space)
         if plan.operands[k].access == STREAMED:
-            stream(space.cursors[k].corner, slots[k], space.size * plan.operands[k].itemsize)
+            stream(space.cursors[k].corner, space.slots[k], space.size * plan.operands[k].itemsize)
         elif plan.operands[k].access == BUFFERED:
-            transfer(plan, &space.block, k, slots[k])
+            transfer(plan, &space.block, k, space.slots[k])
 
 
 cdef inline char* totals_of(Workspace* space, int k) noexcept nogil:
@@ -234,7 +251,10 @@ cdef void run_task(Plan* plan, Worker* worker, Py_ssize_t task) noexcept nogil:
                 clear_totals(space)
             elif interrupted(worker):
                 break
-            run_block(space)
+            space.stage = 0
+            load_block(space)
+            compute_block(space)
+            store_block(space)
         if plan.segments == 1:
             store_results(space)
             continue

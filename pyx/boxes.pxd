@@ -23,6 +23,13 @@ cdef inline char* corner(Plan* plan, Box* box, int k) noexcept nogil:
     return data
 
 
+cdef inline bint continues(Side* outer, Side* inner) noexcept nogil:
+    return (
+        outer.stride == inner.stride * inner.extent
+        and outer.buffer_stride == inner.buffer_stride * inner.extent
+    )
+
+
 cdef inline void move_box(
     Operand* operand, char* buffer, char* data, Side* sides, int ndim
 ) noexcept nogil:
@@ -42,17 +49,20 @@ cdef inline void transfer(Plan* plan, Box* box, int k, char* buffer) noexcept no
     """Fill an input's buffer, or empty an output's or a result's."""
     cdef Operand* operand = &plan.operands[k]
     cdef Side[MAX_DIMS] sides  # innermost first
-    cdef Py_ssize_t stride, size = 1
+    cdef Side side
+    cdef Py_ssize_t size = 1
     cdef int ndim = 0, i
     sides[0] = sides[1] = Side(1, 0, 0)
     for i in reversed(range(plan.ndim)):
-        stride = plan.axes[i].strides[k]
         if box.extent[i] == 1 or plan.axes[i].reduced and k >= plan.inputs + plan.outputs:
             continue
-        if ndim and stride == sides[ndim - 1].stride * sides[ndim - 1].extent:
-            sides[ndim - 1].extent *= box.extent[i]
+        if operand.panel.padding and i == operand.panel.axis:
+            size += operand.panel.padding
+        side = Side(box.extent[i], plan.axes[i].strides[k], size * operand.itemsize)
+        if ndim and continues(&side, &sides[ndim - 1]):
+            sides[ndim - 1].extent *= side.extent
         else:
-            sides[ndim] = Side(box.extent[i], stride, size * operand.itemsize)
+            sides[ndim] = side
             ndim += 1
         size *= box.extent[i]
     # The kernel's rows should run along the operand's cache lines.

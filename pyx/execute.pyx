@@ -47,15 +47,9 @@ cdef int run(Job job) except -1:
     return warn_of_division_by_zero() if plan.divided_by_zero else 0
 
 
-def run_in_order(list jobs not None):
-    """Run the jobs one after another, each on as many threads as it deserves."""
-    for job in jobs:
-        run(<Job?>job)
-
-
-def run_side_by_side(list chains not None):
+cdef int run_side_by_side(list chains) except -1:
     """Run each list of jobs on one thread. No list may write what another uses."""
-    cdef list jobs = [<Job?>job for chain in chains for job in chain]
+    cdef list jobs = [job for chain in chains for job in chain]
     cdef Chain* table = <Chain*>allocated(len(chains) * sizeof(Chain) + len(jobs) * sizeof(Plan*))
     cdef Plan** plans = <Plan**>(table + len(chains))
     cdef size_t scratch = 0
@@ -73,3 +67,4 @@ def run_side_by_side(list chains not None):
         PyMem_Free(table)
     if any([(<Job>job).plan.divided_by_zero for job in jobs]):
         warn_of_division_by_zero()
+    return 0

@@ -15,6 +15,12 @@ cdef enum Access:
     STREAMED  # a contiguous output, copied from a buffer past the caches
     PANELLED  # a transposed input, gathered for many blocks at once
 
+# A box of consecutive blocks: several tiles along one axis, and all of the axes that move faster.
+cdef struct Panel:
+    int axis
+    Py_ssize_t depth
+    Py_ssize_t padding  # elements between its rows
+
 cdef struct Operand:
     char* data
     int itemsize
@@ -23,7 +29,7 @@ cdef struct Operand:
     Move move
     Access access
     Py_ssize_t buffer_size
-    int panel_axis
+    Panel panel
     # What to prefetch: this many cache lines a stage, from this offset to the block's corner.
     Py_ssize_t lines_ahead, ahead
 
@@ -49,11 +55,11 @@ cdef struct Plan:
     Py_ssize_t block, kept_block  # the most elements in a block, and in its totals
     Py_ssize_t kept_size, reduced_size
     Py_ssize_t buffer_size
-    int prefetching_stages  # a stage is an instruction or a fold
+    int prefetching_stages  # a stage is a gather, an instruction, a fold or a store
     bint streams
     char* partials  # the totals of each segment, when a tile has several
     double cost
     int divided_by_zero
 
 cdef int schedule(Plan* plan, Program program, Py_ssize_t size) except -1
-cdef Py_ssize_t panel_extent(Plan* plan, int panel_axis, int axis) noexcept nogil
+cdef Py_ssize_t panel_extent(Plan* plan, Panel* panel, int axis) noexcept nogil

@@ -16,11 +16,11 @@ cdef enum:
     SMALLEST_BUFFER = 2048
     LARGEST_BUFFER = 8192
     WORTH_PREFETCHING = 4 << 20
-    LARGEST_PANEL = 2 << 20
+    LARGEST_PANEL = 1 << 20
     # In elements.
     CROSSWISE_BLOCK = 4096
     LONGEST_FOLDED_ROW = 16384
-    PANEL_DEPTH = 16
+    DEEPEST_PANEL = 32
     MOST_PREFETCHING_STAGES = 16
     # These three fix the order of a float sum, so changing one changes results.
     SUM_BLOCK = 2048
@@ -32,7 +32,7 @@ cdef int schedule(Plan* plan, Program program, Py_ssize_t size) except -1:
     """Complete a plan that has its axes, operands and reductions; size is not 0."""
     cdef bint fixed_order = False
     cdef double traffic = 0
-    cdef int k
+    cdef int stages, k
     for k in range(plan.results):
         fixed_order |= plan.reductions[k].rounds
     order_axes(plan, fixed_order)
@@ -45,7 +45,10 @@ cdef int schedule(Plan* plan, Program program, Py_ssize_t size) except -1:
         choose_access(plan, program, k, fixed_order)
     # The hardware keeps up with a lone fold.
     if traffic >= WORTH_PREFETCHING and plan.length:
-        plan.prefetching_stages = min(plan.length + plan.results, MOST_PREFETCHING_STAGES)
+        stages = plan.length + plan.results
+        for k in range(plan.inputs + plan.outputs):
+            stages += plan.operands[k].access == BUFFERED or plan.operands[k].access == STREAMED
+        plan.prefetching_stages = min(stages, MOST_PREFETCHING_STAGES)
         for k in range(plan.inputs + plan.outputs):
             choose_prefetch(plan, k)
     plan.cost *= size
@@ -165,27 +168,31 @@ cdef void consider_panel(Plan* plan, int k) noexcept:
     """Blocks that cannot be tiles would use one element of each of a transposed input's lines."""
     cdef Operand* operand = &plan.operands[k]
     cdef int axis = crosswise_axis(plan.axes, plan.ndim, k), i
-    cdef double size = operand.itemsize
-    if axis < 0 or plan.axes[axis].tile >= PANEL_DEPTH:
+    if axis < 0:
         return
+    cdef Py_ssize_t tile = plan.axes[axis].tile, depth
     for i in range(axis):
         if plan.axes[i].tile > 1 or plan.axes[i].reduced and not plan.axes[axis].reduced:
             return
-    for i in range(plan.ndim):
-        size *= panel_extent(plan, axis, i)
-    if size <= LARGEST_PANEL:
-        operand.access, operand.panel_axis = PANELLED, axis
-        operand.buffer_size = cache_aligned(<size_t>size)
+    # Rows a power of two apart would compete for the same places in the cache.
+    cdef Panel panel = Panel(axis, 1, CACHE_LINE // operand.itemsize if tile == 1 else 0)
+    cdef double row = operand.itemsize
+    for i in range(axis + 1, plan.ndim):
+        row *= panel_extent(plan, &panel, i)
+    row += panel.padding * operand.itemsize
+    depth = <Py_ssize_t>min(LARGEST_PANEL / row, <double>DEEPEST_PANEL)
+    panel.depth = depth - depth % tile
+    if panel.depth > tile:
+        operand.access, operand.panel = PANELLED, panel
+        operand.buffer_size = cache_aligned(<size_t>row * panel.depth)
 
 
-cdef Py_ssize_t panel_extent(Plan* plan, int panel_axis, int axis) noexcept nogil:
-    """A panel holds consecutive blocks: several tiles of its axis, and all of the faster axes."""
-    cdef Axis* along = &plan.axes[axis]
-    if axis == panel_axis:
-        return (PANEL_DEPTH + along.tile - 1) // along.tile * along.tile
-    if axis > panel_axis and (along.reduced or not plan.axes[panel_axis].reduced):
-        return along.length
-    return along.tile
+cdef Py_ssize_t panel_extent(Plan* plan, Panel* panel, int axis) noexcept nogil:
+    if axis == panel.axis:
+        return panel.depth
+    if axis > panel.axis and (plan.axes[axis].reduced or not plan.axes[panel.axis].reduced):
+        return plan.axes[axis].length
+    return plan.axes[axis].tile
 
 
 cdef void choose_prefetch(Plan* plan, int k) noexcept:

@@ -18,6 +18,8 @@ _NOT_ARRAYS = (int, float, np.generic, bytes, bytearray, range, TensorBuilder)
 
 def is_array(value: Any) -> bool:
     """Whether an argument gets a stand-in. What NumPy alone can hold is passed as it is."""
+    if type(value) is np.ndarray:
+        return is_supported(value.dtype)
     if isinstance(value, _NOT_ARRAYS) or not is_operand(value):
         return False
     dtype = getattr(value, "dtype", None)
@@ -36,9 +38,10 @@ class Call:
 
     def enter(self, value: Any) -> Any:
         """The argument as the body sees it."""
-        substitute = self._substitutes.get(id(value))
-        if substitute is not None:
-            return substitute
+        key = id(value)
+        if key in self._substitutes:
+            return self._substitutes[key]
+        substitute: Any
         if isinstance(value, CONTAINERS):
             substitute = rebuilt(value, [self.enter(child) for child in children(value)])
             if substitute is not value and not isinstance(value, tuple):
@@ -49,13 +52,13 @@ class Call:
             substitute = wrap(as_array(value), self.trace)
         else:
             return value
-        self._substitutes[id(value)], self._originals[id(substitute)] = substitute, value
+        self._substitutes[key], self._originals[id(substitute)] = substitute, value
         return substitute
 
     def run(self, function: Callable[..., Any], args: Any, kwargs: Any) -> Any:
         """Run the body and all that it recorded. The result still holds stand-ins."""
-        args = [self.enter(value) for value in args]
-        kwargs = {name: self.enter(value) for name, value in kwargs.items()}
+        args = list(map(self.enter, args))
+        kwargs = kwargs and {name: self.enter(value) for name, value in kwargs.items()}
         try:
             return function(*args, **kwargs)
         except KeyboardInterrupt:

@@ -7,6 +7,8 @@ import sys
 import types
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
 from tensorops import _dask
 from tensorops._call import Call, as_tensors, is_array
 from tensorops._core import Handle, Job, Trace, as_array, wrap
@@ -14,6 +16,8 @@ from tensorops._tree import leaves, map_leaves
 
 if TYPE_CHECKING:
     from collections.abc import Callable
+
+_PLAIN = {np.ndarray, float, int}
 
 
 class Fused:
@@ -27,6 +31,8 @@ class Fused:
 
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
         for leaf in leaves((args, kwargs) if kwargs else args):
+            if type(leaf) in _PLAIN:
+                continue
             if isinstance(leaf, Handle) and leaf._is_traced:
                 args, kwargs = as_tensors((args, kwargs))
                 return self.__wrapped__(*args, **kwargs)

@@ -41,9 +41,10 @@ def _run_ufunc(ufunc: np.ufunc, inputs: Any, out: Any = (None,), dtype: Any = No
 def array_ufunc(self: Handle, ufunc: np.ufunc, method: str, /, *inputs: Any, **kwargs: Any) -> Any:
     """``Tensor.__array_ufunc__``."""
     if method == "__call__":
+        op = _UFUNCS.get(ufunc) if not kwargs else None
         # An op that refuses its arguments has written nothing, so NumPy can have its turn.
         try:
-            return _run_ufunc(ufunc, inputs, **kwargs)
+            return op(*inputs) if op else _run_ufunc(ufunc, inputs, **kwargs)
         except TypeError:
             pass
     return through_numpy(getattr(ufunc, method), *inputs, **kwargs)

@@ -47,4 +47,10 @@ def leaves(tree: Any) -> list[Any]:
     """All that is not a container, in the order of `map_leaves`."""
     if not isinstance(tree, CONTAINERS):
         return [tree]
-    return [leaf for child in children(tree) for leaf in leaves(child)]
+    found = []
+    for child in tree.values() if isinstance(tree, dict) else tree:
+        if isinstance(child, CONTAINERS):
+            found += leaves(child)
+        else:
+            found.append(child)
+    return found

@@ -5,8 +5,7 @@ from __future__ import annotations
 from collections import abc
 from typing import Any
 
-from tensorops._fuse import fuse as _fuse
-from tensorops._queue import Queue as _Queue
+from tensorops import _core, _fuse, _recorder
 
 __all__ = ["imap", "map"]
 
@@ -59,7 +58,7 @@ def imap(
     lengths = [len(column) for column in columns if isinstance(column, abc.Sized)]
     if len(set(lengths)) > 1:
         raise ValueError(f"batch: the columns have unequal lengths {lengths}")
-    results = _results(_Queue(_fuse(fn)), zip(*columns, strict=True))
+    results = _results(_fuse.fuse(fn), zip(*columns, strict=True))
     if not progress:
         return results
     try:
@@ -71,22 +70,23 @@ def imap(
     return iter(tqdm(results, total=lengths[0] if lengths else None))
 
 
-def _results(queue: _Queue, rows: abc.Iterator[tuple[Any, ...]]) -> abc.Iterator[Any]:
+def _results(fused: _fuse.Fused, rows: abc.Iterator[tuple[Any, ...]]) -> abc.Iterator[Any]:
+    backlog = _core.Backlog()
     try:
         for index, row in enumerate(rows):
-            if queue.offer(row):
+            if backlog.offer(row):
                 # Reading further ahead only gradually keeps a slow source's first results prompt.
-                if queue.is_full(min(index // 2, _MOST_READ_AHEAD)):
-                    yield from queue.drain()
+                if backlog.is_full(min(index // 2, _MOST_READ_AHEAD)):
+                    yield from backlog.drain()
                 continue
-            yield from queue.drain()
+            yield from backlog.drain()
             try:
-                result = queue.call(row)
+                result = _recorder.call_and_record(fused, row, backlog)
             except Exception as error:
                 error.add_note(f"in batch item {index}")
                 raise
             yield result
     except Exception:
-        yield from queue.drain()  # the items before a column that fails
+        yield from backlog.drain()  # the items before a column that fails
         raise
-    yield from queue.drain()
+    yield from backlog.drain()

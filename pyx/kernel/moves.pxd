@@ -14,7 +14,7 @@ cdef extern from * nogil:
 
 cdef enum:
     LINE = 64
-    SIDE = 16
+    SIDE = 4
     ROWS_AHEAD = 4
 
 
@@ -60,30 +60,17 @@ cdef inline void repeat_each(
             to[row * times + column] = item
 
 
-cdef inline void transpose_4_by_4(unsigned_integer* to, unsigned_integer* source) noexcept nogil:
-    # Small enough for a compiler to keep in registers and shuffle.
-    cdef unsigned_integer[16] square, turned
-    cdef int i, j
-    for j in range(4):
-        memcpy(square + 4 * j, source + SIDE * j, 4 * sizeof(unsigned_integer))
-    for j in range(4):
-        for i in range(4):
-            turned[4 * i + j] = square[4 * j + i]
-    for i in range(4):
-        memcpy(to + SIDE * i, turned + 4 * i, 4 * sizeof(unsigned_integer))
-
-
 cdef inline void transpose_square(
     unsigned_integer* block, Py_ssize_t width, const char* source, Py_ssize_t column
 ) noexcept nogil:
-    # Dense copies touch each cache line once, which matters when strides are powers of two.
+    # Small enough for a compiler to keep in registers and shuffle.
     cdef unsigned_integer[SIDE * SIDE] square, turned
     cdef Py_ssize_t i, j
     for j in range(SIDE):
         memcpy(square + j * SIDE, source + j * column, SIDE * sizeof(unsigned_integer))
-    for i in range(SIDE // 4):
-        for j in range(SIDE // 4):
-            transpose_4_by_4(turned + 4 * (i * SIDE + j), square + 4 * (j * SIDE + i))
+    for j in range(SIDE):
+        for i in range(SIDE):
+            turned[i * SIDE + j] = square[j * SIDE + i]
     for i in range(SIDE):
         memcpy(<char*>block + i * width, turned + i * SIDE, SIDE * sizeof(unsigned_integer))
 
@@ -96,7 +83,7 @@ cdef inline void transpose(
     cdef Py_ssize_t size = sizeof(unsigned_integer), top, left, i, j
     for j in range((columns - 1) // SIDE + 1):
         left = min(j * SIDE, columns - SIDE)
-        for i in range(left + SIDE, left + 2 * SIDE):
+        for i in range(left + 2 * SIDE, left + 3 * SIDE):
             prefetch_run(source + i * column, rows * size)
         for i in range((rows - 1) // SIDE + 1):
             top = min(i * SIDE, rows - SIDE)

@@ -3,6 +3,7 @@ modules = [
   'cpu', 'dtypes', 'isa', 'memory', 'overlap', 'node', 'casting', 'program', 'threads', 'pacing',
   'team', 'tiling', 'plan', 'job', 'blocks', 'execute', 'evaluate', 'ops', 'reductions', 'lowering',
   'trace', 'handle', 'operand', 'calls', 'recording', 'quick', 'dispatch', 'functions', 'replay',
+  'backlog',
 ]
 
 # Cython looks for the declarations of tensorops._core.x in tensorops/_core/x.pxd.
