@@ -6,7 +6,7 @@ export PATH := $(abspath $(VENV))/bin:$(PATH)
 export NINJA := $(abspath $(VENV))/bin/ninja
 RUN = $(VENV)/bin/python -m
 
-.PHONY: build demo test lint wheel sanitize compare
+.PHONY: build demo test lint docs wheel sanitize compare
 
 $(VENV)/has-pip:
 	$(PYTHON) -m venv $(VENV)
@@ -32,3 +32,33 @@ demo: build
 
 test: build $(VENV)/has-test
 	$(RUN) pytest $(PYTEST)
+
+lint: build $(VENV)/has-lint $(VENV)/has-test
+	$(RUN) ruff check .
+	$(RUN) ruff format --check .
+	$(VENV)/bin/cython-lint $$(find pyx -name '*.pyx' -o -name '*.pxd')
+	$(RUN) mypy --strict tensorops bench pyx
+
+docs: $(VENV)/has-build
+	$(VENV)/bin/python pyx/render.py docs/ops.md.in docs/ops.md
+
+# Builds the wheel from the sdist, which meson makes of the last commit.
+wheel: $(VENV)/has-wheel
+	rm -rf dist
+	$(RUN) build --outdir dist/unrepaired
+	$(RUN) auditwheel repair --strip --wheel-dir dist dist/unrepaired/*.whl
+	mv dist/unrepaired/*.tar.gz dist
+	rm -r dist/unrepaired
+
+# The runtime is preloaded because Python itself is not instrumented.
+sanitize:
+	$(MAKE) build .venv-sanitize/has-test VENV=.venv-sanitize BUILD=build/sanitize SETUP="\
+	  -Csetup-args=-Db_sanitize=address,undefined -Csetup-args=-Db_lundef=false \
+	  -Csetup-args=-Dboundscheck=true -Csetup-args=-Dc_args=-fsanitize=float-cast-overflow"
+	LD_PRELOAD="$$($(CC) -print-file-name=libasan.so) $$($(CC) -print-file-name=libstdc++.so)" \
+	  PYTHONMALLOC=malloc ASAN_OPTIONS=detect_leaks=0:allocator_may_return_null=1 \
+	  UBSAN_OPTIONS=halt_on_error=1:print_stacktrace=1 \
+	  .venv-sanitize/bin/python -m pytest --capture=sys -m "not slow" $(PYTEST)
+
+compare: build $(VENV)/has-bench
+	$(RUN) bench.compare --install

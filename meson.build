@@ -16,7 +16,9 @@ endif
 
 # Fills in a Tempita template from the op table.
 render = [py, files('pyx/render.py'), '@INPUT@', '@OUTPUT@']
-render_inputs = files('pyx/api.py', 'pyx/scalar/coefficients.json', 'tensorops/_table.py')
+render_inputs = files(
+  'pyx/api.py', 'pyx/scalar/coefficients.json', 'tensorops/__init__.py', 'tensorops/_table.py',
+)
 
 subdir('pyx/scalar')
 subdir('tensorops')

@@ -240,7 +240,10 @@ def sweep(name: str) -> Worst:
     for x, truth in every_float32(name):
         result, nearest = function(x), truth.astype(np.float32)
         # A correctly rounded result is within half an ULP, so only the others need measuring.
-        wrong = np.flatnonzero((result.view(np.uint32) != nearest.view(np.uint32)) & ~(np.isnan(result) & np.isnan(nearest)))
+        wrong = np.flatnonzero(
+            (result.view(np.uint32) != nearest.view(np.uint32))
+            & ~(np.isnan(result) & np.isnan(nearest))
+        )
         if len(wrong):
             found = max(found, worst(name, function, (x[wrong],), truth[wrong]))
     return max(found, Worst(0.5))

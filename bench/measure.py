@@ -1,13 +1,17 @@
 """Time the suites side by side in this process: ``measure.py [SUITE[:TEXT] ...]`` prints JSON."""
 
 import concurrent.futures
+import ctypes
 import functools
 import json
 import statistics
+import subprocess
 import sys
+import tempfile
 import time
 import timeit
 from collections.abc import Callable, Iterator
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -83,13 +87,19 @@ def every_op(text: str) -> Results:
 
 
 def the_limit(text: str) -> Results:
-    """Seconds for the bytes that the add moves. The C library's large copies use streaming stores."""
+    """The add's seconds, and those that a streaming copy takes to move as many bytes."""
+    with tempfile.TemporaryDirectory() as folder:
+        source, library = Path(__file__).with_name("stream_copy.c"), f"{folder}/stream_copy.so"
+        subprocess.run(["cc", "-O3", "-shared", "-fPIC", source, "-o", library], check=True)
+        copy = ctypes.CDLL(library).stream_copy
+    copy.argtypes = [ctypes.c_void_p, ctypes.c_void_p, ctypes.c_size_t]
     x, y, out = (cases.uniform(2**25) for _ in range(3))
     count = to.get_num_threads()
+    size = x.nbytes // count // 64 * 64
+    starts = [range(a.ctypes.data, a.ctypes.data + count * size, size) for a in (out, x)]
     with concurrent.futures.ThreadPoolExecutor(count) as pool:
-        pieces = np.array_split(out, count), np.array_split(x, count)
-        add = timeit.Timer(lambda: to.add(x, y, out=out))
-        times = race({US: add, "copy": timeit.Timer(lambda: list(pool.map(np.copyto, *pieces)))})
+        copying = timeit.Timer(lambda: list(pool.map(copy, *starts, [size] * count)))
+        times = race({US: timeit.Timer(lambda: to.add(x, y, out=out)), "copy": copying})
     yield "add(out=) 2**25", {US: times[US], "copy": times["copy"] * 3 / 2}
 
 
@@ -112,7 +122,10 @@ def batch(text: str) -> Results:
 def shared_cores(text: str) -> Results:
     """Default threads against one thread each."""
     for name, count in (("a process a core", to.get_num_threads()), ("a lone process", 1)):
-        yield name, {US: processes.exp_loop(count, None), "one thread": processes.exp_loop(count, 1)}
+        yield (
+            name,
+            {US: processes.exp_loop(count, None), "one thread": processes.exp_loop(count, 1)},
+        )
 
 
 def memory(text: str) -> Results:

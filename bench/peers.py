@@ -9,7 +9,13 @@ import numpy as np
 from bench.suite.cases import Case
 
 Call = Callable[[], Any]
-MODULES = {"NumPy": "numpy", "PyTorch": "torch", "numexpr": "numexpr", "JAX": "jax", "Numba": "numba"}
+MODULES = {
+    "NumPy": "numpy",
+    "PyTorch": "torch",
+    "numexpr": "numexpr",
+    "JAX": "jax",
+    "Numba": "numba",
+}
 
 
 def versions() -> dict[str, str]:

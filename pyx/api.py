@@ -56,12 +56,16 @@ def signature(row: Row, in_place: bool) -> tuple[Parameter, ...]:
     parameters = []
     for operand in row.operands:
         name, _, default = operand.partition("=")
-        doc = OPERAND_DOCS.get(name, "Operands broadcast." if len(row.operands) > 1 else "The input.")
+        doc = OPERAND_DOCS.get(
+            name, "Operands broadcast." if len(row.operands) > 1 else "The input."
+        )
         parameters.append(Parameter(name, "Operand | None" if default else "Operand", default, doc))
     if in_place:
         parameters[0] = parameters[0]._replace(doc="The Tensor or ndarray to change.")
     for name, kind, default, doc in row.options:
-        parameters.append(Parameter(name, kind, default, doc, bool(default) and row.rule != "reduce"))
+        parameters.append(
+            Parameter(name, kind, default, doc, bool(default) and row.rule != "reduce")
+        )
     return (*parameters, *([OUT, DTYPE] if row in ELEMENTWISE and not in_place else []))
 
 
@@ -108,7 +112,11 @@ def operators(row: Row) -> list[tuple[str, str, str]]:
     if not row.predicate:
         forms += [
             (f"r{name}", "self, other", f"operate({op}, other, self, other, None)"),
-            (f"i{name}", "self, other", f"operate({op}, self, other, other, None if self.scalar else self)"),
+            (
+                f"i{name}",
+                "self, other",
+                f"operate({op}, self, other, other, None if self.scalar else self)",
+            ),
         ]
     return forms
 

@@ -42,7 +42,9 @@ cdef inline void move_box(
         return
     cdef Side* outer = &sides[ndim - 1]
     for i in range(outer.extent):
-        move_box(operand, buffer + i * outer.buffer_stride, data + i * outer.stride, sides, ndim - 1)
+        move_box(
+            operand, buffer + i * outer.buffer_stride, data + i * outer.stride, sides, ndim - 1
+        )
 
 
 cdef inline void transfer(Plan* plan, Box* box, int k, char* buffer) noexcept nogil:

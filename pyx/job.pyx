@@ -51,7 +51,7 @@ cdef Job plan_job(Program program, list arrays):
             allocate_result(job, k, order)
         describe_operand(&job.plan.operands[k], <cnp.ndarray>arrays[k], k < program.inputs)
     for k in range(job.plan.results):
-        job.plan.reductions[k] = describe_reduction(<Reducer>program.reducers[k], program.reduced[k])
+        job.plan.reductions[k] = describe_reduction(program.reducers[k], program.reduced[k])
     if size:
         schedule(&job.plan, program, size)
     return job

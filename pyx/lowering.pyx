@@ -25,7 +25,9 @@ from tensorops._core.ops import OPS
 ctypedef Node (*Rule)(Op op, list operands, tuple options, int wanted)
 
 cdef Op MAXIMUM = op_named("maximum"), MINIMUM = op_named("minimum")
-cdef list SELECT = [find_kernel("select", unsigned_like(code), 0.08, True) for code in range(len(NAMES))]
+cdef list SELECT = [
+    find_kernel("select", unsigned_like(code), 0.08, True) for code in range(len(NAMES))
+]
 cdef list CLAMP = [find_kernel("clamp", carrier(code), 0.08) for code in range(len(NAMES))]
 for kernel in CLAMP:
     (<Kernel>kernel).takes_bounds = True
@@ -168,8 +170,8 @@ cdef Node lower_compare(Op op, list operands, tuple options, int wanted):
             y = math.inf if y > 0 else -math.inf
         return compute(op, code, x, y)
     if is_signed(code) and kind_of(y) == UINT64:
-        order = kernel_node(op_named("order_signed_unsigned").kernel(INT64), INT64, cast(x, INT64), y)
-        return compute(op, INT64, order, 0)
+        order = op_named("order_signed_unsigned").kernel(INT64)
+        return compute(op, INT64, kernel_node(order, INT64, cast(x, INT64), y), 0)
     return compute(op, op.resolve(code, kind_of(y), UNSET)[0], x, y)
 
 

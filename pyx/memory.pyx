@@ -87,7 +87,9 @@ cdef void shrink_cache(size_t to_bytes) noexcept:
 cdef void* map_fresh(size_t size) noexcept:
     cdef size_t alignment = HUGE_PAGE if size >= 2 * HUGE_PAGE else PAGE
     cdef size_t length = size + alignment
-    cdef void* start = mmap(NULL, length, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0)
+    cdef void* start = mmap(
+        NULL, length, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0
+    )
     if start == MAP_FAILED:
         return NULL
     cdef void* data = <void*>((<size_t>start + alignment) & ~(alignment - 1))

@@ -30,7 +30,8 @@ cdef class Op:
         key = (x * 16 + y + 1) * 16 + wanted + 1
         codes = self.resolved.get(key)
         if codes is None:
-            codes = self.resolved[key] = ask_numpy(self.ufunc, [x] if y == UNSET else [x, y], wanted)
+            operands = [x] if y == UNSET else [x, y]
+            codes = self.resolved[key] = ask_numpy(self.ufunc, operands, wanted)
         return <int>(<tuple>codes)[0], <int>(<tuple>codes)[1], <int>(<tuple>codes)[2]
 
 

@@ -119,8 +119,8 @@ cdef void choose_access(Plan* plan, Program program, int k, bint fixed_order) no
     if operand.aligned and operand.swap == NULL:
         if is_contiguous(plan.axes, plan.ndim, k, operand.itemsize):
             operand.access = DIRECT if k < plan.inputs else output_access(plan, program, k)
-        elif k < plan.inputs and is_contiguous(plan.axes, plan.ndim, k, 0) and pass_as_scalar(plan, k):
-            operand.access = DIRECT
+        elif k < plan.inputs and is_contiguous(plan.axes, plan.ndim, k, 0):
+            operand.access = DIRECT if pass_as_scalar(plan, k) else BUFFERED
     if operand.access == DIRECT:
         operand.buffer_size = 0
     elif fixed_order and k < plan.inputs:
@@ -208,7 +208,8 @@ cdef void choose_prefetch(Plan* plan, int k) noexcept:
         if axis.tiles > 1 and axis.reduced == (plan.steps > 1):
             step = axis.tile * axis.strides[k]
     if step and operand.access != STREAMED and span <= 4 * plan.block * operand.itemsize:
-        operand.ahead, operand.lines_ahead = step + low, (span - 1) // (CACHE_LINE * plan.prefetching_stages) + 1
+        operand.ahead = step + low
+        operand.lines_ahead = (span - 1) // (CACHE_LINE * plan.prefetching_stages) + 1
 
 
 cdef int cut_tasks(Plan* plan) except -1:

@@ -6,7 +6,7 @@ from tensorops._core.calls cimport check_exponent, fitted, fixed_node, lowest_ex
 from tensorops._core.dtypes cimport code_of
 from tensorops._core.handle cimport Handle, stand_in
 from tensorops._core.lowering cimport lower
-from tensorops._core.node cimport ARRAY, REDUCTION, Node, array_node
+from tensorops._core.node cimport ARRAY, REDUCTION, Node
 from tensorops._core.ops cimport UNSET, op_named
 from tensorops._core.overlap cimport check_destination
 

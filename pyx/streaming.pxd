@@ -7,11 +7,11 @@ cdef extern from * nogil:
     #ifdef __x86_64__
     #include <emmintrin.h>
     #define CAN_STREAM 1
-    #define stream_16(to, source) _mm_stream_si128((void *) (to), _mm_loadu_si128((void *) (source)))
+    #define stream_16(to, from) _mm_stream_si128((void *) (to), _mm_loadu_si128((void *) (from)))
     #define finish_streaming() _mm_sfence()
     #else
     #define CAN_STREAM 0
-    #define stream_16(to, source) memcpy(to, source, 16)
+    #define stream_16(to, from) memcpy(to, from, 16)
     #define finish_streaming()
     #endif
     """

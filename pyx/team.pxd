@@ -21,4 +21,6 @@ cdef struct Team:
     double began
 
 cdef bint interrupted(Worker* worker) noexcept nogil
-cdef int run_tasks(Task task, void* context, Py_ssize_t count, size_t scratch, double cost) except -1
+cdef int run_tasks(
+    Task task, void* context, Py_ssize_t count, size_t scratch, double cost
+) except -1

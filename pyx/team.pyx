@@ -73,7 +73,9 @@ cdef int raise_pending() except -1:
     return -1
 
 
-cdef int run_tasks(Task task, void* context, Py_ssize_t count, size_t scratch, double cost) except -1:
+cdef int run_tasks(
+    Task task, void* context, Py_ssize_t count, size_t scratch, double cost
+) except -1:
     """Run tasks 0 to count - 1, which cost that many nanoseconds in all."""
     cdef Team team = Team(task, NULL, pacer.claim(cost) if count > 1 else 1, 0, 0, 0, 0)
     cdef bint pooled = pacer.may_use_pool()
@@ -90,7 +92,8 @@ cdef int run_tasks(Task task, void* context, Py_ssize_t count, size_t scratch, d
             worker.team, worker.context, worker.checks = &team, context, 0
             worker.polls = rank == 0 and start > 0 and pacer.on_main_thread()
             worker.next_task, worker.end = rank * share, min(count, (rank + 1) * share)
-            worker.scratch = <char*>cache_aligned(<size_t>(team.workers + team.size)) + rank * scratch
+            worker.scratch = <char*>cache_aligned(<size_t>(team.workers + team.size))
+            worker.scratch += rank * scratch
             (<void**>worker.scratch)[0] = NULL
         if not start:
             work(&team, 0)

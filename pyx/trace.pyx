@@ -129,10 +129,10 @@ cdef class Trace:
         return 0
 
     cdef int expose(self, cnp.ndarray array) except -1:
-        """Note that code outside the trace may change the array, for as long as its memory lives."""
+        """Note that code outside the trace may change the array, while its memory lives."""
         cdef Span span = span_of(array)
         base = (<object>array).base
-        self.exposed = {bounds: owner for bounds, owner in self.exposed.items() if owner() is not None}
+        self.exposed = {key: owner for key, owner in self.exposed.items() if owner() is not None}
         self.exposed[span.low, span.high] = weakref.ref(
             base if isinstance(base, cnp.ndarray) else array
         )

@@ -95,6 +95,8 @@ def _contents(container: Any) -> list[Any]:
 def as_tensors(tree: Any) -> Any:
     """The arguments of a call inside another, whose trace records it all."""
     return map_leaves(
-        lambda leaf: leaf if isinstance(leaf, Handle) or not is_array(leaf) else wrap(as_array(leaf)),
+        lambda leaf: (
+            leaf if isinstance(leaf, Handle) or not is_array(leaf) else wrap(as_array(leaf))
+        ),
         tree,
     )

@@ -45,14 +45,15 @@ def _task(function: Function, arguments: Any, *chunks: Any) -> Any:
 
 
 def _probe(body: Function, arguments: Any, arrays: list[Any]) -> tuple[Any, list[Any], set[Shape]]:
-    """Record a call and run nothing: give the result's form, its dtypes and its constants' shapes."""
+    """Only record a call, to learn the result's form and dtypes and the constants' shapes."""
     refusal = TypeError(
         "with Dask arrays, a function must be elementwise: it may not reduce, take views, read "
         "shapes or values, or write in place. Reduce and slice with Dask's own methods"
     )
     shapes = [[_UNKNOWN_LENGTH if math.isnan(n) else n for n in a.shape] for a in arrays]
     blanks = [
-        np.broadcast_to(np.zeros((), a.dtype), shape) for a, shape in zip(arrays, shapes, strict=True)
+        np.broadcast_to(np.zeros((), a.dtype), shape)
+        for a, shape in zip(arrays, shapes, strict=True)
     ]
     trace = Trace(refusal=refusal)
     try:
@@ -73,7 +74,9 @@ def _probe(body: Function, arguments: Any, arrays: list[Any]) -> tuple[Any, list
 
 def _aligned(array: Any, fixed: Shape) -> Any:
     """A constant is not cut into chunks, so the axes that it runs along stay whole."""
-    whole = {array.ndim + axis: -1 for axis in range(-min(len(fixed), array.ndim), 0) if fixed[axis] > 1}
+    whole = {
+        array.ndim + axis: -1 for axis in range(-min(len(fixed), array.ndim), 0) if fixed[axis] > 1
+    }
     return array.rechunk(whole) if whole else array
 
 
@@ -104,7 +107,9 @@ def elementwise(function: Function, body: Function, args: Any, kwargs: Any) -> A
     if len(dtypes) == 1:
         return _filled(form, [blocks])
     metas = [np.empty((0,) * ndim, dtype) for dtype in dtypes]
-    return _filled(form, [blocks.map_blocks(operator.getitem, i, meta=m) for i, m in enumerate(metas)])
+    return _filled(
+        form, [blocks.map_blocks(operator.getitem, i, meta=m) for i, m in enumerate(metas)]
+    )
 
 
 def _run_op(name: str, options: tuple[Any, ...], dtype: Any, *values: Any) -> Any:

@@ -84,7 +84,9 @@ class Fused:
     def _function(self) -> Callable[..., Any]:
         """The function under a name that pickle can find, and that cloudpickle sends by value."""
         old: Any = self.__wrapped__
-        new = types.FunctionType(old.__code__, old.__globals__, None, old.__defaults__, old.__closure__)
+        new = types.FunctionType(
+            old.__code__, old.__globals__, None, old.__defaults__, old.__closure__
+        )
         new.__kwdefaults__, new.__qualname__ = old.__kwdefaults__, f"{self.__qualname__}._function"
         new.__module__ = self.__module__
         return new

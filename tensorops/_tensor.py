@@ -28,9 +28,11 @@ _BASIC_INDICES = (int, np.integer, slice, type(None), type(...))
 
 
 def _reduction(name: str) -> Callable[..., Tensor]:
-    def method(self: Tensor, axis: Any = None, *args: Any, keepdims: bool = False, **kwargs: Any) -> Any:
+    def method(
+        self: Tensor, axis: Any = None, *args: Any, keepdims: bool = False, **kwargs: Any
+    ) -> Any:
         if len(args) == 1 and isinstance(args[0], bool):
-            args, keepdims = (), args[0]
+            keepdims, args = args[0], ()
         if args or kwargs:
             return through_numpy(getattr(np, name), self, axis, *args, keepdims=keepdims, **kwargs)
         return call_op(name, (self,), (axis, keepdims))
@@ -114,7 +116,7 @@ class Tensor(functions.Methods):
 
     def copy(self, order: Literal["C", "F", "A", "K"] = "C") -> Tensor:
         """A copy, in the given memory order as with ``ndarray.copy``."""
-        if self._is_traced and order == "C" and self.ndim <= 1 or order == "K":
+        if (self._is_traced and order == "C" and self.ndim <= 1) or order == "K":
             return Tensor(self, copy=True)
         return self._adopt(self._values().copy(order))
 
@@ -245,7 +247,8 @@ class Tensor(functions.Methods):
         return operator.index(self._values())
 
     def __round__(self, ndigits: int | None = None) -> Any:
-        return round(self._values()[()], ndigits)
+        element: Any = self._values()[()]
+        return round(element, ndigits)
 
     def __format__(self, spec: str) -> str:
         return format(self._values(), spec)

@@ -12,7 +12,9 @@ __all__ = ["imap", "map"]
 _MOST_READ_AHEAD = 256
 
 
-def map(fn: abc.Callable[..., Any], *columns: abc.Iterable[Any], progress: bool = False) -> list[Any]:
+def map(
+    fn: abc.Callable[..., Any], *columns: abc.Iterable[Any], progress: bool = False
+) -> list[Any]:
     """``[fuse(fn)(*row) for row in zip(*columns, strict=True)]``, on all the threads.
 
     Parameters

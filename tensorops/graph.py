@@ -225,7 +225,9 @@ def _sample(output: Output | None) -> Any:
     return detail if type(detail) in (int, float) else np.ones((), output.dtype)
 
 
-def _add_op(name: str, values: Any, options: Any = (), out: Any = None, dtype: Any = None) -> Output:
+def _add_op(
+    name: str, values: Any, options: Any = (), out: Any = None, dtype: Any = None
+) -> Output:
     if out is not None:
         raise TypeError("a graph's values are symbolic, so they take no out= and no in-place form")
     scope = next(v for v in values if isinstance(v, _Symbol))._output.operation._scope
@@ -254,7 +256,9 @@ def _compute(operations: list[Operation], values: dict[Any, Any], wanted: list[O
         if operation.inputs:
             options, dtype = operation._detail
             operands = tuple(map(values.get, operation._operands))
-            values[operation._output] = _core.call_op(operation.type, operands, options, None, dtype)
+            values[operation._output] = _core.call_op(
+                operation.type, operands, options, None, dtype
+            )
             # A value that is still held when the call ends would be stored in full.
             for output in operation.inputs:
                 uses[output] -= 1

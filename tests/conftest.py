@@ -1,11 +1,16 @@
 import os
+import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
 from hypothesis import HealthCheck, settings
+from tensorops._core.pacing import PACER
 
 import tensorops as to
-from tensorops._core.pacing import PACER
+
+# For the accuracy tool in bench/. Last, so that the checkout does not shadow the installed package.
+sys.path.append(str(Path(__file__).parent.parent))
 
 settings.register_profile(
     "seeded",

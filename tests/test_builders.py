@@ -103,7 +103,8 @@ def test_refusals_change_nothing():
         (lambda: b.div(2), TypeError), (lambda: b.exp(), TypeError),
         (lambda: b.add(np.ones((2, 2), "uint8")), ValueError), (lambda: b.fill(256), OverflowError),
         (lambda: b.set_tensor([1, 2, 256]), OverflowError), (lambda: b.set_tensor("a"), TypeError),
-        (lambda: b.mul_scalar([1, 2]), TypeError), (lambda: builder([1]).div_scalar([1]), TypeError),
+        (lambda: b.mul_scalar([1, 2]), TypeError),
+        (lambda: builder([1]).div_scalar([1]), TypeError),
     ]:  # fmt: skip
         with pytest.raises(error):
             call()

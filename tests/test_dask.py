@@ -28,7 +28,9 @@ def test_ops_are_lazy_with_one_task_a_chunk(x):
     assert_same(result.compute(), to.exp(x))
     assert_same(to.clamp(x[0].tolist(), lazy, 0.7).compute(), to.clamp(x[0].tolist(), x, 0.7))
     assert_same((to.Tensor(x) * lazy.rechunk(3)).compute(), x * x)
-    assert_same(to.astype(lazy[lazy > 0.5] * 9, "int8").compute().sum(), (x[x > 0.5] * 9).astype("i1").sum())
+    assert_same(
+        to.astype(lazy[lazy > 0.5] * 9, "int8").compute().sum(), (x[x > 0.5] * 9).astype("i1").sum()
+    )
 
 
 def test_fused_functions_broadcast_and_give_several_results(x):
@@ -43,8 +45,9 @@ def test_fused_functions_broadcast_and_give_several_results(x):
 @pytest.mark.parametrize(
     "call",
     [
-        lambda d: to.sum(d), lambda d: to.add(d, 1, out=np.zeros((10, 4))), lambda d: to.zeros((10, 4)).add_(d),
-        to.fuse(lambda d: d - d.mean()), to.fuse(lambda d: d[::-1] + 1), to.fuse(lambda d: d / len(d)),
+        lambda d: to.sum(d), lambda d: to.add(d, 1, out=np.zeros((10, 4))),
+        lambda d: to.zeros((10, 4)).add_(d), to.fuse(lambda d: d - d.mean()),
+        to.fuse(lambda d: d[::-1] + 1), to.fuse(lambda d: d / len(d)),
         to.fuse(lambda d: d.add_(1)), to.fuse(np.sort), to.fuse(lambda d: d.sum(axis=())),
     ],
 )  # fmt: skip
@@ -65,7 +68,13 @@ def test_xarray_apply_ufunc(x):
 def test_on_a_cluster(rng):
     x, weight = rng.random((4000, 4), np.float32), rng.random((4000, 1), np.float32)
     with (
-        distributed.LocalCluster(n_workers=2, threads_per_worker=1, processes=True, host="127.0.0.1", dashboard_address=None) as cluster,
+        distributed.LocalCluster(
+            n_workers=2,
+            threads_per_worker=1,
+            processes=True,
+            host="127.0.0.1",
+            dashboard_address=None,
+        ) as cluster,
         distributed.Client(cluster),
     ):
         results = da.compute(*blend(da.from_array(x, (500, 4)), da.from_array(weight, 500)))

@@ -43,7 +43,7 @@ def test_unsupported_dtypes_are_named(dtype):
         lambda: to.astype([1], dtype), lambda: to.TensorBuilder(dtype), lambda: to.ones(2) + x,
     ]  # fmt: skip
     for call in calls:
-        with pytest.raises(TypeError, match="bool, int8.*float64") as caught:
+        with pytest.raises(TypeError, match=r"bool, int8.*float64") as caught:
             call()
         assert str(x.dtype) in str(caught.value)
 
@@ -75,7 +75,7 @@ def test_integer_pow_checks_every_exponent_first():
     t, exponents = to.full(100_000, 2), np.ones(100_000, int)
     exponents[-1] = -3
     for y in (exponents + (exponents > 0), -3):
-        with pytest.raises(ValueError, match="pow.*-3"):
+        with pytest.raises(ValueError, match=r"pow.*-3"):
             t.pow_(y)
     assert (t.numpy() == 2).all()
 

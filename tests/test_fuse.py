@@ -42,8 +42,14 @@ def test_result_types():
     assert double(2) == 4
     assert (double.__name__, double.__doc__) == ("double", "Twice x.")
     assert to.fuse(lambda x: x)(x) is x
-    result = to.fuse(lambda p, *, d: {"sum": Pair(p.a + d["k"][0], "text")})(Pair(x, x), d={"k": [x]})
-    assert (type(result["sum"]), type(result["sum"].a), result["sum"].b) == (Pair, np.ndarray, "text")
+    result = to.fuse(lambda p, *, d: {"sum": Pair(p.a + d["k"][0], "text")})(
+        Pair(x, x), d={"k": [x]}
+    )
+    assert (type(result["sum"]), type(result["sum"].a), result["sum"].b) == (
+        Pair,
+        np.ndarray,
+        "text",
+    )
 
 
 def test_nothing_is_stale():
@@ -193,7 +199,11 @@ def test_nesting_and_methods():
         def forward(self, x):
             return double(x) * self.weight + 1
 
-    assert Model().forward(np.ones(2)).tolist() == Model.forward(Model(), np.ones(2)).tolist() == [7, 7]
+    assert (
+        Model().forward(np.ones(2)).tolist()
+        == Model.forward(Model(), np.ones(2)).tolist()
+        == [7, 7]
+    )
     assert Model().forward.explain(np.ones(2)).count("pass") == 1
 
     @to.fuse

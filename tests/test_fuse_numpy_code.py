@@ -71,7 +71,19 @@ def spectrum(x, y):
 
 @pytest.mark.parametrize(
     "function",
-    [softmax, gelu, haversine, heat, layer_norm, huber, quantise, newton, mandelbrot, clean, spectrum],
+    [
+        softmax,
+        gelu,
+        haversine,
+        heat,
+        layer_norm,
+        huber,
+        quantise,
+        newton,
+        mandelbrot,
+        clean,
+        spectrum,
+    ],
 )
 def test_only_the_decorator_is_added(function, rng):
     x, y = rng.normal(size=(2, 120, 150))

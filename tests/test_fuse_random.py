@@ -13,10 +13,11 @@ DTYPES = ["bool", "uint8", "int32", "float16", "float32", "float32", "float64"]
 PURE = [
     lambda a, b: a + b, lambda a, b: a * b, lambda a, b: b - a, lambda a, b: a / b,
     lambda a, b: to.mul_no_nan(a, b), lambda a, b: np.maximum(a, b), lambda a, b: a > b,
-    lambda a, b: np.exp(a), lambda a, b: np.tanh(a) ** b, lambda a, b: a * 0.5 + 1, lambda a, b: +a,
+    lambda a, b: np.exp(a), lambda a, b: np.tanh(a) ** b, lambda a, b: a * 0.5 + 1,
     lambda a, b: np.where(a > 0, a, b), lambda a, b: a.clamp(0, 3), lambda a, b: a // b,
     lambda a, b: a.astype("float32"), lambda a, b: a.astype(b.dtype), lambda a, b: np.ones_like(a),
     lambda a, b: a.sum(), lambda a, b: a.max(-1, keepdims=True), lambda a, b: a.mean(0),
+    lambda a, b: +a,
 ]  # fmt: skip
 IN_PLACE = [
     lambda a, b: a.add_(b), lambda a, b: a.mul_(2), lambda a, b: a.copy_(b), lambda a, b: a.fill_(1),
@@ -94,7 +95,9 @@ def test_a_batch_equals_a_loop(chunk, always_threaded):
         dtypes, shared = choose.choices(DTYPES, k=3), random_values(rng, "float32", (4, 4))
         for _ in range(16):
             m, n = choose.choices([0, 1, 2, 4, 4, 5, 5], k=2)
-            row = [random_values(rng, d, s) for d, s in zip(dtypes, [(m, n), (m, n), n], strict=True)]
+            row = [
+                random_values(rng, d, s) for d, s in zip(dtypes, [(m, n), (m, n), n], strict=True)
+            ]
             yield [shared, *row[1:]] if (m, n) == (4, 4) else row
 
     for seed in range(chunk * 50, (chunk + 1) * 50):

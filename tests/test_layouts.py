@@ -19,7 +19,9 @@ SIDES = st.sampled_from([0, 1, 2, 3, 4, 5, 17, 33, 70, 300, 1100, 5000])
 @st.composite
 def broadcasting_shapes(draw, count):
     full = draw(st.lists(SIDES, max_size=5).filter(lambda s: np.prod(np.maximum(s, 1)) < 300_000))
-    masks = draw(st.lists(hnp.arrays(bool, len(full), fill=st.nothing()), min_size=count, max_size=count))
+    masks = draw(
+        st.lists(hnp.arrays(bool, len(full), fill=st.nothing()), min_size=count, max_size=count)
+    )
     return [tuple(np.where(m, 1, full)[draw(st.integers(0, 1)) :].astype(int)) for m in masks]
 
 

@@ -81,7 +81,25 @@ def test_binary_special_values(name):
 
 @pytest.mark.parametrize("name", BINARY)
 def test_scalar_operands(name):
-    scalars = [0, 1, 2, -1, 3, 200, -200, 2**40, 0.0, -0.0, 0.5, 2.0, -1.0, 0.1, 1e10, np.inf, np.nan]
+    scalars = [
+        0,
+        1,
+        2,
+        -1,
+        3,
+        200,
+        -200,
+        2**40,
+        0.0,
+        -0.0,
+        0.5,
+        2.0,
+        -1.0,
+        0.1,
+        1e10,
+        np.inf,
+        np.nan,
+    ]
     scalars += [True, np.float32(0.1), np.float64(0.1), np.int8(3), np.uint64(2), np.array(2.5)]
     for dtype, scalar in itertools.product(DTYPES, scalars):
         x = special_values(dtype)
@@ -91,7 +109,9 @@ def test_scalar_operands(name):
 
 @pytest.mark.parametrize("name", UNARY + BINARY)
 def test_scalars_alone(name):
-    for operands in itertools.product([3, 0.5, True, np.float32(2)], repeat=len(ROWS[name].operands)):
+    for operands in itertools.product(
+        [3, 0.5, True, np.float32(2)], repeat=len(ROWS[name].operands)
+    ):
         check(name, *operands)
 
 
@@ -189,7 +209,9 @@ def test_clamp_between_scalars(dtype):
     x = np.tile(special_values(dtype), 3)
     for low, high in itertools.product(special_values(dtype), repeat=2):
         assert_same(to.clamp(x, low, high), expected("clamp", x, low, high))
-        assert_same(to.clamp(x[::-1], low.item(), high.item()), expected("clamp", x[::-1], low, high))
+        assert_same(
+            to.clamp(x[::-1], low.item(), high.item()), expected("clamp", x[::-1], low, high)
+        )
 
 
 def test_clamp_keeps_a_bound_that_binds_after_promotion():

@@ -74,7 +74,9 @@ def test_sums_do_not_drift():
     assert to.mean(np.full(70_000, 60_000, np.float16)) == 60_000
 
 
-@pytest.mark.parametrize("shape", [(70, 4097), (33, 40_000), (300, 2100), (40, 50, 130), (19, 3, 2100)])
+@pytest.mark.parametrize(
+    "shape", [(70, 4097), (33, 40_000), (300, 2100), (40, 50, 130), (19, 3, 2100)]
+)
 def test_float64_sums_have_the_same_bits_transposed_and_fused(shape, rng):
     x = rng.normal(size=shape)
     for axis in (None, 0, 1, -1, (0, 1)):

@@ -13,9 +13,22 @@ def test_construction_shares_when_it_can():
     x = np.arange(6.0).reshape(2, 3).T
     t = to.Tensor(x)
     assert t.numpy() is x
-    assert (t.shape, t.dtype, t.ndim, t.size, t.strides, t.nbytes) == ((3, 2), "f8", 2, 6, (8, 24), 48)
+    assert (t.shape, t.dtype, t.ndim, t.size, t.strides, t.nbytes) == (
+        (3, 2),
+        "f8",
+        2,
+        6,
+        (8, 24),
+        48,
+    )
     assert to.Tensor(t, "float64", copy=False).numpy() is x
-    for other in (to.Tensor(x, copy=True), to.Tensor(x, "float32"), t.copy(), copy.copy(t), copy.deepcopy(t)):
+    for other in (
+        to.Tensor(x, copy=True),
+        to.Tensor(x, "float32"),
+        t.copy(),
+        copy.copy(t),
+        copy.deepcopy(t),
+    ):
         assert other.tolist() == x.tolist()
         assert not np.shares_memory(other.numpy(), x)
     for data, dtype in [(x, "float32"), ([1], None), (1.0, None)]:
@@ -101,7 +114,8 @@ def test_python_protocols():
     assert [part.tolist() for part in divmod(t[0], 2)] == [[0, 1], [1.5, 0]]
     assert weakref.ref(t)() is t
     for call, error in [
-        (lambda: bool(t), ValueError), (lambda: len(one), TypeError), (lambda: iter(one), TypeError),
+        (lambda: bool(t), ValueError), (lambda: len(one), TypeError),
+        (lambda: iter(one), TypeError),
         (lambda: hash(t), TypeError), (lambda: operator.index(t[0, 0]), TypeError),
         (lambda: t.nonsense, AttributeError), (lambda: to.Tensor.__new__(to.Tensor) + 1, TypeError),
     ]:  # fmt: skip
@@ -110,7 +124,9 @@ def test_python_protocols():
 
 
 def test_repr():
-    assert repr(to.Tensor([[1, 2], [3, 4]], "int8")) == "Tensor([[1, 2],\n        [3, 4]], dtype=int8)"
+    assert (
+        repr(to.Tensor([[1, 2], [3, 4]], "int8")) == "Tensor([[1, 2],\n        [3, 4]], dtype=int8)"
+    )
     assert "0., ..., 0." in repr(to.zeros(10**6))
 
 

@@ -34,7 +34,10 @@ def test_the_order_of_settings():
             counts.append(to.info()["threads"])
         print(*counts, to.get_num_threads())
     """
-    assert run_python(code, env=environment(TENSOROPS_NUM_THREADS="3", OMP_NUM_THREADS="1")) == "3 5 7 5"
+    assert (
+        run_python(code, env=environment(TENSOROPS_NUM_THREADS="3", OMP_NUM_THREADS="1"))
+        == "3 5 7 5"
+    )
     assert run_python(code, env=environment(OMP_NUM_THREADS="1")) == "1 5 7 5"
 
 
@@ -68,8 +71,18 @@ def test_bad_counts():
     [
         ({"cgroup": "0::/a/b", "a/b/cpu.max": "max 100000", "a/cpu.max": "150000 100000"}, 2),
         ({"cgroup": "0::/", "cpu.max": "max 100000"}, None),
-        ({"cgroup": "5:memory:/\n4:cpu,cpuacct:/docker/1", "cpu/cpu.cfs_quota_us": "300000", "cpu/cpu.cfs_period_us": "100000"}, 3),
-        ({"cgroup": "4:cpu:/", "cpu/cpu.cfs_quota_us": "-1", "cpu/cpu.cfs_period_us": "1000"}, None),
+        (
+            {
+                "cgroup": "5:memory:/\n4:cpu,cpuacct:/docker/1",
+                "cpu/cpu.cfs_quota_us": "300000",
+                "cpu/cpu.cfs_period_us": "100000",
+            },
+            3,
+        ),
+        (
+            {"cgroup": "4:cpu:/", "cpu/cpu.cfs_quota_us": "-1", "cpu/cpu.cfs_period_us": "1000"},
+            None,
+        ),
         ({}, None),
     ],
 )
@@ -165,7 +178,9 @@ if __name__ == "__main__":
 def test_process_pools_after_a_parallel_op(method, tmp_path):
     script = tmp_path / "script.py"
     script.write_text(POOL.format(method=method))
-    printed = run_python(f"import os, sys; os.execv(sys.executable, [sys.executable, {str(script)!r}])")
+    printed = run_python(
+        f"import os, sys; os.execv(sys.executable, [sys.executable, {str(script)!r}])"
+    )
     assert (printed.count("1048576.0"), printed.count("3.0")) == (5, 1)
 
 
@@ -173,17 +188,14 @@ def test_process_pools_after_a_parallel_op(method, tmp_path):
 @needs_linux
 def test_a_fork_after_another_librarys_team():
     code = """
-        import ctypes, os, numpy as np, threadpoolctl
-        if os.fork() == 0:  # only to learn which runtime tensorops loads
-            import tensorops
-            print(*[i["filepath"] for i in threadpoolctl.threadpool_info() if i["user_api"] == "openmp"], flush=True)
-            os._exit(0)
-        os.wait()
+        import tensorops, threadpoolctl
+        print(threadpoolctl.ThreadpoolController().select(user_api="openmp").info()[0]["filepath"])
     """
+    runtime = run_python(code)
     code = f"""
         import ctypes, os, numpy as np
         body = ctypes.CFUNCTYPE(None, ctypes.c_void_p)(lambda _: None)
-        ctypes.CDLL({run_python(code)!r}).GOMP_parallel(body, None, 2, 0)
+        ctypes.CDLL({runtime!r}).GOMP_parallel(body, None, 2, 0)
         if os.fork() == 0:
             import tensorops as to
             to.set_num_threads(2)

@@ -76,15 +76,23 @@ def _operands(name: str, dtype: str, size: int) -> tuple[Any, ...]:
 
 
 SINGLE_OPS = [
-    Case(f"{name} {dtype} 2**{power}", functools.partial(_operands, name, dtype, 2**power), *rest)
-    for name, *rest in _SINGLE
+    Case(
+        f"{name} {dtype} 2**{power}",
+        functools.partial(_operands, name, dtype, 2**power),
+        ours,
+        formula,
+        text,
+    )
+    for name, ours, formula, text in _SINGLE
     for dtype in ("float32", "float64")
     for power in (12, 16, 20, 24)
 ]
 
 
 def _layout(name: str, symbol: str, data: Callable[[], tuple[Any, Any]]) -> Case:
-    ours, method = {"+": (to.add, "__add__"), "-": (to.sub, "__sub__"), "*": (to.mul, "__mul__")}[symbol]
+    ours, method = {"+": (to.add, "__add__"), "-": (to.sub, "__sub__"), "*": (to.mul, "__mul__")}[
+        symbol
+    ]
     return Case(name, data, ours, lambda xp, a, b: getattr(a, method)(b), f"a {symbol} b")
 
 
@@ -126,7 +134,9 @@ def _softmax(xp: Any, x: Any) -> Any:
     return e / e.sum(-1)[:, None]
 
 
-def _fused(name: str, formula: Function, data: Function, numexpr: str | tuple[str, ...] = "") -> Case:
+def _fused(
+    name: str, formula: Function, data: Function, numexpr: str | tuple[str, ...] = ""
+) -> Case:
     return Case(name, data, to.fuse(functools.partial(formula, np)), formula, numexpr)
 
 
@@ -147,7 +157,11 @@ WORKLOADS = [
     _fused(
         "detector",
         lambda xp, raw, dark, flat: div_no_nan(xp, f32(raw) - dark, flat - dark).clip(0, 2),
-        lambda: (uniform((16, *FRAME), "uint16", 0, 4000), uniform(FRAME), uniform(FRAME, high=3000)),
+        lambda: (
+            uniform((16, *FRAME), "uint16", 0, 4000),
+            uniform(FRAME),
+            uniform(FRAME, high=3000),
+        ),
         ("where(c - b == 0, 0, (a * one - b) / (c - b))", "where(d < 0, 0, where(d > 2, 2, d))"),
     ),
     _fused(
@@ -162,7 +176,11 @@ WORKLOADS = [
         lambda: tuple(uniform(N) for _ in range(4)),
         ("0.9 * c + 0.1 * b", "0.999 * d + 0.001 * b * b", "a - 0.001 * e / (sqrt(f) + 1e-8)"),
     ),
-    _fused("Black-Scholes", _black_scholes, lambda: tuple(uniform(2**21, "float64", 1) for _ in range(3))),
+    _fused(
+        "Black-Scholes",
+        _black_scholes,
+        lambda: tuple(uniform(2**21, "float64", 1) for _ in range(3)),
+    ),
 ]
 
 

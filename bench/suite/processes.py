@@ -26,7 +26,8 @@ import scipy.special
 open("/proc/self/clear_refs", "w").write("5")
 before = status("VmRSS")
 results = case.ours(*data)
-print(status("VmHWM") - before - sum(r.nbytes for r in (results if type(results) is tuple else [results])))
+results = results if type(results) is tuple else [results]
+print(status("VmHWM") - before - sum(result.nbytes for result in results))
 """
 _FIRST_CALL = """
 import time, numpy as np, tensorops as to

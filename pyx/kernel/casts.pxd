@@ -13,7 +13,8 @@ cdef extern from * nogil:
     #include <immintrin.h>
     #define HAS_F16C 1
     #define WIDEN_8(x, out) _mm256_storeu_ps(out, _mm256_cvtph_ps(_mm_loadu_si128((void *) (x))))
-    #define NARROW_8(x, out) _mm_storeu_si128((void *) (out), _mm256_cvtps_ph(_mm256_loadu_ps(x), 0))
+    #define NARROW_8(x, out) \\
+        _mm_storeu_si128((void *) (out), _mm256_cvtps_ph(_mm256_loadu_ps(x), 0))
     #else
     #define HAS_F16C 0
     #define WIDEN_8(x, out)

@@ -94,8 +94,8 @@ cdef inline void transpose(
 
 
 cdef inline void gather(
-    unsigned_integer* block, Py_ssize_t width, const char* source, Py_ssize_t row, Py_ssize_t column,
-    Py_ssize_t rows, Py_ssize_t columns,
+    unsigned_integer* block, Py_ssize_t width, const char* source,
+    Py_ssize_t row, Py_ssize_t column, Py_ssize_t rows, Py_ssize_t columns,
 ) noexcept nogil:
     # Each case repeats the general loop with constant strides, which lets it vectorise.
     cdef char* to = <char*>block

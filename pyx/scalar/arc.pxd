@@ -68,7 +68,8 @@ cdef inline real atan(real x) noexcept nogil:
     if not HAS_FMA:
         return <real>math.atan(x)
     cdef real a = fabs(x)
-    cdef real n = a if a <= <real>0.5 else a - <real>1, d = <real>1 if a <= <real>0.5 else a + <real>1
+    cdef real n = a if a <= <real>0.5 else a - <real>1
+    cdef real d = <real>1 if a <= <real>0.5 else a + <real>1
     cdef real quarters = <real>0 if a <= <real>0.5 else <real>0.5
     cdef real q = (<real>-1 if a > 2 else n) / (a if a > 2 else d), z = q * q
     quarters = <real>1 if a > 2 else quarters

@@ -91,13 +91,21 @@ def alternating_peaks(errors: list[Real], level: Real, count: int) -> list[int]:
     return peaks
 
 
-def remez(xs: list[Real], ys: list[Real], weights: list[Real], terms: int) -> tuple[list[Real], Real]:
+def remez(
+    xs: list[Real], ys: list[Real], weights: list[Real], terms: int
+) -> tuple[list[Real], Real]:
     """The polynomial with the least weighted error at these points, and that error."""
     points = [(2 * i + 1) * len(xs) // (2 * terms + 3) for i in range(terms + 1)]
     while True:
-        system = [[xs[p] ** k for k in range(terms)] + [(-1) ** i / weights[p]] for i, p in enumerate(points)]
+        system = [
+            [xs[p] ** k for k in range(terms)] + [(-1) ** i / weights[p]]
+            for i, p in enumerate(points)
+        ]
         *coefficients, level = mp.lu_solve(mp.matrix(system), mp.matrix([ys[p] for p in points]))
-        errors = [w * (mp.polyval(coefficients[::-1], x) - y) for x, y, w in zip(xs, ys, weights, strict=True)]
+        errors = [
+            w * (mp.polyval(coefficients[::-1], x) - y)
+            for x, y, w in zip(xs, ys, weights, strict=True)
+        ]
         worst = max(map(abs, errors))
         if worst <= 1.001 * abs(level):
             return coefficients, worst
@@ -109,15 +117,21 @@ def polynomial(fit: Fit, c_type: str) -> dict[str, Any]:
     angles = [mp.pi * (i + 0.5) / GRID_POINTS for i in range(GRID_POINTS)]
     xs = [fit.low + (fit.high - fit.low) * (1 - mp.cos(angle)) / 2 for angle in angles]
     ys, weights = list(map(fit.function, xs)), list(map(fit.weight, xs))
-    terms, fixed = fit.terms[c_type], []
+    terms = fit.terms[c_type]
+    fixed: list[Real] = []
     rest_ys, rest_weights = ys, weights
     for _ in range(2):
         fixed.append(rounded(remez(xs, rest_ys, rest_weights, terms - len(fixed))[0][0], c_type))
         rest_ys = [(y - fixed[-1]) / x for x, y in zip(xs, rest_ys, strict=True)]
         rest_weights = [w * abs(x) for x, w in zip(xs, rest_weights, strict=True)]
     fixed += [rounded(c, c_type) for c in remez(xs, rest_ys, rest_weights, terms - 2)[0]]
-    error = max(abs(w * (mp.polyval(fixed[::-1], x) - y)) for x, y, w in zip(xs, ys, weights, strict=True))
-    return {"log2_error": round(float(mp.log(error, 2)), 1), "coefficients": list(map(float, fixed))}
+    error = max(
+        abs(w * (mp.polyval(fixed[::-1], x) - y)) for x, y, w in zip(xs, ys, weights, strict=True)
+    )
+    return {
+        "log2_error": round(float(mp.log(error, 2)), 1),
+        "coefficients": list(map(float, fixed)),
+    }
 
 
 def parts(value: Real, c_type: str, count: int) -> list[float]:
@@ -137,7 +151,9 @@ def derive() -> dict[str, Any]:
             "ln2": (mp.ln2, 2), "log2_e": (1 / mp.ln2, 2), "log10_e": (1 / mp.ln10, 2),
             "half_pi": (mp.pi / 2, 3), "two_over_pi": (2 / mp.pi, 1), "two_thirds": (mpf(2) / 3, 2),
         }  # fmt: skip
-        constants = {name: {t: parts(+v, t, count) for t in PRECISION} for name, (v, count) in values.items()}
+        constants = {
+            name: {t: parts(+v, t, count) for t in PRECISION} for name, (v, count) in values.items()
+        }
         polynomials: dict[str, dict[str, Any]] = {}
         for name, fit in fits():
             polynomials.setdefault(name, {}).update({t: polynomial(fit, t) for t in fit.terms})

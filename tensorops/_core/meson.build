@@ -57,11 +57,14 @@ if host_machine.cpu_family() == 'x86_64'
   }
 endif
 
+# A short vector loop otherwise spends half its cycles on counting. Clang unrolls by itself.
+unroll = meson.get_compiler('c').get_id() == 'gcc' ? ['-funroll-loops', '--param=max-unroll-times=4'] : []
+
 foreach isa, flags : isas
   py.extension_module(
     'kernels_' + isa, sources['kernels'],
-    c_args: c_args + flags + [
-      '-funroll-loops', '--param=max-unroll-times=4', '-DPyInit_kernels=PyInit_kernels_' + isa,
+    c_args: c_args + unroll + flags + [
+      '-DPyInit_kernels=PyInit_kernels_' + isa,
       '-DCYTHON_INLINE=inline __attribute__((always_inline))',
     ],
     dependencies: libm, subdir: 'tensorops/_core', install: true,
@@ -77,7 +80,12 @@ foreach name : modules
   )
 endforeach
 
-py.install_sources('__init__.py', 'cgroup.py', subdir: 'tensorops/_core')
+py.install_sources('__init__.py', '__init__.pyi', 'cgroup.py', subdir: 'tensorops/_core')
+custom_target(
+  input: pyx / 'functions.pyi.in', output: 'functions.pyi', command: render,
+  depend_files: render_inputs,
+  install: true, install_dir: py.get_install_dir() / 'tensorops/_core', install_tag: 'python-runtime',
+)
 configure_file(
   input: 'version.py.in', output: 'version.py', configuration: {'version': meson.project_version()},
   install_dir: py.get_install_dir() / 'tensorops/_core',
