@@ -20,7 +20,8 @@ PURE = [
     lambda a, b: +a,
 ]  # fmt: skip
 IN_PLACE = [
-    lambda a, b: a.add_(b), lambda a, b: a.mul_(2), lambda a, b: a.copy_(b), lambda a, b: a.fill_(1),
+    lambda a, b: a.add_(b), lambda a, b: a.mul_(2), lambda a, b: a.copy_(b),
+    lambda a, b: a.fill_(1),
     lambda a, b: a.__isub__(b), lambda a, b: a.masked_fill_(b > 0, 2), lambda a, b: a.abs_(),
     lambda a, b: to.maximum(b, 1, out=a), lambda a, b: a.__setitem__(a > 1, 0),
 ]  # fmt: skip
