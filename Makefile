@@ -38,6 +38,9 @@ lint: build $(VENV)/has-lint $(VENV)/has-test
 	$(RUN) ruff format --check .
 	$(VENV)/bin/cython-lint $$(find pyx -name '*.pyx' -o -name '*.pxd')
 	$(RUN) mypy --strict tensorops bench pyx
+	rm -rf $(BUILD)/staged && $(RUN) mesonbuild.mesonmain install -C $(BUILD) --quiet --destdir staged
+	cd $$(dirname $$(find $(BUILD)/staged -name py.typed))/.. && \
+	  python -m mypy.stubtest tensorops --mypy-config-file $(CURDIR)/pyproject.toml
 
 docs: $(VENV)/has-build
 	$(VENV)/bin/python pyx/render.py docs/ops.md.in docs/ops.md
