@@ -40,7 +40,8 @@ lint: build $(VENV)/has-lint $(VENV)/has-test
 	$(RUN) mypy --strict tensorops bench pyx
 	rm -rf $(BUILD)/staged && $(RUN) mesonbuild.mesonmain install -C $(BUILD) --quiet --destdir staged
 	cd $$(dirname $$(find $(BUILD)/staged -name py.typed))/.. && \
-	  python -m mypy.stubtest tensorops --mypy-config-file $(CURDIR)/pyproject.toml
+	  python -m mypy.stubtest tensorops --mypy-config-file $(CURDIR)/pyproject.toml \
+	  --allowlist $(CURDIR)/tests/stubtest-allowlist.txt --ignore-unused-allowlist
 
 docs: $(VENV)/has-build
 	$(VENV)/bin/python pyx/render.py docs/ops.md.in docs/ops.md

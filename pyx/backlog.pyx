@@ -3,6 +3,7 @@
 cimport cython
 cimport numpy as cnp
 
+from tensorops._core.dtypes cimport UNSUPPORTED, code_or_unsupported
 from tensorops._core.execute cimport run, run_side_by_side
 from tensorops._core.handle cimport Handle
 from tensorops._core.job cimport Job
@@ -15,7 +16,9 @@ cnp.import_array()
 
 cdef enum:
     COST_TO_SPLIT = 100_000
-    COST_OF_A_FULL_BACKLOG = 1_000_000  # which also bounds the memory of its results
+    # The cost bounds the memory of the results too.
+    FULL_COST = 1_000_000
+    FULL_ARGUMENT_BYTES = 32 << 20
 
 cdef tuple ARRAY_TYPES = (np.ndarray, np.memmap)
 cdef tuple VALUE_TYPES = (int, float, str, type(None), np.number, np.bool_)
@@ -29,6 +32,8 @@ cpdef tuple signature(tuple arguments, list arrays):
     for argument in arguments:
         if type(argument) in ARRAY_TYPES:
             array = <cnp.ndarray>argument
+            if code_or_unsupported(array.descr) == UNSUPPORTED:
+                return None
         elif isinstance(argument, Handle):
             if (<Handle>argument).open_trace() is not None or (<Handle>argument).scalar:
                 return None
@@ -70,7 +75,7 @@ cdef class Backlog:
     # By signature: None, or a Recording and what makes a result of (arguments, values).
     cdef readonly dict recordings
     cdef list items
-    cdef double cost
+    cdef double cost, argument_bytes
 
     def __cinit__(self):
         self.recordings, self.items = {}, []
@@ -93,16 +98,21 @@ cdef class Backlog:
             item.cost += (<Job>job).plan.cost
         self.items.append(item)
         self.cost += item.cost
+        for array in item.arrays:
+            self.argument_bytes += cnp.PyArray_NBYTES(array)
         return True
 
     def is_full(self, Py_ssize_t most_items):
-        return len(self.items) >= most_items or self.cost >= COST_OF_A_FULL_BACKLOG
+        return (
+            len(self.items) >= most_items or self.cost >= FULL_COST
+            or self.argument_bytes >= FULL_ARGUMENT_BYTES
+        )
 
     def drain(self):
         """Run the planned calls and return their results."""
         cdef Item item
         cdef list items = self.items
-        self.items, self.cost = [], 0
+        self.items, self.cost, self.argument_bytes = [], 0, 0
         cdef double shared_cost = 0 if interfere(items) else COST_TO_SPLIT
         run_side_by_side([item.jobs for item in items if item.cost < shared_cost])
         for job in [job for item in items if item.cost >= shared_cost for job in item.jobs]:

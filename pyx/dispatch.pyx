@@ -30,7 +30,7 @@ cdef object call(Op op, tuple values, tuple options, object out, object dtype):
         return apply(op, values, options, out, dtype)
     except Exception as error:
         if type(error) in OUR_ERRORS:
-            error.args = (f"{op.name}: {error}",)
+            error.args = (f"{op.name}: {str(error).removeprefix(op.name + ': ')}",)
         else:
             error.add_note(f"in tensorops.{op.name}")
         raise
@@ -66,7 +66,8 @@ cdef object apply(Op op, tuple values, tuple options, object out, object dtype):
     target = out if out is None or isinstance(out, Handle) else destination(out)
     if trace is not None:
         try:
-            result = record(trace, op, operands, options, wanted, target)
+            with trace.lock:
+                result = record(trace, op, operands, options, wanted, target)
         except ValueError:
             trace.repeatable = False  # a body that catches this has learnt about shapes
             raise

@@ -13,6 +13,7 @@ cdef tuple NAMES
 cdef int[CODES] ITEMSIZE
 
 cdef int code_or_unsupported(cnp.dtype dtype) noexcept
+cdef object unsupported(object dtype)
 cdef int code_of(cnp.dtype dtype) except -1
 cdef int unsigned_like(int code) noexcept
 cdef tuple limits(int code)

@@ -36,10 +36,14 @@ cdef int code_or_unsupported(cnp.dtype dtype) noexcept:
     return UNSUPPORTED
 
 
+cdef object unsupported(object dtype):
+    return TypeError(f"dtype {dtype} is not supported; use one of {', '.join(NAMES)}")
+
+
 cdef int code_of(cnp.dtype dtype) except -1:
     cdef int code = code_or_unsupported(dtype)
     if code == UNSUPPORTED:
-        raise TypeError(f"dtype {dtype} is not supported; use one of {', '.join(NAMES)}")
+        raise unsupported(dtype)
     return code
 
 

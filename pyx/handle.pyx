@@ -68,34 +68,42 @@ cdef class Handle:
 
     cpdef cnp.ndarray _storage(self):
         """The array, whose contents may be waiting for a write: good for taking views."""
-        if self.open_trace() is None:
+        cdef Trace trace = self.open_trace()
+        if trace is None:
             return self.array
-        self.trace.repeatable = False
-        if self.node.kind != ARRAY:
-            self.trace.compute(self.node)
-        return self.node.array
+        if trace.refusal is not None:
+            raise trace.refusal
+        with trace.lock:
+            trace.repeatable = False
+            if self.node.kind != ARRAY:
+                trace.compute(self.node)
+            return self.node.array
 
     cpdef cnp.ndarray _values(self):
         """The array, to read at once."""
         cdef cnp.ndarray array = self._storage()
-        if self.trace is not None:
-            self.trace.prepare_read(array, False)
+        cdef Trace trace = self.trace
+        if trace is not None:
+            with trace.lock:
+                trace.prepare_read(array, False)
         return array
 
     cpdef cnp.ndarray _lend(self):
         """The array, to read or write at once."""
         cdef cnp.ndarray array = self._storage()
-        if self.trace is not None:
-            if self.trace.refusal is not None:
-                raise self.trace.refusal
-            self.trace.commit([array])
+        cdef Trace trace = self.trace
+        if trace is not None:
+            with trace.lock:
+                trace.commit([array])
         return array
 
     cpdef cnp.ndarray _expose(self):
         """The array, to read or write at any time."""
         cdef cnp.ndarray array = self._lend()
-        if self.trace is not None:
-            self.trace.expose(array)
+        cdef Trace trace = self.trace
+        if trace is not None:
+            with trace.lock:
+                trace.expose(array)
         return array
 
     def _adopt(self, cnp.ndarray array not None, bint scalar=False):
@@ -114,20 +122,32 @@ cdef class Handle:
         """function(array) as a Tensor. That is free if it is a view."""
         cdef cnp.ndarray array = self._storage()
         result = function(array)
-        if self.trace is not None and not (
+        cdef Trace trace = self.trace
+        if trace is not None and not (
             isinstance(result, cnp.ndarray) and spans_meet(span_of(result), span_of(array))
         ):
-            if self.trace.refusal is not None:
-                raise self.trace.refusal
-            if self.trace.prepare_read(array, False):
-                result = function(array)
+            with trace.lock:
+                if trace.prepare_read(array, False):
+                    result = function(array)
         if isinstance(result, cnp.ndarray):
             return self._adopt(result)
         return self._adopt(result.__array__().copy(), True)
 
     @property
+    def _is_scalar(self):
+        return self.scalar
+
+    @property
     def _is_traced(self):
         return self.open_trace() is not None
+
+    @property
+    def _copies_in_c_order(self):
+        """Whether a recorded copy is known to come out in C order, or nothing could tell."""
+        return self.open_trace() is not None and (
+            len(self.node.shape) <= 1 or self.trace.refusal is not None
+            or self.node.kind == ARRAY and cnp.PyArray_IS_C_CONTIGUOUS(self.node.array)
+        )
 
     @property
     def _is_reduction(self):

@@ -100,7 +100,7 @@ cdef Node lower_pow(Op op, list operands, tuple options, int wanted):
     if exponent.kind == CONSTANT:
         value = cast(exponent, FLOAT64)
         number = (<double*>&value.value)[0]
-        if number < 0 and is_integer(code):
+        if number < 0 and is_integer(code) and typed(x).size:
             raise ValueError(f"integers have no negative powers, got exponent {number:.0f}")
         if number in SIMPLE_POWERS:
             return compute(SIMPLE_POWERS[number], code, x)
@@ -212,7 +212,7 @@ cdef Node lower_clamp(Op op, list operands, tuple options, int wanted):
     if low is None and high is None:
         code = common(typed(x).code, typed(x).code, wanted)
     # Python numbers go last, to adapt to all the arrays.
-    for bound in (high, low) if type(high) is Node else (low, high):
+    for bound in (high, low) if type(low) is not Node else (low, high):
         if bound is not None:
             code = common(code, kind_of(bound), wanted)
     cdef Node node = as_node(x, code)

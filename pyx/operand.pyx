@@ -2,7 +2,7 @@
 
 from cpython.buffer cimport PyObject_CheckBuffer
 
-from tensorops._core.dtypes cimport code_of
+from tensorops._core.dtypes cimport code_of, unsupported
 
 import sys
 
@@ -33,7 +33,7 @@ cpdef bint is_operand(object value) except -1:
     kind = type(value)
     return getattr(kind, "__array_ufunc__", True) is not None and (
         PyObject_CheckBuffer(value) or hasattr(kind, "__array__") or hasattr(kind, "__dlpack__")
-        or hasattr(value, "__array_interface__") or kind is range
+        or kind is range or hasattr(value, "__array_interface__") and not isinstance(value, type)
     )
 
 
@@ -55,7 +55,12 @@ cdef cnp.ndarray convert(value, bint by_dlpack):
             "move it to the CPU first"
         )
     if by_dlpack or hasattr(kind, "__dlpack__") and not hasattr(kind, "__array__"):
-        return np.from_dlpack(value)
+        try:
+            return np.from_dlpack(value)
+        except (RuntimeError, BufferError) as error:
+            if "dtype" not in str(error):
+                raise
+            raise unsupported(getattr(value, "dtype", "of this DLPack tensor")) from None
     array = np.asarray(memoryview(value) if kind is bytes else value)
     if array.dtype == object and not is_operand(value):
         raise TypeError(f"{kind.__name__} is not an array or a number (its dtype is object)")

@@ -14,8 +14,8 @@ cdef struct Shortcut:  # see quick.pyx
 
 
 cdef class Op:
-    cdef readonly str name
-    cdef readonly object row
+    cdef str name
+    cdef object row
     cdef object ufunc
     cdef bint predicate
     cdef Op on_bool

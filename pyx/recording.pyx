@@ -3,7 +3,7 @@
 cimport numpy as cnp
 
 from tensorops._core.calls cimport check_exponent, fitted, fixed_node, lowest_exponent
-from tensorops._core.dtypes cimport code_of
+from tensorops._core.dtypes cimport DTYPES, code_of
 from tensorops._core.handle cimport Handle, stand_in
 from tensorops._core.lowering cimport lower
 from tensorops._core.node cimport ARRAY, REDUCTION, Node
@@ -25,20 +25,16 @@ cdef object record(Trace trace, Op op, list operands, tuple options, int wanted,
     target = None if out is None else prepared_destination(trace, out)
 
     cdef bint urgent = False
-    cdef cnp.ndarray array
-    for i in range(len(operands)):
-        if isinstance(operands[i], Handle):
-            operands[i] = trace.forwarded((<Handle>operands[i]).node)
-        elif isinstance(operands[i], cnp.ndarray):
-            array = <cnp.ndarray>operands[i]
-            trace.captured.add((<object>array).shape)
-            if cnp.PyArray_NBYTES(array) <= LARGEST_COPIED:
-                array = cnp.PyArray_NewCopy(array, cnp.NPY_KEEPORDER)
-                trace.retained += cnp.PyArray_NBYTES(array)
-            elif trace.refusal is None:
-                urgent = True
-            operands[i] = fixed_node(array)
-    cdef Node node = lower(op, operands, options, wanted)
+    cdef list values = []
+    for i, operand in enumerate(operands):
+        if isinstance(operand, Handle):
+            operand = trace.forwarded((<Handle>operand).node)
+        elif isinstance(operand, cnp.ndarray):
+            urgent |= cnp.PyArray_NBYTES(operand) > LARGEST_COPIED and trace.refusal is None
+            operands[i] = captured(trace, operand)
+            operand = fixed_node(operands[i])
+        values.append(operand)
+    cdef Node node = lower(op, values, options, wanted)
     cdef Node lowest = lowest_exponent(op, node)
     if lowest is not None and trace.refusal is None:
         trace.repeatable = False
@@ -52,8 +48,21 @@ cdef object record(Trace trace, Op op, list operands, tuple options, int wanted,
         (<Handle>out).scalar = not node.shape
         if urgent:
             trace.compute(node)
+    if trace.tape is not None:
+        dtype = None if wanted == UNSET else DTYPES[wanted]
+        trace.tape.append((op.name, operands, options, target, dtype, out))
     trace.limit_memory(node)
     return out
+
+
+cdef cnp.ndarray captured(Trace trace, cnp.ndarray array):
+    """A plain array as a new object, which no argument can be: a copy if it is small."""
+    if trace.captured is not None:
+        trace.captured.append(array)
+    if cnp.PyArray_NBYTES(array) > LARGEST_COPIED:
+        return array.view()
+    trace.retained += cnp.PyArray_NBYTES(array)
+    return cnp.PyArray_NewCopy(array, cnp.NPY_KEEPORDER)
 
 
 cdef inline bint is_ours(Trace trace, Handle tensor) except -1:

@@ -50,7 +50,7 @@ cdef Node reduce(str name, Node x, object axis, bint keepdims):
 
 
 cdef uint64_t axis_bits(axis, int ndim) except? 0:
-    if axis is None or ndim == 0 and axis in (0, -1):
+    if axis is None or ndim == 0 and type(axis) is int and -1 <= axis <= 0:
         return (1ULL << ndim) - 1 if ndim < 64 else ~0ULL
     if type(axis) is int and -ndim <= axis < ndim:
         return 1ULL << <int>(axis % ndim)

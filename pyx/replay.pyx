@@ -4,6 +4,7 @@ cimport cython
 
 from tensorops._core.job cimport Job, plan_job
 from tensorops._core.overlap cimport check_destination, span_of, spans_meet
+from tensorops._core.trace cimport Trace
 
 cnp.import_array()
 
@@ -12,11 +13,11 @@ cnp.import_array()
 cdef class Recording:
     """Jobs over numbered values: the arguments first, then constants and results."""
 
-    def __init__(self, list arguments not None, list log not None):
+    def __init__(self, list arguments not None, Trace trace not None):
         numbers = {id(array): number for number, array in reversed(list(enumerate(arguments)))}
         self.values, self.steps, self.written = [None] * len(arguments), [], []
-        fixed = {0, 1}
-        for job, given in log:
+        self.captured, fixed = trace.captured, {0, 1}
+        for job, given in trace.log:
             sources, targets = [], []
             for k, array in enumerate(given):
                 key = id(job.arrays[k] if array is None else array)
@@ -38,6 +39,14 @@ cdef class Recording:
         """Which value an argument or a result of the recorded call is; else KeyError."""
         return self.numbers[id(array)]
 
+    cpdef bint overwrites_constants(self, list arrays) except -1:
+        """Whether a call on these arguments would outdate what the recording has captured."""
+        for i in self.written:
+            for constant in self.captured:
+                if spans_meet(span_of(constant), span_of(arrays[i])):
+                    return True
+        return False
+
     cdef bint suits(self, list arrays) except -1:
         """Lengths that were equal must still be, for every broadcast to come out as it did."""
         cdef cnp.ndarray array
@@ -52,7 +61,7 @@ cdef class Recording:
             for array in arrays:
                 if array is not arrays[i] and spans_meet(span_of(array), span_of(arrays[i])):
                     return False
-        return True
+        return not self.overwrites_constants(arrays)
 
     cdef list plan(self, list arrays, list jobs):
         """Add the jobs to the list, and return all the values."""

@@ -12,6 +12,7 @@ from tensorops._core.evaluate cimport Write, evaluate, new_write
 from tensorops._core.node cimport ARRAY, REDUCTION, walk
 from tensorops._core.overlap cimport Span, overlaps, same_elements, span_of, spans_meet
 
+import threading
 import weakref
 
 cnp.import_array()
@@ -20,8 +21,13 @@ cdef enum:
     MOST_PENDING_WRITES = 16
     # Nanoseconds an element, past which a held value is stored and not computed again.
     WORTH_STORING = 2
+    # These keep a long loop's time linear and its memory bounded.
     RETAINED_BYTES = 32 << 20
     RETAINED_RESULTS = 8
+    BYTES_OF_A_CALL = 256
+    MOST_HELD = 256
+    MOST_HELD_AFTER_A_COMMIT = 32
+    MOST_EXPOSED = 32
 
 
 cdef inline bint same_view(cnp.ndarray a, cnp.ndarray b) except -1:
@@ -32,16 +38,20 @@ cdef inline bint same_view(cnp.ndarray a, cnp.ndarray b) except -1:
 @cython.no_gc
 cdef class Trace:
     def __init__(self, *, logging=False, refusal=None):
-        self.is_open = self.repeatable = True
-        self.held, self.writes, self.exposed, self.captured = {}, [], {}, set()
-        self.log, self.refusal = [] if logging else None, refusal
+        self.is_open, self.repeatable, self.lock = True, True, threading.RLock()
+        self.held, self.writes, self.exposed = {}, [], {}
+        if logging:
+            self.log, self.captured = [], []
+        if refusal is not None:
+            self.tape, self.refusal = [], refusal
 
     def finish(self):
         """Do all that is pending. From here on the stand-ins are ordinary Tensors."""
-        try:
-            self.flush()
-        finally:
-            self.abandon()
+        with self.lock:
+            try:
+                self.flush()
+            finally:
+                self.abandon()
 
     def abandon(self):
         self.is_open, self.held, self.writes, self.exposed = False, {}, [], {}
@@ -94,7 +104,7 @@ cdef class Trace:
         cdef Node other
         cdef dict nodes = {node: None}
         if node.kind == REDUCTION:
-            for other in self.held:
+            for other in list(self.held):
                 if other.kind == REDUCTION:
                     nodes[other] = None
         if node.weight > WORTH_STORING:
@@ -106,6 +116,8 @@ cdef class Trace:
     cdef int commit(self, list changing=None) except -1:
         """Do the pending writes, and leave no node that reads the `changing` arrays."""
         cdef Node node
+        if len(self.held) > MOST_HELD_AFTER_A_COMMIT:
+            return self.flush()
         cdef list writes = self.writes, held = list(self.held)
         changing = [(<Write>write).destination for write in writes] + (changing or [])
         for node in walk(held):
@@ -123,8 +135,12 @@ cdef class Trace:
         return 0
 
     cdef int limit_memory(self, Node latest) except -1:
-        """Keep a loop from hoarding one temporary for each of its rounds."""
-        if self.retained > RETAINED_BYTES + RETAINED_RESULTS * <double>nbytes(latest):
+        """Keep a loop from hoarding a temporary, or a node, for each of its rounds."""
+        self.retained += BYTES_OF_A_CALL
+        if self.refusal is None and (
+            self.retained > RETAINED_BYTES + RETAINED_RESULTS * <double>nbytes(latest)
+            or len(self.held) > MOST_HELD
+        ):
             self.flush()
         return 0
 
@@ -136,6 +152,8 @@ cdef class Trace:
         self.exposed[span.low, span.high] = weakref.ref(
             base if isinstance(base, cnp.ndarray) else array
         )
+        if len(self.exposed) > MOST_EXPOSED:
+            self.exposed = {(0, <size_t>-1): weakref.ref(Trace)}  # all memory, for good
         return 0
 
     cdef bint is_exposed(self, cnp.ndarray array) except -1:

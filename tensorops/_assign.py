@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, overload
 import numpy as np
 
 from tensorops._core import Handle, as_array, call_op, checked_dtype
+from tensorops._tree import leaves
 
 if TYPE_CHECKING:
     from numpy.typing import DTypeLike
@@ -46,21 +47,18 @@ def astype(x: Operand, dtype: DTypeLike, *, saturate: bool = False) -> Any:
 
 
 def from_python(data: Any, dtype: DTypeLike) -> Array:
-    """Python numbers, nested or not, as an array. Integers must fit; floats saturate."""
+    """Numbers, nested or not, as an array. Python integers must fit; the rest cast as in astype."""
     dtype = checked_dtype(dtype)
-    natural = np.asarray(data)
-    if dtype.kind not in "iu" and natural.dtype != object:
-        return np.asarray(astype(natural, dtype), dtype)
-    if natural.dtype.kind in "iub":
-        return np.array(data, dtype)
-    # NumPy made floats or objects of a mixture, which would round or hide the integers in it.
-    items = np.array(data, object)
-    is_integer = np.array([type(item) is int for item in items.flat], bool).reshape(items.shape)
-    result = np.empty(items.shape, dtype)
-    with np.errstate(over="ignore"):
-        result[is_integer] = np.array(items[is_integer].tolist(), dtype)
-    result[~is_integer] = astype(items[~is_integer].tolist(), dtype)
-    return result
+    kinds = set(map(type, leaves(data)))
+    if kinds <= ({bool, int, range} if dtype.kind in "iu" else {bool, int, range, float}):
+        with np.errstate(over="ignore"):
+            return np.array(data, dtype)
+    if not isinstance(data, list | tuple) or (
+        len(kinds) == 1 and issubclass(kinds.pop(), float | np.generic)
+    ):
+        return np.asarray(astype(as_array(data), dtype), dtype)
+    # NumPy would promote a mixture, which can round its integers.
+    return np.array([from_python(item, dtype) for item in data], dtype)
 
 
 def is_python_data(data: object) -> bool:
@@ -78,7 +76,7 @@ def as_source(value: Any, dtype: DTypeLike) -> Any:
 def assign(destination: Handle | Array, value: Operand) -> None:
     """``destination[...] = value``."""
     source = as_source(value, destination.dtype)
-    while getattr(source, "ndim", 0) > destination.ndim and len(source) == 1:
+    while getattr(source, "ndim", 0) > destination.ndim > 0 and len(source) == 1:
         source = source[0]
     call_op("copy_", (source,), (), destination, destination.dtype)
 

@@ -51,7 +51,7 @@ class TensorBuilder:
 
     @tensor_shape.setter
     def tensor_shape(self, shape: int | Sequence[int]) -> None:
-        shape = np.broadcast_shapes(shape)  # a tuple of lengths, or a clear error
+        shape = np.broadcast_to(False, shape).shape  # a tuple of lengths, or a clear error
         if math.prod(shape) == self.length:
             self._array = self._array.reshape(shape)
             return

@@ -8,22 +8,28 @@ import numpy as np
 
 from tensorops._builder import TensorBuilder
 from tensorops._core import Handle, Trace, as_array, is_operand, is_supported, wrap
-from tensorops._tree import CONTAINERS, children, map_leaves, rebuilt, refill
+from tensorops._tree import CONTAINERS, children, rebuilt, refill
 
 if TYPE_CHECKING:
     from collections.abc import Callable
 
-_NOT_ARRAYS = (int, float, np.generic, bytes, bytearray, range, TensorBuilder)
+    from tensorops._types import Array
+
+_PASSED_AS_IS = (int, float, np.generic, bytes, bytearray, range, TensorBuilder, np.matrix)
 
 
-def is_array(value: Any) -> bool:
-    """Whether an argument gets a stand-in. What NumPy alone can hold is passed as it is."""
+def array_of(value: Any) -> Array | None:
+    """The array for an argument's stand-in; None if a Tensor could not take its place."""
     if type(value) is np.ndarray:
-        return is_supported(value.dtype)
-    if isinstance(value, _NOT_ARRAYS) or not is_operand(value):
-        return False
-    dtype = getattr(value, "dtype", None)
-    return not isinstance(dtype, np.dtype) or is_supported(dtype)
+        return value if is_supported(value.dtype) else None
+    if isinstance(value, _PASSED_AS_IS) or callable(value) or not is_operand(value):
+        return None
+    try:
+        return as_array(value)
+    except TypeError:
+        if isinstance(value, np.ma.MaskedArray):
+            raise
+        return None
 
 
 class Call:
@@ -48,8 +54,8 @@ class Call:
                 self._twins.append((value, substitute, _contents(substitute)))
         elif isinstance(value, Handle):
             substitute, self.gives_tensors = wrap(value, self.trace), True
-        elif is_array(value):
-            substitute = wrap(as_array(value), self.trace)
+        elif (array := array_of(value)) is not None:
+            substitute = wrap(array, self.trace)
         else:
             return value
         self._substitutes[key], self._originals[id(substitute)] = substitute, value
@@ -92,11 +98,7 @@ def _contents(container: Any) -> list[Any]:
     return [*container, *children(container)] if isinstance(container, dict) else list(container)
 
 
-def as_tensors(tree: Any) -> Any:
-    """The arguments of a call inside another, whose trace records it all."""
-    return map_leaves(
-        lambda leaf: (
-            leaf if isinstance(leaf, Handle) or not is_array(leaf) else wrap(as_array(leaf))
-        ),
-        tree,
-    )
+def as_tensor(value: Any) -> Any:
+    """An argument of a call inside another, whose trace records it all."""
+    array = None if isinstance(value, Handle) else array_of(value)
+    return value if array is None else wrap(array)

@@ -23,12 +23,14 @@ def through_numpy(function: Callable[..., Any], /, *args: Any, **kwargs: Any) ->
     plain += [tensor._values() for tensor in tensors if not tensor._is_traced]
     owner = max(tensors, key=lambda tensor: tensor._is_traced)
     lent = {id(tensor): tensor._lend() for tensor in tensors}
-    outs = leaves(kwargs.get("out"))
-    outs = {id(lent.get(id(out), out)): out for out in outs}  # type: ignore[assignment]
+    arguments: dict[int, Any] = {
+        id(array): array for array in given if isinstance(array, np.ndarray)
+    }
+    arguments |= {id(lent[id(tensor)]): tensor for tensor in tensors}
 
     def adopt(result: Any) -> Any:
-        if id(result) in outs:
-            return outs[id(result)]
+        if id(result) in arguments:  # such as out
+            return arguments[id(result)]
         if isinstance(result, np.generic) and is_supported(result.dtype):
             return owner._adopt(np.asarray(result), True)
         if type(result) is np.ndarray and is_supported(result.dtype):

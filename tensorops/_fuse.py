@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import functools
 import sys
 import types
@@ -10,8 +11,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from tensorops import _dask
-from tensorops._call import Call, as_tensors, is_array
-from tensorops._core import Handle, Job, Trace, as_array, wrap
+from tensorops._builder import TensorBuilder
+from tensorops._call import Call, array_of, as_tensor
+from tensorops._core import Handle, Job, Trace, wrap
 from tensorops._tree import leaves, map_leaves
 
 if TYPE_CHECKING:
@@ -34,10 +36,10 @@ class Fused:
             if type(leaf) in _PLAIN:
                 continue
             if isinstance(leaf, Handle) and leaf._is_traced:
-                args, kwargs = as_tensors((args, kwargs))
+                args, kwargs = map_leaves(as_tensor, (args, kwargs))
                 return self.__wrapped__(*args, **kwargs)
             if _dask.is_dask(leaf):
-                return _dask.elementwise(self, self.__wrapped__, args, kwargs)
+                return _dask.elementwise(self.__wrapped__, args, kwargs)
         call = Call(Trace())
         return call.leave(call.run(self.__wrapped__, args, kwargs))
 
@@ -51,16 +53,10 @@ class Fused:
         str
             Each pass's shapes and instructions.
         """
-        copies: dict[int, Any] = {}
-
-        def copied(leaf: Any) -> Any:
-            if is_array(leaf) and id(leaf) not in copies:
-                array = leaf._values() if isinstance(leaf, Handle) else as_array(leaf)
-                copies[id(leaf)] = wrap(array.copy("K"))
-            return copies.get(id(leaf), leaf)
-
+        # deepcopy does the containers, and is told what to put for each leaf.
+        copies = {id(leaf): _expendable(leaf) for leaf in leaves((args, kwargs))}
         trace = Trace(logging=True)
-        Call(trace).run(self.__wrapped__, *map_leaves(copied, (args, kwargs)))
+        Call(trace).run(self.__wrapped__, *copy.deepcopy((args, kwargs), copies))
         passes = [_describe(n, job) for n, (job, _) in enumerate(trace.log, 1)]
         return "\n".join(passes) or "no passes"
 
@@ -90,6 +86,13 @@ class Fused:
         new.__kwdefaults__, new.__qualname__ = old.__kwdefaults__, f"{self.__qualname__}._function"
         new.__module__ = self.__module__
         return new
+
+
+def _expendable(value: Any) -> Any:
+    array = value._values() if isinstance(value, Handle) else array_of(value)
+    if array is not None:
+        return wrap(array.copy("K") if array.flags.writeable else array)
+    return copy.copy(value) if isinstance(value, np.ndarray | TensorBuilder | bytearray) else value
 
 
 def _describe(number: int, job: Job) -> str:

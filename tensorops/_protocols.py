@@ -1,6 +1,5 @@
 """NumPy's ufunc and function protocols: run the tensorops op if one matches, else NumPy's."""
 
-import contextlib
 import sys
 from collections.abc import Callable
 from typing import Any
@@ -46,7 +45,8 @@ def array_ufunc(self: Handle, ufunc: np.ufunc, method: str, /, *inputs: Any, **k
         try:
             return op(*inputs) if op else _run_ufunc(ufunc, inputs, **kwargs)
         except TypeError:
-            pass
+            if any(map(np.ma.isMaskedArray, inputs)) and op:
+                raise
     return through_numpy(getattr(ufunc, method), *inputs, **kwargs)
 
 
@@ -56,7 +56,9 @@ def _only_if(condition: object) -> None:
 
 
 def _reduction(name: str) -> Function:
-    def reduce(a: Any, axis: Any = None, *, keepdims: bool = False) -> Any:
+    def reduce(a: Any, axis: Any = None, *args: Any, keepdims: Any = False, **kwargs: Any) -> Any:
+        _only_if(set(kwargs) <= {"dtype", "out"} and isinstance(keepdims, int | np.bool_))
+        _only_if(all(value is None for value in (*args, *kwargs.values())))
         return call_op(name, (a,), (axis, keepdims))
 
     return reduce
@@ -75,11 +77,23 @@ def _round(a: Any, decimals: int = 0, out: Any = None) -> Any:
 
 
 def _nan_to_num(x: Any, copy: bool = True, nan: float = 0.0, **kwargs: Any) -> Any:
+    if not copy and x.dtype.kind != "f":
+        return x
     return functions.nan_to_num(x, nan=nan, out=None if copy else x, **kwargs)
 
 
-def _astype(x: Any, dtype: Any, *, copy: bool = True) -> Any:
-    return astype(x, dtype) if copy or x.dtype != dtype else x
+def _astype(
+    x: Any,
+    dtype: Any,
+    order: str = "K",
+    casting: Any = "unsafe",
+    subok: bool = True,
+    copy: bool = True,
+    device: str | None = None,
+) -> Any:
+    _only_if(np.can_cast(x.dtype, dtype, casting) and device in (None, "cpu"))
+    x = astype(x, dtype) if copy or x.dtype != dtype else x
+    return x if order == "K" else through_numpy(np.ndarray.astype, x, dtype, order, copy=False)
 
 
 def _full_like(a: Handle, fill_value: Any, dtype: Any = None) -> Any:
@@ -128,12 +142,17 @@ _FUNCTIONS: dict[Function, Function] = {
 }
 
 
-def call_function(function: Function, args: Any, kwargs: Any, fallback: Function) -> Any:
+def call_function(
+    function: Function, args: Any, kwargs: Any, fallback: Function | None = None
+) -> Any:
     """NumPy's function on arguments among which is a Tensor."""
     if function in _FUNCTIONS:
-        with contextlib.suppress(TypeError):
+        try:
             return _FUNCTIONS[function](*args, **kwargs)
-    return through_numpy(fallback, *args, **kwargs)
+        except TypeError:
+            if any(map(np.ma.isMaskedArray, args)):
+                raise
+    return through_numpy(fallback or function, *args, **kwargs)
 
 
 def call_method(tensor: Handle, name: str, /, *args: Any, **kwargs: Any) -> Any:

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from collections.abc import Callable
 
     from tensorops._fuse import Fused
+    from tensorops._types import Array
 
     Row = tuple[Any, ...]
     Finish = Callable[[Row, list[Any]], Any]
@@ -25,14 +26,17 @@ _IMMUTABLE = (int, float, str, type(None), np.generic)
 
 def call_and_record(fused: Fused, row: Row, backlog: Backlog) -> Any:
     """``fused(*row)``."""
-    key, recordings = signature(row, []), backlog.recordings
+    arrays: list[Array] = []
+    key, recordings = signature(row, arrays), backlog.recordings
     if key is None or recordings.get(key, True) is None:
         return fused(*row)
     call = Call(Trace(logging=True))
     result = call.run(fused.__wrapped__, row, {})
     if len(recordings) == _MOST_RECORDINGS:
         recordings.clear()
-    recordings[key] = _recording(call, row, result)
+    recordings[key] = entry = _recording(call, row, result)
+    if entry is not None and entry[0].overwrites_constants(arrays):
+        recordings.clear()
     return call.leave(result)
 
 
@@ -41,7 +45,7 @@ def _recording(call: Call, row: Row, result: Any) -> tuple[Recording, Finish] | 
     if not call.trace.repeatable or not all(isinstance(output, Handle) for output in outputs):
         return None
     entered = [call.enter(value) for value in row]
-    recording = Recording([v._storage() for v in entered if isinstance(v, Handle)], call.trace.log)
+    recording = Recording([v._storage() for v in entered if isinstance(v, Handle)], call.trace)
     positions = {id(value): position for position, value in enumerate(entered)}
 
     def finisher(leaf: Any) -> Finish:

@@ -34,7 +34,8 @@ def _reduction(name: str) -> Callable[..., Tensor]:
         if len(args) == 1 and isinstance(args[0], bool):
             keepdims, args = args[0], ()
         if args or kwargs:
-            return through_numpy(getattr(np, name), self, axis, *args, keepdims=keepdims, **kwargs)
+            kwargs |= {"keepdims": keepdims} if keepdims else {}
+            return call_function(getattr(np, name), (self, axis, *args), kwargs)
         return call_op(name, (self,), (axis, keepdims))
 
     method.__name__, method.__qualname__ = name, f"Tensor.{name}"
@@ -87,7 +88,7 @@ class Tensor(functions.Methods):
         if copy is False and (copied or dtype != source.dtype):
             raise ValueError(f"Tensor: copy=False, but this data needs a copy to be {dtype}")
         if dtype != source.dtype or (copy and not copied):
-            source = astype(Tensor(source), dtype)
+            source = astype(source if isinstance(source, Tensor) else Tensor(source), dtype)
         self._share(source)
 
     @property
@@ -116,8 +117,9 @@ class Tensor(functions.Methods):
 
     def copy(self, order: Literal["C", "F", "A", "K"] = "C") -> Tensor:
         """A copy, in the given memory order as with ``ndarray.copy``."""
-        if (self._is_traced and order == "C" and self.ndim <= 1) or order == "K":
-            return Tensor(self, copy=True)
+        keeps_order = order == "K" or (order == "C" and self._copies_in_c_order)
+        if self._is_scalar or (self.ndim and keeps_order):
+            return astype(self, self.dtype)
         return self._adopt(self._values().copy(order))
 
     def item(self, *index: Any) -> Any:
@@ -250,6 +252,9 @@ class Tensor(functions.Methods):
         element: Any = self._values()[()]
         return round(element, ndigits)
 
+    def __trunc__(self) -> int:
+        return int(self)
+
     def __format__(self, spec: str) -> str:
         return format(self._values(), spec)
 
@@ -286,7 +291,7 @@ class Tensor(functions.Methods):
         return np.array(self._values() if copy else self._expose(), dtype, copy=copy)
 
     def __array_function__(self, func: Any, types: Any, args: Any, kwargs: Any) -> Any:
-        return call_function(func, args, kwargs, func)
+        return call_function(func, args, kwargs)
 
     def __dlpack__(self, **kwargs: Any) -> Any:
         return self._expose().__dlpack__(**kwargs)
@@ -295,6 +300,9 @@ class Tensor(functions.Methods):
         return self._storage().__dlpack_device__()
 
     def __copy__(self) -> Tensor:
+        return self.copy("K")
+
+    def __deepcopy__(self, memo: Any) -> Tensor:
         return self.copy("K")
 
     def __reduce__(self) -> tuple[Any, ...]:

@@ -30,7 +30,11 @@ def rebuilt(container: Any, items: list[Any]) -> Any:
     else:
         return container
     if isinstance(container, tuple):
-        return getattr(container, "_make", type(container))(items)
+        if not hasattr(container, "__dict__"):
+            return getattr(container, "_make", type(container))(items)
+        twin: Any = tuple.__new__(type(container), items)  # its own constructor may want more
+        vars(twin).update(vars(container))
+        return twin
     twin = copy.copy(container)
     refill(twin, items, container)
     return twin

@@ -94,3 +94,31 @@ def test_progress(capsys, monkeypatch):
     monkeypatch.setitem(sys.modules, "tqdm.auto", None)
     with pytest.raises(ImportError, match="pip install tqdm"):
         to.batch.map(to.neg, [1], progress=True)
+
+
+def test_arguments_that_tensors_cannot_hold():
+    assert to.batch.map(lambda z: float(abs(z).sum()), [np.full(3, 1j * i) for i in range(3)]) == [
+        0,
+        3,
+        6,
+    ]
+    assert to.batch.map(to.astype, [np.ones(2)] * 2, [np.int8, np.float32])[1].dtype == np.float32
+
+
+@pytest.mark.parametrize("size", [2, 20_000])
+@pytest.mark.parametrize("reference", [0, 2])
+def test_a_captured_array_that_is_also_an_item(size, reference):
+    rows = [np.full(size, float(i)) for i in range(1, 6)]
+    differences = to.batch.map(lambda row: row - rows[reference], rows)
+    assert [row[0] for row in differences] == [i - reference for i in range(5)]
+    to.batch.map(lambda row: row.sub_(rows[reference]), rows)
+    assert [row[0] for row in rows] == [
+        i - reference if i <= reference else i + 1 for i in range(5)
+    ]
+
+
+def test_large_items_are_not_read_far_ahead():
+    source = itertools.count()
+    results = to.batch.imap(np.ndim, (np.empty(2**21) for _ in source))
+    assert list(itertools.islice(results, 300)) == [1] * 300
+    assert next(source) <= 303

@@ -63,7 +63,7 @@ def test_python_numbers_round_to_a_float_tensors_dtype():
 @pytest.mark.parametrize("form", ["lt_value", "lt_value_t", "lt_value_t_"])
 def test_an_array_is_refused_with_a_pointer_to_the_op(form, dtype):
     x = np.ones(2, dtype)
-    for v in ([1], np.ones(2, dtype)):
+    for v in (None, [1], np.ones(2, dtype)):
         with pytest.raises(TypeError, match="use lt for arrays"):
             getattr(to, form)(x, v)
     with pytest.raises(TypeError, match="out"):

@@ -80,3 +80,20 @@ def test_on_a_cluster(rng):
         results = da.compute(*blend(da.from_array(x, (500, 4)), da.from_array(weight, 500)))
     for result, wanted in zip(results, blend(x, weight), strict=True):
         assert_same(result, wanted)
+
+
+def test_closures_are_read_at_the_call(x):
+    lazy, offset, results = da.from_array(x, 3), np.zeros(4, np.float32), []
+    fused = to.fuse(lambda x: x.copy().mul_(len(results)) + offset)
+    for _ in range(3):
+        results.append(fused(lazy))
+        offset += 1
+    for k, result in enumerate(da.compute(*results)):
+        assert_same(result, x * k + k)
+
+
+def test_operands_are_checked_at_the_call(x):
+    lazy = da.from_array(x, 3)
+    for bad, text in [(da.ma.masked_less(lazy, 0.5), "mask"), (lazy.astype(complex), "complex")]:
+        with pytest.raises(TypeError, match=text):
+            to.add(bad, 1)

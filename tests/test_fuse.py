@@ -1,13 +1,16 @@
 """What @fuse promises, one behaviour at a time."""
 
 import collections
+import concurrent.futures
 import pickle
 import re
 import traceback
 import tracemalloc
 
 import numpy as np
+import pandas as pd
 import pytest
+import scipy.stats
 from oracle import assert_same, run_python
 
 import tensorops as to
@@ -254,3 +257,64 @@ def test_pickling():
         print(pickle.loads(by_value)(numpy.ones(1)))
     """
     assert run_python(code).split() == ["[3.]", "[3.]"]
+
+
+def test_arguments_that_a_tensor_could_not_replace_are_passed_as_they_are():
+    table = pd.DataFrame({"name": ["a"], "value": [2.0]})
+    for value in (np.float32, np.poly1d([1, 0]), table, np.array(["a"]), to.Float32TensorBuilder()):
+        assert to.fuse(lambda x, given, value=value: given is value)(np.ones(1), value)
+    result = scipy.stats.ttest_1samp(np.eye(3), 0)
+    assert to.fuse(lambda r: r.statistic * r.df)(result).tolist() == pytest.approx([2, 2, 2])
+    with pytest.raises(TypeError, match="mask"):
+        double(np.ma.masked_array([1.0]))
+
+
+def test_explain_changes_no_argument():
+    @to.fuse
+    def f(x, z, builder, state, huge):
+        x += huge[0, :1]
+        z += 1
+        builder.add(x)
+        state["steps"].append(1)
+
+    x, z, builder, state = (
+        np.zeros(1),
+        np.zeros(1, complex),
+        to.zeros(1).to_builder(),
+        {"steps": []},
+    )
+    f.explain(x, z, builder, state, np.broadcast_to(1.0, (10**6, 10**6)))
+    assert (x[0], z[0], builder.get_xy(0, 0), state) == (0, 0, 0, {"steps": []})
+
+
+def test_threads_inside_the_body():
+    @to.fuse
+    def f(x):
+        with concurrent.futures.ThreadPoolExecutor(4) as pool:
+            return list(pool.map(lambda row: float(row.add_(1).sum()), x))
+
+    for _ in range(10):
+        assert f(np.zeros((64, 50_000))) == [50_000] * 64
+
+
+@pytest.mark.parametrize(
+    "loop",
+    [
+        lambda x: np.stack([row * 2 for row in x]),
+        lambda x: np.array([row.sum() for row in x]),
+        lambda x: np.array([np.dot(row, row) / row.max() * row for row in x]),
+    ],
+)
+def test_loops_over_many_rows(loop, rng):
+    x = rng.random((3000, 4))
+    assert_same(to.fuse(loop)(x), loop(to.Tensor(x)))
+
+
+def test_a_long_loop_records_in_bounded_memory():
+    @to.fuse
+    def f(x, rounds):
+        for i in range(rounds):
+            x = x + i
+        return x
+
+    assert peak_growth(f, np.zeros(2), 450_000) < 1.5 * peak_growth(f, np.zeros(2), 150_000)

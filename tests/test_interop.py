@@ -89,7 +89,7 @@ def test_the_fallback_keeps_what_tensors_cannot_hold_and_writes_in_place():
     assert np.stack(collections.deque([t, t])).shape == (2, 2)
     t.sort()
     np.add.at(t, [0, 0], 1)
-    assert np.cumsum(t, out=t) is t
+    assert np.cumsum(t, 0, None, t) is t
     assert t.tolist() == [3, 5]
     x = alias = np.ones(2)
     x += t
@@ -157,3 +157,23 @@ def test_pickles_of_format_1_still_open():
     assert_same(floats.add(1), np.float32([[2.5, -1], [np.inf, 1]]))
     assert type(integers) is to.TensorBuilder
     assert_same(integers, np.int16([1, 2, 3]))
+
+
+def test_numpys_defaults_spelt_out_still_run_the_op():
+    t = to.Tensor(np.tile(np.float32([100, -100]), (10**6, 1)))
+    for mean in (t.mean(0, None), t.mean(0, out=None), np.mean(t, axis=0, dtype=None)):
+        assert mean.tolist() == [100, -100]
+    assert t.max(0, None, True).shape == t.sum(0, True).shape == (1, 2)
+    t = to.Tensor([[np.nan, 1e20], [0, 0]])
+    for cast in (t.astype("i1", "F"), t.astype("i1", casting="unsafe"), np.astype(t, "i1")):
+        assert cast.tolist() == [[0, 127], [0, 0]]
+    assert t.astype("i1", "F").strides == (1, 2)
+    with pytest.raises(TypeError, match="safe"):
+        t.astype("i1", casting="safe")
+
+
+def test_numpy_dispatch_never_drops_a_mask():
+    t, masked = to.ones(2), np.ma.masked_array([1, 2], [False, True])
+    for call in (lambda: np.where(t, masked, 0), lambda: np.add(t, masked), lambda: t + masked):
+        with pytest.raises(TypeError, match="mask"):
+            call()

@@ -217,6 +217,7 @@ def test_clamp_between_scalars(dtype):
 def test_clamp_keeps_a_bound_that_binds_after_promotion():
     assert to.clamp(np.uint8([3]), min=-129).tolist() == [3]
     assert to.clamp(np.int8([1]), np.int16([300]), 200).tolist() == [200]
+    assert to.clamp(np.int8([1]), np.float16([1]), np.uint8([1])).dtype == np.float16
     assert to.clamp([5.0], 3, 1).tolist() == [1]
 
 

@@ -41,6 +41,9 @@ def test_construction_casts_as_astype_does():
     assert to.Tensor(np.int32([300]), "uint8").tolist() == [44]
     assert to.Tensor([2**63 + 1, 0.5], "uint64").tolist() == [2**63 + 1, 0]
     assert to.Tensor([2**70], "float64").tolist() == [2.0**70]
+    assert to.Tensor([np.int64(2**53 + 1), 1.0], "int64").tolist() == [2**53 + 1, 1]
+    assert to.Tensor([np.int64([300]), [300.0], [True]], "uint8").tolist() == [[44], [255], [1]]
+    assert to.Tensor([np.int64(300)], "uint8").tolist() == [44]
     assert to.Tensor([], "int8").dtype == np.int8
 
 
@@ -93,6 +96,8 @@ def test_a_single_element_is_a_copy():
     assert t.tolist() == [1, 7]
     with pytest.raises(IndexError):
         t[2]
+    with pytest.raises(ValueError, match="shape"):
+        t[0] = [1]
 
 
 def test_filling():
@@ -144,7 +149,7 @@ def test_operators_leave_other_types_their_turn():
 
 
 def test_augmented_assignment_rebinds_a_0d_result():
-    total = alias = to.Tensor([1, 2]).sum()
+    total = alias = copy.copy(to.Tensor([1, 2]).sum())
     total /= 2
     assert (total.item(), alias.item()) == (1.5, 3)
     x = np.array(1.0)

@@ -4,6 +4,7 @@ from typing import Any, final
 
 import numpy as np
 from numpy.typing import DTypeLike
+from typing_extensions import disjoint_base
 
 from tensorops._tensor import Tensor
 from tensorops._types import Array
@@ -21,6 +22,7 @@ ISA: str
 OPENMP: bool
 VERSION: str
 
+@disjoint_base
 class Handle:
     @property
     def shape(self) -> tuple[int, ...]: ...
@@ -31,7 +33,11 @@ class Handle:
     @property
     def _shape(self) -> tuple[int, ...]: ...
     @property
+    def _is_scalar(self) -> bool: ...
+    @property
     def _is_traced(self) -> bool: ...
+    @property
+    def _copies_in_c_order(self) -> bool: ...
     @property
     def _is_reduction(self) -> bool: ...
     def _share(self, source: Handle | Array) -> None: ...
@@ -47,7 +53,8 @@ class Handle:
 class Trace:
     repeatable: bool
     log: list[tuple[Job, list[Array | None]]]
-    captured: set[tuple[int, ...]]
+    captured: list[Array]
+    tape: list[tuple[str, list[Any], tuple[Any, ...], Any, Any, Handle]]
     def __init__(self, *, logging: bool = False, refusal: Exception | None = None) -> None: ...
     def finish(self) -> None: ...
     def abandon(self) -> None: ...
@@ -59,7 +66,8 @@ class Job:
 
 @final
 class Recording:
-    def __init__(self, arguments: list[Array], log: list[Any]) -> None: ...
+    def __init__(self, arguments: list[Array], trace: Trace) -> None: ...
+    def overwrites_constants(self, arrays: list[Array]) -> bool: ...
     def number_of(self, array: Array) -> int: ...
 
 @final
