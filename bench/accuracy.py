@@ -142,6 +142,7 @@ def sample_one(name: str, dtype: FloatType, n: int, rng: np.random.Generator) ->
         parts.append(jitter(rng, np.rint(2 ** rng.uniform(0, 32, share)) * np.pi / 2, dtype))
         parts.append(near_quarter_turns(dtype))
     x = np.concatenate([part.astype(dtype) for part in parts])
+    x[np.isnan(x)] = np.nan  # libraries rightly differ over signalling NaNs
     signed = name not in ("log", "log2", "log10", "acosh", "rsqrt", "pow")
     return np.where(rng.random(len(x)) < (0.5 if signed else 0.05), -x, x)
 

@@ -14,11 +14,15 @@ from scalar.derived cimport (
 )
 from scalar.numbers cimport (
     HAS_FMA, divide_pairs, double_bits, double_from, fabs, fma, infinity, real, shifter,
-    sum_error,
+    sum_error, wider,
 )
 
 cdef extern from *:
     ctypedef unsigned long long uint128_t "unsigned __int128"
+
+cdef enum:
+    # Beyond this, glibc's double functions can be far off near multiples of pi/2.
+    LIBM_REDUCES_WELL = 65536
 
 cdef struct Angle:  # quarters * pi/2 + r + r_lo
     uint64_t quarters
@@ -143,7 +147,7 @@ cdef inline real sin_usual(real x) noexcept nogil:
 
 cdef inline real sin(real x) noexcept nogil:
     if not HAS_FMA:
-        return <real>math.sin(x)
+        return <real>(math.sin(x) if fabs(x) < LIBM_REDUCES_WELL else wider(math.sin, x))
     return <real>sine_of(reduce_huge(x), 0) if is_huge(x) else sin_usual(x)
 
 
@@ -160,7 +164,7 @@ cdef inline real cos_usual(real x) noexcept nogil:
 
 cdef inline real cos(real x) noexcept nogil:
     if not HAS_FMA:
-        return <real>math.cos(x)
+        return <real>(math.cos(x) if fabs(x) < LIBM_REDUCES_WELL else wider(math.cos, x))
     return <real>sine_of(reduce_huge(x), 1) if is_huge(x) else cos_usual(x)
 
 
@@ -177,5 +181,5 @@ cdef inline real tan_usual(real x) noexcept nogil:
 
 cdef inline real tan(real x) noexcept nogil:
     if not HAS_FMA:
-        return <real>math.tan(x)
+        return <real>(math.tan(x) if fabs(x) < LIBM_REDUCES_WELL else wider(math.tan, x))
     return <real>tangent_of(reduce_huge(x)) if is_huge(x) else tan_usual(x)
