@@ -58,7 +58,8 @@ wheel: $(VENV)/has-wheel
 sanitize:
 	$(MAKE) build .venv-sanitize/has-test VENV=.venv-sanitize BUILD=build/sanitize SETUP="\
 	  -Csetup-args=-Db_sanitize=address,undefined -Csetup-args=-Db_lundef=false \
-	  -Csetup-args=-Dboundscheck=true -Csetup-args=-Dc_args=-fsanitize=float-cast-overflow"
+	  -Csetup-args=-Dboundscheck=true -Csetup-args=-Doptimization=1 \
+	  -Csetup-args=-Dc_args=-fsanitize=float-cast-overflow"
 	LD_PRELOAD="$$($(CC) -print-file-name=libasan.so) $$($(CC) -print-file-name=libstdc++.so)" \
 	  PYTHONMALLOC=malloc ASAN_OPTIONS=detect_leaks=0:allocator_may_return_null=1 \
 	  UBSAN_OPTIONS=halt_on_error=1:print_stacktrace=1 \

@@ -67,7 +67,7 @@ def _no_nan(ufunc):
     return function
 
 
-def _in_float64(function, like):
+def _widened(function, like, wide_type=np.longdouble):
     """Accurate enough to judge by, with the dtype that the ufunc `like` gives."""
 
     def wide(*operands, dtype=None):
@@ -76,7 +76,7 @@ def _in_float64(function, like):
             return result
         # Arrays, since NumPy takes shortcuts for some scalars.
         operands = np.broadcast_arrays(*(np.asarray(x).astype(result.dtype) for x in operands))
-        wider = [np.array(x, np.float64, ndmin=1, order="C") for x in operands]
+        wider = [np.array(x, wide_type, ndmin=1, order="C") for x in operands]
         return function(*wider).reshape(np.shape(result)).astype(result.dtype)
 
     return wide
@@ -116,20 +116,20 @@ def _same_type(function):
 
 
 ORACLES = {name: getattr(np, row.ufunc) for name, row in ROWS.items() if row.ufunc}
-ORACLES |= {name: _in_float64(ORACLES[name], ORACLES[name]) for name in INEXACT & set(ORACLES)}
+ORACLES |= {name: _widened(ORACLES[name], ORACLES[name]) for name in INEXACT & set(ORACLES)}
 ORACLES |= {name: _compare(name) for name in COMPARISONS}
 ORACLES |= {
-    "pow": _in_float64(_power, np.power),
+    "pow": _widened(_power, np.power, np.float64),  # x87 powl mistakes (-inf) ** -(2**63)
     "maximum": maximum,
     "minimum": minimum,
     "mul_no_nan": _no_nan(np.multiply),
     "div_no_nan": _no_nan(np.divide),
     "reciprocal": _reciprocal,
     "nextafter": _nextafter,
-    "rsqrt": _in_float64(lambda x: 1 / np.sqrt(x), np.sqrt),
-    "sigmoid": _in_float64(lambda x: 1 / (1 + np.exp(-x.astype(np.longdouble))), np.exp),
-    "erf": _in_float64(scipy.special.erf, np.exp),
-    "xlogy": _in_float64(scipy.special.xlogy, np.arctan2),
+    "rsqrt": _widened(lambda x: 1 / np.sqrt(x), np.sqrt),
+    "sigmoid": _widened(lambda x: 1 / (1 + np.exp(-x)), np.exp),
+    "erf": _widened(scipy.special.erf, np.exp, np.float64),
+    "xlogy": _widened(scipy.special.xlogy, np.arctan2, np.float64),
     "nan_to_num": _same_type(np.nan_to_num),
     "round": _same_type(np.round),
     "clamp": lambda x, low, high: minimum(maximum(x, low), high),

@@ -74,7 +74,7 @@ endforeach
 foreach name : modules
   py.extension_module(
     name, sources[name],
-    c_args: c_args, override_options: ['optimization=2'],
+    c_args: c_args, override_options: get_option('optimization') == '3' ? ['optimization=2'] : [],
     dependencies: [numpy, libm] + (name in ['threads', 'team'] ? [openmp] : []),
     subdir: 'tensorops/_core', install: true,
   )
