@@ -127,7 +127,7 @@ cdef char* load_from_panel(Workspace* space, int k) noexcept nogil:
 
 
 cdef inline void prefetch(Workspace* space) noexcept nogil:
-    """A share of the next block: asked for a few lines at a time, it arrives during the work."""
+    """A share of a later block: asked for a few lines at a time, it arrives during the work."""
     cdef Operand* operand
     cdef char* ahead
     cdef Py_ssize_t line

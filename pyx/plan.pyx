@@ -12,7 +12,7 @@ from tensorops._core.tiling cimport (
 
 cdef enum:
     # In bytes. All of a block's values should stay in the first-level cache.
-    WORKING_SET = 24 * 1024
+    WORKING_SET = 32 * 1024
     SMALLEST_BUFFER = 2048
     LARGEST_BUFFER = 8192
     WORTH_PREFETCHING = 4 << 20
@@ -21,6 +21,7 @@ cdef enum:
     CROSSWISE_BLOCK = 4096
     LONGEST_FOLDED_ROW = 16384
     DEEPEST_PANEL = 32
+    BLOCKS_AHEAD = 2
     MOST_PREFETCHING_STAGES = 16
     # These three fix the order of a float sum, so changing one changes results.
     SUM_BLOCK = 2048
@@ -82,7 +83,8 @@ cdef double bytes_of(Plan* plan, int k) noexcept:
 
 cdef void cut_blocks(Plan* plan, Program program, bint fixed_order) noexcept:
     cdef int values = program.operands + plan.slots - plan.first_register, crosswise = -1, i
-    cdef Py_ssize_t buffer = SMALLEST_BUFFER if plan.streams else LARGEST_BUFFER
+    # A lone kernel waits on memory, and small blocks interleave its reads and writes best.
+    cdef Py_ssize_t buffer = SMALLEST_BUFFER if plan.streams and plan.length == 1 else LARGEST_BUFFER
     while buffer > SMALLEST_BUFFER and buffer * values > WORKING_SET:
         buffer //= 2
     if fixed_order:
@@ -196,7 +198,7 @@ cdef Py_ssize_t panel_extent(Plan* plan, Panel* panel, int axis) noexcept nogil:
 
 
 cdef void choose_prefetch(Plan* plan, int k) noexcept:
-    """Fetch the next block while this one computes, where that is one stretch of memory."""
+    """Fetch a later block while this one computes, where that is one stretch of memory."""
     cdef Operand* operand = &plan.operands[k]
     cdef Py_ssize_t low = 0, span = operand.itemsize, reach, step = 0
     cdef Axis* axis
@@ -208,7 +210,7 @@ cdef void choose_prefetch(Plan* plan, int k) noexcept:
         if axis.tiles > 1 and axis.reduced == (plan.steps > 1):
             step = axis.tile * axis.strides[k]
     if step and operand.access != STREAMED and span <= 4 * plan.block * operand.itemsize:
-        operand.ahead = step + low
+        operand.ahead = BLOCKS_AHEAD * step + low
         operand.lines_ahead = (span - 1) // (CACHE_LINE * plan.prefetching_stages) + 1
 
 
