@@ -84,7 +84,8 @@ cdef double bytes_of(Plan* plan, int k) noexcept:
 cdef void cut_blocks(Plan* plan, Program program, bint fixed_order) noexcept:
     cdef int values = program.operands + plan.slots - plan.first_register, crosswise = -1, i
     # A lone kernel waits on memory, and small blocks interleave its reads and writes best.
-    cdef Py_ssize_t buffer = SMALLEST_BUFFER if plan.streams and plan.length == 1 else LARGEST_BUFFER
+    cdef bint lone = plan.streams and plan.length == 1
+    cdef Py_ssize_t buffer = SMALLEST_BUFFER if lone else LARGEST_BUFFER
     while buffer > SMALLEST_BUFFER and buffer * values > WORKING_SET:
         buffer //= 2
     if fixed_order:
