@@ -47,7 +47,7 @@ docs: $(VENV)/has-build
 	$(VENV)/bin/python pyx/render.py docs/ops.md.in docs/ops.md
 
 # Builds the wheel from the sdist, which meson makes of the last commit.
-wheel: $(VENV)/has-wheel
+wheel: $(VENV)/has-build $(VENV)/has-wheel
 	rm -rf dist
 	$(RUN) build --outdir dist/unrepaired
 	$(RUN) auditwheel repair --strip --wheel-dir dist dist/unrepaired/*.whl
