@@ -4,6 +4,7 @@ import concurrent.futures
 import os
 import sys
 import threading
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -43,17 +44,31 @@ def test_the_order_of_settings():
 
 @needs_openmp
 @needs_linux
-def test_defaults_follow_threadpoolctl_and_affinity():
+def test_defaults_follow_threadpoolctl():
     code = """
-        import os, threadpoolctl, tensorops as to
+        import threadpoolctl, tensorops as to
         default = to.get_num_threads()
         with threadpoolctl.threadpool_limits(1):
             limited = to.get_num_threads()
-        restored = to.get_num_threads() == default
-        os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])
-        print(limited, restored, to.get_num_threads())
+        print(limited, to.get_num_threads() == default)
     """
-    assert run_python(code, env=environment()) == "1 True 1"
+    assert run_python(code, env=environment()) == "1 True"
+
+
+@needs_openmp
+@needs_linux
+@pytest.mark.parametrize("first", ["pass", "import tensorops as to; to.get_num_threads()"])
+def test_defaults_follow_affinity(first):
+    if first != "pass" and "libgomp" not in Path("/proc/self/maps").read_text():
+        pytest.skip("LLVM's OpenMP reads the affinity once")
+    code = f"""
+        import os
+        {first}
+        os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])
+        import tensorops as to
+        print(to.get_num_threads())
+    """
+    assert run_python(code, env=environment()) == "1"
 
 
 def test_bad_counts():
