@@ -40,17 +40,6 @@ cdef inline int cast(
     return 0
 
 
-cdef inline int nonzero(
-    const number* x, void* y, void* z, uint8_t* out, Py_ssize_t n, int scalars
-) noexcept nogil:
-    cdef const number[::1] xs = view(x, n)
-    cdef uint8_t[::1] outs = view(out, n)
-    cdef Py_ssize_t i
-    for i in range(n):
-        outs[i] = xs[i] != 0
-    return 0
-
-
 cdef inline int widen_half(
     const uint16_t* x, void* y, void* z, float* out, Py_ssize_t n, int scalars
 ) noexcept nogil:
