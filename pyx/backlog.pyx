@@ -16,6 +16,7 @@ cnp.import_array()
 
 cdef enum:
     COST_TO_SPLIT = 100_000
+    MOST_ITEMS = 256
     # The cost bounds the memory of the results too.
     FULL_COST = 1_000_000
     FULL_ARGUMENT_BYTES = 32 << 20
@@ -102,9 +103,10 @@ cdef class Backlog:
             self.argument_bytes += cnp.PyArray_NBYTES(array)
         return True
 
-    def is_full(self, Py_ssize_t most_items):
+    def is_full(self, Py_ssize_t items_read):
+        """Reading further ahead only gradually keeps a slow source's first results prompt."""
         return (
-            len(self.items) >= most_items or self.cost >= FULL_COST
+            len(self.items) >= min(items_read // 2, MOST_ITEMS) or self.cost >= FULL_COST
             or self.argument_bytes >= FULL_ARGUMENT_BYTES
         )
 

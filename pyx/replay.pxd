@@ -7,8 +7,9 @@ cdef class Recording:
     cdef list written  # the numbers of the arguments that change
     cdef list captured  # the plain arrays that the constants came from
     cdef dict numbers  # by the id of an argument or a result of the recorded call
-    # For each axis of each argument: the length it must have, or ~ the axis that it must equal.
-    cdef list lengths
+    # An axis is a pair: the number of an argument, and one of its dimensions.
+    cdef list fixed_axes  # each with the length that it must have
+    cdef list free_axes  # each with an axis that it must equal
 
     cpdef bint overwrites_constants(self, list arrays) except -1
     cdef bint suits(self, list arrays) except -1

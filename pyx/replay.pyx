@@ -32,8 +32,10 @@ cdef class Recording:
                     self.written.append(numbers[key])
             self.steps.append((job.program, sources, targets))
         self.numbers = {key: n for key, n in numbers.items() if self.values[n] is None}
-        lengths = [length for array in arguments for length in array.shape]
-        self.lengths = [n if n in fixed else ~lengths.index(n) for n in lengths]
+        axes = {(k, i): n for k, array in enumerate(arguments) for i, n in enumerate(array.shape)}
+        models = {n: axis for axis, n in axes.items()}
+        self.fixed_axes = [(axis, n) for axis, n in axes.items() if n in fixed]
+        self.free_axes = [(axis, models[n]) for axis, n in axes.items() if n not in fixed]
 
     def number_of(self, array):
         """Which value an argument or a result of the recorded call is; else KeyError."""
@@ -49,12 +51,13 @@ cdef class Recording:
 
     cdef bint suits(self, list arrays) except -1:
         """Lengths that were equal must still be, for every broadcast to come out as it did."""
-        cdef cnp.ndarray array
-        cdef Py_ssize_t i, wanted
-        cdef list lengths = [array.shape[i] for array in arrays for i in range(array.ndim)]
-        for i in range(len(lengths)):
-            wanted = self.lengths[i]
-            if lengths[i] != (wanted if wanted >= 0 else lengths[~wanted] or -1):
+        cdef Py_ssize_t i, length
+        for axis, wanted in self.fixed_axes:
+            if length_of(arrays, axis) != <Py_ssize_t>wanted:
+                return False
+        for axis, model in self.free_axes:
+            length = length_of(arrays, axis)
+            if length == 0 or length != length_of(arrays, model):
                 return False
         for i in self.written:
             check_destination(arrays[i])
@@ -67,10 +70,16 @@ cdef class Recording:
         """Add the jobs to the list, and return all the values."""
         cdef list values = self.values.copy()
         cdef Job job
-        values[:len(arrays)] = arrays
+        cdef Py_ssize_t i
+        for i in range(len(arrays)):
+            values[i] = arrays[i]
         for program, sources, targets in self.steps:
             job = plan_job(program, [values[number] for number in <list>sources])
             for k, number in <list>targets:
                 values[number] = job.arrays[k]
             jobs.append(job)
         return values
+
+
+cdef inline Py_ssize_t length_of(list arrays, tuple axis) except -1:
+    return (<cnp.ndarray>arrays[axis[0]]).shape[<int>axis[1]]

@@ -9,8 +9,6 @@ from tensorops import _core, _fuse, _recorder
 
 __all__ = ["imap", "map"]
 
-_MOST_READ_AHEAD = 256
-
 
 def map(
     fn: abc.Callable[..., Any], *columns: abc.Iterable[Any], progress: bool = False
@@ -77,8 +75,7 @@ def _results(fused: _fuse.Fused, rows: abc.Iterator[tuple[Any, ...]]) -> abc.Ite
     try:
         for index, row in enumerate(rows):
             if backlog.offer(row):
-                # Reading further ahead only gradually keeps a slow source's first results prompt.
-                if backlog.is_full(min(index // 2, _MOST_READ_AHEAD)):
+                if backlog.is_full(index):
                     yield from backlog.drain()
                 continue
             yield from backlog.drain()
