@@ -14,7 +14,11 @@ from tensorops._core.team cimport interrupted
 from tensorops._core.tiling cimport CACHE_LINE, Axis
 
 cdef extern from * nogil:
-    void __builtin_prefetch(const void* address) noexcept
+    """
+    #define fetch_into_second_level(address) __builtin_prefetch(address, 0, 2)
+    """
+    # The first level is for the current block, and has few requests to spare.
+    void fetch_into_second_level(const void* address) noexcept
 
 cdef struct Cursor:  # a worker's state for one operand
     char* buffer
@@ -139,7 +143,7 @@ cdef inline void prefetch(Workspace* space) noexcept nogil:
         operand = &space.plan.operands[k]
         ahead = space.cursors[k].corner + operand.ahead
         for line in range(stage * operand.lines_ahead, (stage + 1) * operand.lines_ahead):
-            __builtin_prefetch(ahead + line * CACHE_LINE)
+            fetch_into_second_level(ahead + line * CACHE_LINE)
 
 
 cdef inline void load_block(Workspace* space) noexcept nogil:
