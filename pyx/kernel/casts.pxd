@@ -9,21 +9,27 @@ from scalar.numbers cimport integer, number, real, unsigned_integer
 
 cdef extern from * nogil:
     """
-    #ifdef __F16C__
+    #ifdef __AVX512F__
     #include <immintrin.h>
-    #define HAS_F16C 1
-    #define WIDEN_8(x, out) _mm256_storeu_ps(out, _mm256_cvtph_ps(_mm_loadu_si128((void *) (x))))
-    #define NARROW_8(x, out) \\
+    #define HALF_LANES 16
+    #define WIDEN(x, out) _mm512_storeu_ps(out, _mm512_cvtph_ps(_mm256_loadu_si256((void *) (x))))
+    #define NARROW(x, out) \\
+        _mm256_storeu_si256((void *) (out), _mm512_cvtps_ph(_mm512_loadu_ps(x), 0))
+    #elif defined(__F16C__)
+    #include <immintrin.h>
+    #define HALF_LANES 8
+    #define WIDEN(x, out) _mm256_storeu_ps(out, _mm256_cvtph_ps(_mm_loadu_si128((void *) (x))))
+    #define NARROW(x, out) \\
         _mm_storeu_si128((void *) (out), _mm256_cvtps_ph(_mm256_loadu_ps(x), 0))
     #else
-    #define HAS_F16C 0
-    #define WIDEN_8(x, out)
-    #define NARROW_8(x, out)
+    #define HALF_LANES 1
+    #define WIDEN(x, out)
+    #define NARROW(x, out)
     #endif
     """
-    const bint HAS_F16C
-    void WIDEN_8(const uint16_t* x, float* out) noexcept
-    void NARROW_8(const float* x, uint16_t* out) noexcept
+    enum: HALF_LANES  # how many float16 one instruction converts, or 1 without such instructions
+    void WIDEN(const uint16_t* x, float* out) noexcept
+    void NARROW(const float* x, uint16_t* out) noexcept
 
 
 cdef inline int cast(
@@ -43,9 +49,9 @@ cdef inline int cast(
 cdef inline int widen_half(
     const uint16_t* x, void* y, void* z, float* out, Py_ssize_t n, int scalars
 ) noexcept nogil:
-    cdef Py_ssize_t i, bulk = n & ~7 if HAS_F16C else 0
-    for i in range(0, bulk, 8):
-        WIDEN_8(x + i, out + i)
+    cdef Py_ssize_t i, bulk = n & -HALF_LANES if HALF_LANES > 1 else 0
+    for i in range(bulk // HALF_LANES):
+        WIDEN(x + i * HALF_LANES, out + i * HALF_LANES)
     for i in range(bulk, n):
         out[i] = from_half(x[i])
     return 0
@@ -54,10 +60,10 @@ cdef inline int widen_half(
 cdef inline int narrow_to_half(
     const real* x, void* y, void* z, uint16_t* out, Py_ssize_t n, int scalars
 ) noexcept nogil:
-    cdef Py_ssize_t i, bulk = n & ~7 if HAS_F16C else 0
+    cdef Py_ssize_t i, bulk = n & -HALF_LANES if HALF_LANES > 1 else 0
     if real is float:
-        for i in range(0, bulk, 8):
-            NARROW_8(x + i, out + i)
+        for i in range(bulk // HALF_LANES):
+            NARROW(x + i * HALF_LANES, out + i * HALF_LANES)
         for i in range(bulk, n):
             out[i] = to_half(x[i])
     else:
