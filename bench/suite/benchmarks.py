@@ -9,7 +9,8 @@ import numpy as np
 import tensorops as to
 from tensorops._table import ASTYPE, PUBLIC
 
-from . import cases, processes
+from . import cases
+from .processes import exp_loop  # asv would read a global named `processes` as a setting
 
 ROWS = {row.name: row for row in PUBLIC}
 FORMULAS = cases.LAYOUTS + cases.WORKLOADS + cases.REDUCTIONS + cases.OTHERS
@@ -72,10 +73,10 @@ class SmallCalls:
     params = (list(cases.SMALL_CALLS),)
 
     def setup(self, name: str) -> None:
-        self.timer = timeit.Timer(cases.SMALL_CALLS[name][0], cases.SMALL_SETUP)
+        self.loop = timeit.Timer(cases.SMALL_CALLS[name][0], cases.SMALL_SETUP)
 
     def time_1000_calls(self, name: str) -> None:
-        self.timer.timeit(1000)
+        self.loop.timeit(1000)
 
 
 class FusionsCost:
@@ -108,4 +109,4 @@ class SharedCores:
 
     def track_slowdown(self) -> float:
         count = to.get_num_threads()
-        return processes.exp_loop(count, None) / processes.exp_loop(count, 1)
+        return exp_loop(count, None) / exp_loop(count, 1)
