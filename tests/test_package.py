@@ -20,9 +20,7 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
 def test_every_public_name_is_listed_documented_and_has_a_signature():
-    assert {name for name in dir(to) if not name.startswith("_")} == set(to.__all__) - {
-        "__version__"
-    }
+    assert {name for name in dir(to) if not name.startswith("_")} == set(to.__all__)
     members = [
         getattr(module, name) for module in (to, to.batch, to.graph) for name in module.__all__
     ]
