@@ -20,6 +20,6 @@ for found in disc_benchmarks(sys.argv[1]):
 
 
 def test_every_benchmark_runs_its_first_case():
-    suite = Path(__file__).parent.parent / "bench" / "suite"
+    suite = Path(__file__).parents[2] / "bench" / "suite"
     ran = subprocess.check_output([sys.executable, "-P", "-c", RUN_EACH_ONCE, suite], text=True)
     assert {"benchmarks.Ops.time_call", "benchmarks.SmallCalls.time_1000_calls"} <= set(ran.split())

@@ -15,7 +15,7 @@ import tensorops as to
 from tensorops import __main__ as demo
 from tensorops._table import PUBLIC
 
-ROOT = Path(__file__).parent.parent
+ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 

@@ -149,7 +149,7 @@ def test_pickle_out_of_band_makes_no_copy():
 
 def test_pickles_of_format_1_still_open():
     tensor, floats, integers = pickle.loads(
-        (Path(__file__).parent / "format_1.pickle").read_bytes()
+        (Path(__file__).parents[1] / "format_1.pickle").read_bytes()
     )
     assert type(tensor) is to.Tensor
     assert_same(tensor, np.float32([[1.5, -2], [np.inf, 0]]))

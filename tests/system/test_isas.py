@@ -11,7 +11,7 @@ from oracle import run_python
 
 import tensorops as to
 
-TESTS = Path(__file__).parent
+TESTS = Path(__file__).parents[1]
 ISAS = to.info()["available_isas"]
 HAS_FMA = [isa for isa in ISAS if isa != "baseline" or os.uname().machine != "x86_64"]
 
@@ -24,7 +24,7 @@ def using(isa):
 @pytest.mark.parametrize("isa", [isa for isa in ISAS if isa != to.info()["isa"]])
 def test_the_numerical_tests_on_the_other_instruction_sets(isa):
     topics = ["ops", "written_out", "compare_scalar", "layouts", "reductions", "accuracy"]
-    files = [TESTS / f"test_{topic}.py" for topic in topics]
+    files = [next(TESTS.rglob(f"test_{topic}.py")) for topic in topics]
     command = [sys.executable, "-P", "-m", "pytest", "-qx", "-m", "not slow", *files]
     done = subprocess.run(command, env=using(isa), capture_output=True, text=True)
     assert done.returncode == 0, done.stdout[-5000:]
