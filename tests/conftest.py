@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from hypothesis import HealthCheck, settings
 from tensorops._core.pacing import PACER
+from tensorops._core.trace import set_smallest_recorded
 
 import tensorops as to
 
@@ -21,6 +22,37 @@ settings.register_profile(
     suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("seeded")
+
+FUSION = Path(__file__).parent / "fusion"
+
+
+def pytest_generate_tests(metafunc):
+    """Run each test of fusion both ways, unless it is slow or starts another interpreter."""
+    test = metafunc.definition
+    starts_a_process = {"run_python", "subprocess"} & set(metafunc.function.__code__.co_names)
+    if FUSION in test.path.parents and not (test.get_closest_marker("slow") or starts_a_process):
+        metafunc.parametrize("laziness", ["always lazy", "default"], indirect=True)
+
+
+@pytest.fixture(autouse=True)
+def laziness(request):
+    """By default fuse runs ops on small operands at once, so small tests would record nothing."""
+    mode = getattr(request, "param", "default")
+    if mode == "default":
+        yield mode
+    else:
+        previous = set_smallest_recorded(0)
+        yield mode
+        set_smallest_recorded(previous)
+
+
+@pytest.fixture
+def frequent_switches():
+    """Make Python threads take turns often, so that races show."""
+    previous = sys.getswitchinterval()
+    sys.setswitchinterval(1e-5)
+    yield
+    sys.setswitchinterval(previous)
 
 
 @pytest.fixture

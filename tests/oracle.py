@@ -4,6 +4,7 @@ import operator
 import subprocess
 import sys
 import textwrap
+import tracemalloc
 
 import numpy as np
 import scipy.special
@@ -153,29 +154,62 @@ def cast(x, dtype):
     return np.array(items, dtype).reshape(x.shape)
 
 
-def assert_same(actual, wanted, ulps=0):
-    """The same dtype, shape and bits, but for NaN payloads and an allowance in ULPs."""
-    actual, wanted = np.asarray(actual), np.asarray(wanted)
-    assert (actual.dtype.name, actual.shape) == (wanted.dtype.name, wanted.shape)
+def _equal(actual, wanted, ulps):
+    """Which elements have the same bits, but for NaN payloads and an allowance in ULPs."""
+    if wanted.dtype.kind == "c":
+        good = _equal(actual.real, wanted.real, 0) & _equal(actual.imag, wanted.imag, 0)
+        if ulps:
+            size = np.minimum(abs(wanted), np.finfo(wanted.dtype).max / 2)
+            good = good | (abs(actual - wanted) <= ulps * np.spacing(size))
+        return good
+    if wanted.dtype.name == "bfloat16":  # the upper half of a float32
+        return _equal(actual.astype("float32"), wanted.astype("float32"), ulps * 2**16)
     good = actual == wanted
-    if wanted.dtype.kind == "f":
-        with np.errstate(all="ignore"):
-            if ulps:
-                size = np.minimum(abs(wanted), np.finfo(wanted.dtype).max / 2)
-                good = good | (abs(actual - wanted) <= ulps * np.spacing(size))
-            good = good & (np.signbit(actual) == np.signbit(wanted))
-        good = good | (np.isnan(actual) & np.isnan(wanted))
-    bad = np.argwhere(~np.atleast_1d(good))[:3].tolist()
+    if wanted.dtype.kind != "f":
+        return good
+    if ulps:
+        size = np.minimum(abs(wanted), np.finfo(wanted.dtype).max / 2)
+        good = good | (abs(actual - wanted) <= ulps * np.spacing(size))
+    good = good & (np.signbit(actual) == np.signbit(wanted))
+    return good | (np.isnan(actual) & np.isnan(wanted))
+
+
+def _same_order(actual, wanted):
+    """Whether no two axes lie in memory one way round in one array, and the other in the other."""
+    steps = [
+        (abs(ours), abs(theirs))
+        for length, ours, theirs in zip(wanted.shape, actual.strides, wanted.strides, strict=True)
+        if length > 1 and ours and theirs
+    ]
+    return not wanted.size or not any(a < c and b > d for a, b in steps for c, d in steps)
+
+
+def assert_same(actual, wanted, ulps=0, *, order=True):
+    """The same dtype, shape, bits and, unless `order` is false, order of axes in memory.
+
+    NaN payloads may differ, and values by `ulps`: for complex numbers, ULPs of the modulus.
+    Axes of length 0 or 1 and broadcast axes have no place in the order.
+    """
+    actual, wanted = np.asarray(actual), np.asarray(wanted)
+    assert (actual.dtype.name, actual.shape) == (wanted.dtype.name, wanted.shape), (
+        f"{actual.dtype.name}{actual.shape} is not {wanted.dtype.name}{wanted.shape}"
+    )
+    with np.errstate(all="ignore"):
+        good = _equal(actual, wanted, ulps)
+    bad = [] if good.all() else np.argwhere(~np.atleast_1d(good))[:3].tolist()
     assert not bad, [(i, np.atleast_1d(actual)[*i], np.atleast_1d(wanted)[*i]) for i in bad]
+    assert not order or _same_order(actual, wanted), (
+        f"memory order: shape {wanted.shape} has strides {actual.strides}, not {wanted.strides}"
+    )
 
 
-def assert_matches(name, actual, wanted):
+def assert_matches(name, actual, wanted, *, order=True):
     """As close as the op promises to be, given that the oracle is not exact either."""
     if name == "logaddexp":
         tolerance = 4 * np.finfo(wanted.dtype).eps
         np.testing.assert_allclose(actual, wanted, rtol=tolerance, atol=tolerance, strict=True)
     else:
-        assert_same(actual, wanted, ulps=3 * (name in INEXACT))
+        assert_same(actual, wanted, ulps=3 * (name in INEXACT), order=order)
 
 
 def run_python(code, timeout=120, env=None, cwd=None):
@@ -186,3 +220,13 @@ def run_python(code, timeout=120, env=None, cwd=None):
     )  # fmt: skip
     assert done.returncode == 0, done.stdout + done.stderr
     return done.stdout.strip()
+
+
+def peak_growth(function, *args):
+    """The most bytes that the call had allocated at one time."""
+    tracemalloc.start()
+    try:
+        function(*args)
+        return tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()

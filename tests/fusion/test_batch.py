@@ -1,5 +1,6 @@
 import itertools
 import sys
+import warnings
 
 import numpy as np
 import pytest
@@ -97,11 +98,8 @@ def test_progress(capsys, monkeypatch):
 
 
 def test_arguments_that_tensors_cannot_hold():
-    assert to.batch.map(lambda z: float(abs(z).sum()), [np.full(3, 1j * i) for i in range(3)]) == [
-        0,
-        3,
-        6,
-    ]
+    items = [np.full(3, -i, object) for i in range(3)]
+    assert to.batch.map(lambda z: float(abs(z).sum()), items) == [0, 3, 6]
     assert to.batch.map(to.astype, [np.ones(2)] * 2, [np.int8, np.float32])[1].dtype == np.float32
 
 
@@ -122,3 +120,99 @@ def test_large_items_are_not_read_far_ahead():
     results = to.batch.imap(np.ndim, (np.empty(2**21) for _ in source))
     assert list(itertools.islice(results, 300)) == [1] * 300
     assert next(source) <= 303
+
+
+def triple_and_subtract(a, b):
+    a *= 3
+    return a - b
+
+
+@pytest.mark.parametrize("repeats", [1, 3000])
+@pytest.mark.parametrize("alias", [lambda x: x[:], np.ndarray.view, lambda x: x, memoryview])
+@pytest.mark.parametrize("packed", [False, True])
+@pytest.mark.parametrize("aliased_item", [0, 1])
+def test_one_items_aliasing_is_not_anothers(aliased_item, packed, alias, repeats):
+    x, a, b = (np.tile(pair, repeats) for pair in ([5.0, 6], [1.0, 2], [10.0, 10]))
+    rows, wanted = [(a, b)], [[-7, -4]]
+    rows.insert(aliased_item, (x, alias(x)))
+    wanted.insert(aliased_item, [0, 0])
+    if packed:
+        results = to.batch.map(lambda row: triple_and_subtract(*row), rows)
+    else:
+        results = to.batch.map(triple_and_subtract, *zip(*rows, strict=True))
+    assert [result[-2:].tolist() for result in results] == wanted
+    assert (x[-2:].tolist(), a[-2:].tolist(), b[-1]) == ([15, 18], [3, 6], 10)
+
+
+@pytest.mark.parametrize("size", [2, 20_000])
+@pytest.mark.parametrize(
+    "read",
+    [lambda g: g, lambda g: g[::-1], lambda g: g[:1], lambda g: g[0], lambda g: g * 1, to.Tensor],
+    ids=["itself", "reversed", "a part", "an element", "computed by NumPy", "as a Tensor"],
+)
+@pytest.mark.parametrize("writer", [0, 2])
+def test_an_item_writes_to_an_array_that_the_body_reads(writer, read, size):
+    def f(out, x):
+        out[...] = x + read(captured)
+
+    captured = np.ones(size)
+    outs = [captured[:] if i == writer else np.zeros(size) for i in range(5)]
+    to.batch.map(f, outs, [np.full(size, 10.0) for _ in outs])
+    assert [out[-1] for out in outs] == [11] * (writer + 1) + [21] * (4 - writer)
+
+
+@pytest.mark.parametrize("size", [1, 5000])
+@pytest.mark.parametrize("dtype", ["float64", "int32"])
+def test_a_running_total_in_a_0d_array(dtype, size, thread_count):
+    def f(total, x):
+        total += x.max()
+        return total
+
+    total = np.zeros((), dtype)
+    results = to.batch.map(f, [total] * 12, [np.ones(size, dtype) for _ in range(12)])
+    assert [result.item() for result in results] == list(range(1, 13))
+    assert total == 12
+
+
+def test_a_running_total_read_as_an_element(thread_count):
+    def f(totals, x):
+        totals += x.sum()
+        return totals[0]
+
+    results = to.batch.map(f, [np.zeros(2)] * 12, [np.ones(1) for _ in range(12)])
+    assert results == list(range(1, 13))
+
+
+@pytest.mark.parametrize("size", [2, 20_000])
+@pytest.mark.parametrize("divide", [to.floor_divide, to.remainder, lambda x, y: (x // y).sum()])
+def test_a_warning_that_is_an_error_is_an_items_error(divide, size):
+    xs, ys = ([np.full(size, value) for _ in range(9)] for value in (7, 2))
+    ys[5][-1] = ys[7][0] = 0
+    seen = []
+    with warnings.catch_warnings(action="error"):
+        for call in (to.batch.map, lambda *args: seen.extend(to.batch.imap(*args))):
+            with pytest.raises(RuntimeWarning, match="divide by zero") as caught:
+                call(divide, xs, ys)
+            assert getattr(caught.value, "__notes__", None) == ["in batch item 5"]
+    assert_same(seen, [divide(xs[0], ys[0])] * 5)
+
+
+def test_each_result_has_its_own_items_memory_order():
+    c, fortran = np.ones((3, 4)), np.ones((3, 4), order="F")
+    results = to.batch.map(lambda a, b: (a * 2, b * 2), [c, fortran, c], [c, c, fortran])
+    assert [[part.strides for part in result] for result in results] == [
+        [(32, 8), (32, 8)], [(8, 24), (32, 8)], [(32, 8), (8, 24)],
+    ]  # fmt: skip
+
+
+def test_one_recording_serves_views_and_keyword_arguments():
+    calls = []
+
+    def f(x, *, gain):
+        calls.append(gain)
+        return (x[1:] - x[:-1])[..., 0] * gain
+
+    items = [np.arange(2.0 * n).reshape(n, 2) for n in range(5000, 5020)]
+    for result, item in zip(to.batch.map(f, items, kwargs={"gain": 3}), items, strict=True):
+        assert_same(result, np.full(len(item) - 1, 6.0))
+    assert calls == [3]

@@ -1,3 +1,6 @@
+import gc
+import weakref
+
 import dask.array as da
 import distributed
 import numpy as np
@@ -94,6 +97,21 @@ def test_closures_are_read_at_the_call(x):
 
 def test_operands_are_checked_at_the_call(x):
     lazy = da.from_array(x, 3)
-    for bad, text in [(da.ma.masked_less(lazy, 0.5), "mask"), (lazy.astype(complex), "complex")]:
+    for bad, text in [(da.ma.masked_less(lazy, 0.5), "mask"), (lazy.astype(object), "object")]:
         with pytest.raises(TypeError, match=text):
             to.add(bad, 1)
+
+
+@pytest.mark.parametrize("size", [4, 20_000])
+@pytest.mark.parametrize(
+    "call",
+    [to.add, to.fuse(lambda d, x: d * 1 + x), lambda d, x: to.fuse(lambda d: d + x)(d)],
+    ids=["op", "argument", "closure"],
+)
+def test_an_ndarray_beside_a_dask_array_is_freed(call, size):
+    x = np.ones(size)
+    alive = weakref.ref(x)
+    assert_same(call(da.ones(size, chunks=size // 2), x).compute(), np.full(size, 2.0))
+    del x
+    gc.collect()
+    assert alive() is None

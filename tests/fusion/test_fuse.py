@@ -5,13 +5,13 @@ import concurrent.futures
 import pickle
 import re
 import traceback
-import tracemalloc
+import warnings
 
 import numpy as np
 import pandas as pd
 import pytest
 import scipy.stats
-from oracle import assert_same, run_python
+from oracle import assert_same, peak_growth, run_python
 
 import tensorops as to
 
@@ -20,15 +20,6 @@ Pair = collections.namedtuple("Pair", "a b")
 
 def passes(function, *args):
     return len(re.findall(r"^pass ", to.fuse(function).explain(*args), re.MULTILINE))
-
-
-def peak_growth(function, *args):
-    tracemalloc.start()
-    try:
-        function(*args)
-        return tracemalloc.get_traced_memory()[1]
-    finally:
-        tracemalloc.stop()
 
 
 @to.fuse
@@ -107,7 +98,7 @@ def test_the_number_of_passes():
     assert passes(lambda x, y: (np.exp(x) * y, x - y, (x * y).sum()), x, y) == 1
     assert passes(lambda x: np.where(x[1:] > x[:-1], x[1:], np.zeros_like(x[1:])).T, x) == 1
     assert passes(step, x, y) == 1
-    assert passes(lambda x: x - x.mean(axis=1, keepdims=True), x) == 2
+    assert passes(lambda x: x - x.mean(axis=1, keepdims=True), x) == 1
     assert passes(lambda x: x, x) == 0
     assert (x == 1).all() and (y == 1).all()
 
@@ -259,6 +250,7 @@ def test_pickling():
     assert run_python(code).split() == ["[3.]", "[3.]"]
 
 
+@pytest.mark.filterwarnings("ignore:.*labels:UserWarning")
 def test_arguments_that_a_tensor_could_not_replace_are_passed_as_they_are():
     table = pd.DataFrame({"name": ["a"], "value": [2.0]})
     for value in (np.float32, np.poly1d([1, 0]), table, np.array(["a"]), to.Float32TensorBuilder()):
@@ -279,7 +271,7 @@ def test_explain_changes_no_argument():
 
     x, z, builder, state = (
         np.zeros(1),
-        np.zeros(1, complex),
+        np.zeros(1, object),
         to.zeros(1).to_builder(),
         {"steps": []},
     )
@@ -318,3 +310,51 @@ def test_a_long_loop_records_in_bounded_memory():
         return x
 
     assert peak_growth(f, np.zeros(2), 450_000) < 1.5 * peak_growth(f, np.zeros(2), 150_000)
+
+
+@pytest.mark.parametrize("size", [2, 20_000])
+@pytest.mark.parametrize(
+    ("fail", "error"),
+    [
+        (lambda i, row: i // 0, RuntimeWarning), (lambda i, row: (i % 0).sum(), RuntimeWarning),
+        (lambda i, row: row[:, None] + row, MemoryError), (lambda i, row: i**-i, ValueError),
+    ],
+    ids=["division", "remainder", "memory", "exponent"],
+)  # fmt: skip
+@pytest.mark.parametrize("divided", [2, 3, 20_000, 30_000])
+def test_a_failing_evaluation_keeps_earlier_changes(divided, fail, error, size):
+    @to.fuse
+    def f(a, i, row):
+        a += 1
+        return fail(i, row)
+
+    a = np.zeros(size)
+    with warnings.catch_warnings(action="error"), pytest.raises(error):
+        f(a, np.ones(divided, int), np.broadcast_to(1.0, 2**28))
+    assert_same(a, np.ones(size))
+
+
+@pytest.mark.parametrize("shape", [(2, 3, 4), (20, 30, 40)], ids=str)
+@pytest.mark.parametrize("axes", [(2, 1, 0), (1, 2, 0), (0, 2, 1)], ids=str)
+@pytest.mark.parametrize(
+    "op", [lambda x: x * 2, lambda x: x.astype("float32"), lambda x: x > 0, np.zeros_like]
+)
+def test_each_result_has_its_inputs_memory_order(op, axes, shape):
+    a, b = np.ones(shape).transpose(axes).copy().transpose(np.argsort(axes)), np.ones(shape)
+    first, second = to.fuse(lambda a, b: (op(a), op(b)))(a, b)
+    assert (first.strides, second.strides) == (op(a).strides, op(b).strides)
+
+
+@pytest.mark.parametrize("side", [2, 100])
+def test_a_reshape_is_a_view_only_where_numpys_is(side):
+    @to.fuse
+    def f(a, b):
+        a, b = a * 2, b * 2
+        a.reshape(-1)[0] = b.reshape(-1)[0] = 7
+        return a, b
+
+    a, b = f(np.ones((side, side), order="F"), np.ones((side, side)))
+    assert (a[0, 0], b[0, 0]) == (2, 7)
+    a, b = to.fuse(lambda a, b: (a * 2, b * 2))(a, b)
+    a.reshape(-1)[0] = b.reshape(-1)[0] = 9
+    assert (a[0, 0], b[0, 0]) == (4, 9)

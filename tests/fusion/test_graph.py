@@ -1,3 +1,6 @@
+import copy
+import pickle
+
 import numpy as np
 import pytest
 from oracle import assert_same
@@ -62,3 +65,13 @@ def test_a_long_chain(scope):
     for _ in range(20_000):
         y = y + 1
     assert scope.run(y, {x: [1]}).tolist() == [20_001]
+
+
+@pytest.mark.parametrize("length", [400, 5000])
+@pytest.mark.parametrize("clone", [lambda x: pickle.loads(pickle.dumps(x)), copy.deepcopy])
+def test_a_long_chain_can_be_pickled_and_copied(clone, length, scope):
+    y = x = scope.placeholder("int64")
+    for _ in range(length):
+        y = y + 1
+    y, x, scope = clone((y, x, scope))
+    assert scope.run(y, {x: [1]}).tolist() == [length + 1]

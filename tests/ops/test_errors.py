@@ -34,7 +34,11 @@ def test_a_read_only_tensor_is_never_written(name):
     assert x.tolist() == [3] * 4
 
 
-@pytest.mark.parametrize("dtype", ["complex64", "longdouble", "object", "U1", "M8[s]", "i4,i4"])
+# On Windows a long double is a float64.
+EXTENDED = ["longdouble", "clongdouble"] * (np.dtype("longdouble").itemsize > 8)
+
+
+@pytest.mark.parametrize("dtype", [*EXTENDED, "object", "U1", "M8[s]", "i4,i4"])
 def test_unsupported_dtypes_are_named(dtype):
     x = np.zeros(2, dtype)
     calls = [
@@ -48,7 +52,7 @@ def test_unsupported_dtypes_are_named(dtype):
         assert str(x.dtype) in str(caught.value)
 
 
-@pytest.mark.parametrize("value", [None, "1", {}, object(), 1j, np.ma.masked_array([1.0])])
+@pytest.mark.parametrize("value", [None, "1", {}, object(), np.ma.masked_array([1.0])])
 def test_what_is_not_an_operand(value):
     with pytest.raises(TypeError, match="add"):
         to.add([1.0], value)

@@ -33,10 +33,10 @@ def test_any_layouts_give_the_clean_result(data, shapes, name):
     operands = [data.draw(laid_out(x)) for x in clean]
     wanted = expected(name, *clean)
     with to.threads(data.draw(st.integers(1, 4))):
-        assert_same(getattr(to, name)(*operands), wanted)
+        assert_same(getattr(to, name)(*operands), wanted, order=False)
         out = data.draw(laid_out(np.zeros(wanted.shape, "float64")))
         getattr(to, name)(*operands, out=out)
-    assert_same(out, wanted.astype("float64"))
+    assert_same(out, wanted.astype("float64"), order=False)
 
 
 @given(st.data(), st.lists(st.integers(1, 4), max_size=5))
@@ -137,3 +137,11 @@ def test_no_operand_is_copied_whole(layout):
     tracemalloc.stop()
     assert peak < 2**20
     assert (out == 2).all()
+
+
+@pytest.mark.parametrize("shape", [(0, 2**31, 2**30), (2**31, 2**30, 0), (2**61, 0)], ids=str)
+def test_an_empty_array_with_huge_sides(shape):
+    x = np.empty(shape, "int8")
+    for function in (to.add, to.lt, lambda x, y: to.astype(x, "uint8"), to.fuse(np.multiply)):
+        assert function(x, x).shape == shape
+    assert to.sum(x) == 0

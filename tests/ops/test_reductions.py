@@ -37,7 +37,7 @@ def test_any_axes_layout_and_thread_count(name, data, shape, dtype, keepdims):
     assert_same(result, reference(name, x, axis, keepdims), ulps)
     other = to.Tensor(data.draw(laid_out(np.asarray(x))))
     with to.threads(data.draw(st.integers(2, 4))):
-        assert_same(getattr(other, name)(axis=axis, keepdims=keepdims), result)
+        assert_same(getattr(other, name)(axis=axis, keepdims=keepdims), result, order=False)
 
 
 @pytest.mark.parametrize("name", NAMES)
@@ -83,7 +83,7 @@ def test_float64_sums_have_the_same_bits_transposed_and_fused(shape, rng):
         wanted = to.sum(x, axis)
         np.testing.assert_allclose(wanted, x.sum(axis), atol=1e-9)
         for other in (np.asfortranarray(x), x.swapaxes(-1, -2).copy().swapaxes(-1, -2)):
-            assert_same(to.sum(other, axis), wanted)
+            assert_same(to.sum(other, axis), wanted, order=False)
         assert_same(to.fuse(lambda x, axis=axis: (x * 1).sum(axis))(x), wanted)
 
 

@@ -3,7 +3,8 @@
 Set HYPOTHESIS_EXAMPLES for a long run.
 """
 
-import contextlib
+import copy
+import functools
 import inspect
 import re
 
@@ -26,9 +27,14 @@ ARRAYS = hnp.arrays(st.sampled_from(DTYPES), SHAPES).flatmap(laid_out)
 ODD = [
     None, "text", b"ab", 1j, {}, [], [[1], [1, 2]], [None], ..., slice(None), (0, 1), -1, 2**64,
     10**400, float, "int8", np.zeros(2, complex), np.ma.masked_array([1]), np.str_("a"), True,
+    np.zeros(2, object),
 ]  # fmt: skip
 ANYTHING = st.one_of(
-    ARRAYS, ARRAYS.map(to.Tensor), st.floats(), st.integers(-3, 3), st.sampled_from(ODD)
+    ARRAYS,
+    ARRAYS.map(to.Tensor),
+    st.floats(),
+    st.integers(-3, 3),
+    st.sampled_from(ODD).map(copy.deepcopy),
 )
 KEYWORDS = st.dictionaries(
     st.sampled_from(["out", "dtype", "axis", "keepdims", "ties", "nan", "saturate"]),
@@ -59,32 +65,87 @@ def test_any_values_give_the_right_answer(name, x, y, fused):
         with pytest.raises(CLEAR):
             function(*operands)
     else:
-        assert_matches(name, function(*operands), wanted)
+        assert_matches(name, function(*operands), wanted, order=False)
 
 
-@given(st.sampled_from(PUBLIC), st.data(), KEYWORDS, st.booleans())
-def test_functions(row, data, keywords, fused):
-    function = to.fuse(getattr(to, row.name)) if fused else getattr(to, row.name)
-    with contextlib.suppress(CLEAR):
-        function(*(data.draw(ANYTHING) for _ in row.operands), **keywords)
+def twin(value):
+    """An equal argument in memory of its own."""
+    if isinstance(value, to.Tensor):
+        return to.Tensor(twin(value.numpy()))
+    return value.copy("K") if isinstance(value, np.ndarray) else copy.deepcopy(value)
 
 
-@given(ARRAYS, st.sampled_from(methods(to.Tensor)), st.lists(ANYTHING, max_size=2), st.booleans())
-def test_tensor_methods(x, name, args, fused):
+def attempt(function, *args, **keywords):
+    """The result and None, or None and the kind of error, which must have a message."""
+    try:
+        return function(*args, **keywords), None
+    except (*CLEAR, BufferError) as error:
+        assert str(error) or isinstance(error, MemoryError)
+        return None, next(kind for kind in (*CLEAR, BufferError) if isinstance(error, kind))
+
+
+def assert_same_arrays(ours, theirs):
+    """Compare the arrays, Tensors and numbers among the values."""
+    for a, b in zip(ours, theirs, strict=True):
+        if isinstance(b, np.ndarray | np.number | np.bool_ | to.Tensor | int | float):
+            assert_same(a, b, order=False)
+
+
+@given(st.sampled_from(PUBLIC), st.data(), KEYWORDS)
+def test_functions(row, data, keywords):
+    """Fused or not, the outcome is the same; and only a call that succeeds writes, to `out`."""
+    function, operands = getattr(to, row.name), [data.draw(ANYTHING) for _ in row.operands]
+    before, twins = ([twin(x) for x in (*operands, *keywords.values())] for _ in range(2))
+    result, error = attempt(function, *operands, **keywords)
+    if error:
+        assert_same_arrays([*operands, *keywords.values()], before)
+    elif not row.name.endswith("_"):
+        assert isinstance(result, np.ndarray | np.generic | to.Tensor)
+        assert_same_arrays(operands, before[: len(operands)])
+    options = dict(zip(keywords, twins[len(operands) :], strict=True))
+    if "out" not in options:  # as a stand-in, an array would pass for its dtype
+        function, options = functools.partial(function, **options), {}
+    fused, fused_error = attempt(to.fuse(function), *twins[: len(operands)], **options)
+    assert bool(fused_error) == bool(error)
+    assert_same_arrays([fused, *twins], [result, *operands, *keywords.values()])
+
+
+@given(ARRAYS, st.sampled_from(methods(to.Tensor)), st.lists(ANYTHING, max_size=2))
+def test_tensor_methods(x, name, args):
+    """Fused or not, a method leaves the same values behind; and a refused one writes nothing."""
+
     def call(t, *args):
         return getattr(t, name)(*args)
 
-    with contextlib.suppress(CLEAR, BufferError):
-        (to.fuse(call) if fused else call)(to.Tensor(x), *args)
+    before, t, twins = x.copy(), to.Tensor(twin(x)), [twin(arg) for arg in args]
+    result, error = attempt(call, to.Tensor(x), *args)
+    if error:
+        assert_same(x, before, order=False)
+    fused, fused_error = attempt(to.fuse(call), t, *twins)
+    assert_same(t, x, order=False)
+    # In fuse every array argument is a stand-in, which a few methods do not take for an array.
+    if not any(isinstance(arg, np.ndarray) for arg in args):
+        assert bool(fused_error) == bool(error)
+    if isinstance(result, to.Tensor) and not fused_error:
+        assert_same(fused, result, order=False)
 
 
 @given(st.sampled_from([to.Tensor, to.zeros, to.ones, to.full, to.from_dlpack]), ANYTHING, ANYTHING)
 def test_creation(function, first, second):
+    """Whatever is made is a Tensor of NumPy's shape and dtype and, if not cast, its values."""
     if function is not to.Tensor and isinstance(first, np.ndarray | to.Tensor):
         first = (2**30,) * first.ndim if first.ndim > 1 else first.shape
+    numpys = np.asarray if function is to.Tensor else getattr(np, function.__name__)
     for args in ([first], [first, second]):
-        with contextlib.suppress(CLEAR):
-            function(*args)
+        made, error = attempt(function, *args)
+        if error:
+            continue
+        assert type(made) is to.Tensor
+        plain = [bytearray(arg) if type(arg) is bytes else arg for arg in args]
+        if function is to.Tensor and len(args) == 2 and second is not None:
+            assert (made.shape, made.dtype.name) == (np.shape(plain[0]), np.dtype(second).name)
+        else:
+            assert_same(made, numpys(*plain), order=False)
 
 
 @given(st.sampled_from(BINARY), st.integers(24, 58), st.booleans())

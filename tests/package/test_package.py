@@ -1,6 +1,7 @@
 """The package as a whole: its names, docs, stubs and demo."""
 
 import doctest
+import importlib.metadata
 import inspect
 import re
 import shutil
@@ -20,7 +21,8 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
 def test_every_public_name_is_listed_documented_and_has_a_signature():
-    assert {name for name in dir(to) if not name.startswith("_")} == set(to.__all__)
+    public = {name for name in dir(to) if not name.startswith("_")}
+    assert public == set(to.__all__) - {"__version__"}
     members = [
         getattr(module, name) for module in (to, to.batch, to.graph) for name in module.__all__
     ]
@@ -31,6 +33,10 @@ def test_every_public_name_is_listed_documented_and_has_a_signature():
         if inspect.isroutine(member):
             inspect.signature(member)
     assert str(inspect.signature(to.clamp)) == "(x, min=None, max=None, *, out=None, dtype=None)"
+
+
+def test_the_version():
+    assert to.__version__ == to.info()["version"] == importlib.metadata.version("tensorops")
 
 
 def test_importing_loads_no_optional_package_and_changes_no_setting():
@@ -68,7 +74,7 @@ def test_the_demo_passes_and_can_fail(capsys, monkeypatch):
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_the_docs_examples_run_and_links_resolve(page, tmp_path, monkeypatch):
-    text, names = page.read_text(), {"__name__": "example"}
+    text, names = page.read_text("utf-8"), {"__name__": "example"}
     monkeypatch.chdir(tmp_path)
     for kind, code in re.findall(r"^```(python|pycon)\n(.*?)^```", text, re.DOTALL | re.MULTILINE):
         if kind == "python":
@@ -82,6 +88,6 @@ def test_the_docs_examples_run_and_links_resolve(page, tmp_path, monkeypatch):
 
 
 def test_the_list_of_ops_is_up_to_date():
-    page = (ROOT / "docs" / "ops.md").read_text()
+    page = (ROOT / "docs" / "ops.md").read_text("utf-8")
     for row in PUBLIC:
         assert f"`{row.name}(" in page and row.doc.replace("``", "`").replace("|", r"\|") in page

@@ -2,6 +2,7 @@
 
 import json
 import os
+import platform
 import subprocess
 import sys
 from pathlib import Path
@@ -13,7 +14,10 @@ import tensorops as to
 
 TESTS = Path(__file__).parents[1]
 ISAS = to.info()["available_isas"]
-HAS_FMA = [isa for isa in ISAS if isa != "baseline" or os.uname().machine != "x86_64"]
+X86 = platform.machine().lower() in ("x86_64", "amd64")
+HAS_FMA = [isa for isa in ISAS if isa != "baseline" or not X86]
+NUMERICAL = ["ops", "written_out", "compare_scalar", "layouts", "reductions", "accuracy"]
+PROGRAMS = ["fuse_random", "random_formulas", "random_batches", "gaps", "small_steps"]
 
 
 def using(isa):
@@ -22,8 +26,8 @@ def using(isa):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("isa", [isa for isa in ISAS if isa != to.info()["isa"]])
-def test_the_numerical_tests_on_the_other_instruction_sets(isa):
-    topics = ["ops", "written_out", "compare_scalar", "layouts", "reductions", "accuracy"]
+@pytest.mark.parametrize("topics", [NUMERICAL, PROGRAMS], ids=["numerical", "programs"])
+def test_on_the_other_instruction_sets(topics, isa):
     files = [next(TESTS.rglob(f"test_{topic}.py")) for topic in topics]
     command = [sys.executable, "-P", "-m", "pytest", "-qx", "-m", "not slow", *files]
     done = subprocess.run(command, env=using(isa), capture_output=True, text=True)

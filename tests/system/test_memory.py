@@ -45,6 +45,27 @@ def test_the_cache_keeps_to_its_limit():
 
 
 @sanitized
+@pytest.mark.skipif(sys.platform == "win32", reason="needs the resource module")
+@pytest.mark.parametrize("call", ["to.neg(x)", "to.fuse(lambda x: x * 2 + 1)(x)"])
+@pytest.mark.parametrize("limit", [0, 512 << 20], ids=["no cache", "a miss"])
+def test_fresh_memory_takes_no_more_page_faults_than_numpys(limit, call):
+    code = f"""
+        import resource, numpy as np, tensorops as to
+        to.set_num_threads(1)
+        to.set_cache_limit({limit})
+        x, kept = np.broadcast_to(1.0, 2**23), []
+        def faults(call):
+            before = resource.getrusage(resource.RUSAGE_SELF).ru_minflt
+            kept.append(call())
+            return resource.getrusage(resource.RUSAGE_SELF).ru_minflt - before
+        pairs = [(faults(lambda: {call}), faults(lambda: -x)) for _ in range(2)]
+        print(min(ours for ours, _ in pairs), max(numpys for _, numpys in pairs))
+    """
+    ours, numpys = map(int, run_python(code).split())
+    assert ours <= 2 * numpys + 600
+
+
+@sanitized
 @pytest.mark.slow
 @pytest.mark.skipif(sys.platform != "linux", reason="needs RLIMIT_DATA")
 def test_a_memmap_four_times_the_memory_limit(tmp_path):
@@ -82,25 +103,36 @@ def test_a_million_calls_leak_nothing():
         lambda: to.add(x, x), lambda: t * 1.5, lambda: to.mul(t, column), lambda: t.mul_(1),
         lambda: to.lt_value(x, big), lambda: t.sum(), lambda: fused(x), lambda: memoryview(t),
         lambda: builder.mul(1), lambda: t[::2].astype("int8"), lambda: to.clamp(x, 0, 1, out=x),
-        lambda: to.add(x, x[:3]), lambda: to.add(x, None), lambda: to.sum(x, 3), lambda: ~t,
-        lambda: to.add(x, column, out=x), lambda: to.pow([1], [-1]), lambda: fused("text"),
-        lambda: to.where(x, [1], big), lambda: to.neg(x, out=t),
+        lambda: to.neg(x, out=t), lambda: t[0] + t[1], lambda: t.__setitem__(0, 1), lambda: list(t),
     ]  # fmt: skip
+    refused = [
+        (ValueError, lambda: to.add(x, x[:3])), (TypeError, lambda: to.add(x, None)),
+        (ValueError, lambda: to.sum(x, 3)), (TypeError, lambda: ~t),
+        (ValueError, lambda: to.add(x, column, out=x)), (ValueError, lambda: to.pow([1], [-1])),
+        (AttributeError, lambda: fused("text")), (OverflowError, lambda: to.where(x, [1], big)),
+        (IndexError, lambda: t[4]),
+    ]  # fmt: skip
+
+    def refuses(error, call):
+        try:
+            call()
+        except error:
+            return True
+        return False
 
     def measure(rounds):
         for call in calls:
             for _ in range(rounds):
-                try:
-                    call()
-                except (TypeError, ValueError, OverflowError, AttributeError):
-                    continue
+                call()
+        for error, call in refused:
+            assert all(refuses(error, call) for _ in range(rounds))
         gc.collect()
         watched = (x, column, t, big, x.dtype, to.Tensor, None, True, ())
         return np.array([tracemalloc.get_traced_memory()[0], *map(sys.getrefcount, watched)])
 
     tracemalloc.start()
     try:
-        before, after = measure(100), measure(1_000_000 // len(calls))
+        before, after = measure(100), measure(1_000_000 // len(calls + refused))
     finally:
         tracemalloc.stop()
     assert after[0] - before[0] < 50_000

@@ -119,6 +119,15 @@ def test_dlpack_shares_memory_both_ways():
             call(OnlyDLPack(x, device=(2, 0)))
 
 
+@pytest.mark.parametrize("device", [3, 11, 13], ids=["pinned", "pinned by ROCm", "managed"])
+def test_dlpack_from_any_memory_that_the_cpu_reads(device):
+    x = np.arange(2.0)
+    source = OnlyDLPack(x, device=(device, 0))
+    assert np.shares_memory(to.from_dlpack(source).numpy(), x)
+    for result in (to.add(source, 1), to.ones(2) + source, to.fuse(lambda x: x + 1)(source)):
+        assert result.tolist() == [1, 2]
+
+
 @pytest.mark.skipif(np.__version__.startswith("2.0."), reason="NumPy 2.0 has no read-only DLPack")
 def test_dlpack_keeps_data_read_only():
     x = np.broadcast_to(np.arange(2.0), (2,))

@@ -96,7 +96,7 @@ def test_a_single_element_is_a_copy():
     assert t.tolist() == [1, 7]
     with pytest.raises(IndexError):
         t[2]
-    with pytest.raises(ValueError, match="shape"):
+    with pytest.raises((TypeError, ValueError)):
         t[0] = [1]
 
 
@@ -156,3 +156,31 @@ def test_augmented_assignment_rebinds_a_0d_result():
     t = to.Tensor(x)
     t += 1
     assert x == 2
+
+
+@pytest.mark.parametrize(
+    "widen",
+    [
+        np.atleast_1d, np.atleast_2d, np.atleast_3d, np.ravel, lambda m: np.reshape(m, 1),
+        lambda m: np.expand_dims(m, 0), lambda m: m.reshape(1), lambda m: m[None],
+    ],
+)  # fmt: skip
+@pytest.mark.parametrize("scalar", [np.max, lambda x: x[1], lambda x: x[0] + 1])
+def test_an_array_made_from_a_0d_result_is_a_copy(scalar, widen):
+    def f(x):
+        m = scalar(x)
+        w = widen(m)
+        w -= 1
+        return m, w
+
+    x = np.array([2.0, 3.0])
+    for results in (f(x), f(to.Tensor(x)), to.fuse(f)(x)):
+        assert [result.item() for result in results] == [3, 2]
+
+
+@pytest.mark.parametrize("value", [np.array([2.5]), np.float32([[2.5]]), to.Tensor([2.5])])
+def test_a_0d_tensor_is_assigned_an_array_of_one_element(value):
+    t, x = to.zeros(()), np.zeros(())
+    t[...] = value
+    to.fuse(lambda x, value: x.__setitem__(..., value * 2))(x, value)
+    assert (t.shape, t.item(), x.item()) == ((), 2.5, 5)

@@ -1,0 +1,137 @@
+"""What a fused call or a batch allocates at its peak."""
+
+import numpy as np
+import pytest
+from oracle import assert_same, peak_growth
+
+import tensorops as to
+
+MIB = 2**20
+
+
+@pytest.fixture(autouse=True)
+def one_thread():
+    """Each thread has scratch space, and in a batch an item, of its own."""
+    with to.threads(1):
+        yield
+
+
+@pytest.mark.parametrize("shape", [(2**18,), (1024, 256)], ids=str)
+@pytest.mark.parametrize("update", ["assign", "add"])
+def test_an_update_from_many_overlapping_views_takes_one_copy(update, shape, rng):
+    def smooth(u, n=101):
+        mean = sum(u[k : k - n] for k in range(n)) / n
+        if update == "assign":
+            u[:-n] = mean
+        else:
+            u[50 : 50 - n] += mean
+
+    u = rng.random(shape)
+    wanted = u.copy()
+    smooth(wanted)
+    assert peak_growth(to.fuse(smooth), u) < 1.5 * u.nbytes + MIB
+    assert_same(u, wanted)
+
+
+def fade(image, gain, k):
+    return image * (1 - gain / (k + 2))
+
+
+def fade_in_place(image, gain, k):
+    image *= 1 - gain / (k + 2)
+    return image
+
+
+def softmax(x, gain=None, k=None):
+    e = np.exp(x - x.max(axis=-1, keepdims=True))
+    return e / e.sum(axis=-1, keepdims=True)
+
+
+def diffuse(image, gain, k):
+    image[:, 1:-1] = (image[:, 2:] + image[:, :-2]) * gain[1:-1]
+    return image
+
+
+def subtract_the_mean(image, gain, k):
+    return image - (image * gain).mean(axis=0)
+
+
+def add_a_new_array(image, gain, k):
+    return image + np.full(gain.shape, k, gain.dtype)
+
+
+def clip_under_a_mask(image, gain, k):
+    image[image > gain + 1 / (k + 1)] *= 0.5
+    return image
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    "step",
+    [fade, fade_in_place, softmax, diffuse, subtract_the_mean, add_a_new_array, clip_under_a_mask],
+)
+def test_ten_times_the_rounds_take_no_more_memory(step):
+    @to.fuse
+    def loop(image, gain, rounds):
+        for k in range(rounds):
+            image = step(image, gain, k)
+        return image
+
+    image, gain = np.ones((4, 256, 256)), np.full((256, 256), 0.5)
+    few, many = (peak_growth(loop, image.copy(), gain, rounds) for rounds in (100, 1000))
+    assert many < 1.25 * few + 8 * MIB
+    assert many < 200 * MIB
+
+
+def inlined(a):
+    s = np.log1p(np.exp(a[:, None] - a)).sum(1)
+    return s / s.max()
+
+
+def named(a):
+    k = np.log1p(np.exp(a[:, None] - a))
+    s = k.sum(1)
+    return s / s.max()
+
+
+def named_and_read(a):
+    difference = a[:, None] - a
+    k = np.log1p(np.exp(difference))
+    s = k.sum(1)
+    return s / float(s.max())
+
+
+@pytest.mark.parametrize("function", [named, named_and_read])
+def test_naming_a_value_does_not_store_it(function, rng):
+    a = rng.random(2500)  # 48 MiB for all pairs
+    assert peak_growth(to.fuse(function), a) < peak_growth(to.fuse(inlined), a) + 4 * MIB
+    assert_same(to.fuse(function)(a), to.fuse(inlined)(a))
+
+
+def test_a_body_that_raises_owes_only_its_writes():
+    @to.fuse
+    def f(a, calls):
+        calls += 1
+        k = np.log1p(np.exp(a[:, None] - a))
+        raise KeyError(k.shape)
+
+    def call():
+        with pytest.raises(KeyError):
+            f(np.ones(2500), calls)
+
+    calls = np.zeros(5000)
+    assert peak_growth(call) < 4 * MIB
+    assert (calls == 1).all()
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("step", [softmax, subtract_the_mean])
+def test_a_batch_takes_what_the_fused_loop_takes(step, rng):
+    def rounds(x):
+        for _ in range(50):
+            x = step(x, 0.5, None)
+        return x
+
+    items = list(rng.random((4, 1000, 1000), "float32"))
+    looped = peak_growth(lambda: [to.fuse(rounds)(item) for item in items])
+    assert peak_growth(to.batch.map, rounds, items) < 1.25 * looped + MIB
