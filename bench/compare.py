@@ -1,20 +1,19 @@
-"""Run every suite beside the peers, on all threads and on one, and write a table and a chart."""
+"""Run every suite beside the peers, and write the results page and its chart."""
 
 import argparse
-import functools
 import json
 import os
 import subprocess
 import sys
 from pathlib import Path
-from typing import Any
 
 import tensorops as to
-from bench import report
+from bench import chart, report
+from bench.measure import Run, choice, in_new_process
+from bench.report import MAIN
+from bench.suites import SUITES
 
-PEERS = ("torch==2.13.0", "numexpr", "jax", "numba")
-# Which suites say something new with fewer threads or narrower vectors.
-RERUN = ("single ops", "layouts", "workloads", "batch", "reductions")
+PACKAGES = ("torch==2.13.0", "numexpr", "jax", "numba", "ml_dtypes", "xarray", "gevent")
 AVX2_ONLY = {
     "TENSOROPS_ISA": "avx2",
     "NPY_DISABLE_CPU_FEATURES": "X86_V4 AVX512F AVX512CD AVX512_SKX AVX512_ICL AVX512_SPR",
@@ -24,38 +23,82 @@ AVX2_ONLY = {
     "NUMBA_CPU_FEATURES": "",
 }
 ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "NUMEXPR_NUM_THREADS", "NUMBA_NUM_THREADS"), "1")
+# Each run's environment, and the suites that say something new in it.
+RUNS = {
+    MAIN: ({}, tuple(SUITES)),
+    "one thread": (ONE_THREAD, ("workloads", "reductions")),
+    "AVX2": (AVX2_ONLY, ("workloads", "workloads, warm", "rows", "stencils")),
+}
 
 
-def install_peers() -> None:
-    """One that cannot be installed is left out, and the report says so."""
-    for peer in PEERS:
-        if subprocess.run([sys.executable, "-m", "pip", "install", "--quiet", peer]).returncode:
-            print(f"skipping {peer}, which could not be installed", file=sys.stderr)
+def install() -> None:
+    """A package that cannot be installed is left out, and so are the figures that need it."""
+    for package in PACKAGES:
+        if subprocess.run([sys.executable, "-m", "pip", "install", "--quiet", package]).returncode:
+            print(f"skipping {package}, which could not be installed", file=sys.stderr)
 
 
-def measure(suites: tuple[str, ...], env: dict[str, str], one_core: bool = False) -> Any:
-    """The results of a new process. Only affinity limits JAX's threads."""
-    pin = functools.partial(os.sched_setaffinity, 0, [0]) if one_core else None
-    command = [sys.executable, "-m", "bench.measure", *suites]
-    return json.loads(subprocess.check_output(command, env=os.environ | env, preexec_fn=pin))
+def _keep_to_one_core() -> None:
+    """Only affinity limits JAX's threads."""
+    os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])
 
 
-def main() -> None:
-    """Write results.md and chart.png."""
+def _merge(runs: dict[str, Run], name: str, new: Run, path: Path) -> None:
+    old = runs.get(name, {"suites": {}})["suites"]
+    suites = {suite: old.get(suite, {}) | cases for suite, cases in new["suites"].items()}
+    runs[name] = runs.get(name, {}) | new | {"suites": old | suites}
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(json.dumps(runs, indent=1))
+
+
+def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--install", action="store_true", help="install the peers first")
-    parser.add_argument("--output", type=Path, default=Path("docs"), help="the folder to write to")
+    add = parser.add_argument
+    add(
+        "suites",
+        nargs="*",
+        type=choice,
+        metavar="SUITE[:TEXT]",
+        help="measure only these, and merge them into the saved times",
+    )
+    add("--reuse", action="store_true", help="use the saved times of the suites")
+    add("--npbench", type=Path, metavar="PATH", help="also run this checkout of NPBench")
+    add("--install", action="store_true", help="install the peers first")
+    add("--times", type=Path, default=Path("build/compare.json"), help="where times are saved")
+    add("--output", type=Path, default=Path("docs"), help="the folder to write to")
+    return parser
+
+
+def main() -> int:
+    """Write results.md and chart.png; return 1 if a case failed."""
+    parser = _parser()
     args = parser.parse_args()
+    if args.npbench and not (args.npbench / "bench_info").is_dir():
+        parser.error(f"{args.npbench} is not a checkout of NPBench")
+    if args.reuse and not args.times.exists():
+        parser.error(f"there are no saved times at {args.times}")
     if args.install:
-        install_peers()
-    runs = {"all threads": measure((), {}), "one thread": measure(RERUN, ONE_THREAD, True)}
-    if to.info()["isa"] == "avx512":
-        runs["AVX2, all threads"] = measure(RERUN, AVX2_ONLY)
+        install()
+    merging = (args.reuse or args.suites) and args.times.exists()
+    runs: dict[str, Run] = json.loads(args.times.read_text()) if merging else {}
+    choices = args.suites or ([] if args.reuse else list(SUITES))
+    passed = []
+    for name, (env, suites) in RUNS.items():
+        chosen = [text for text in choices if text.partition(":")[0] in suites]
+        if chosen and (env is not AVX2_ONLY or to.info()["isa"] == "avx512"):
+            run, ok = in_new_process(chosen, env, _keep_to_one_core if env is ONE_THREAD else None)
+            _merge(runs, name, run, args.times)
+            passed.append(ok)
+    if args.npbench:
+        run, ok = in_new_process([str(args.npbench.resolve())], {}, module="bench.npbench")
+        _merge(runs, MAIN, run, args.times)
+        passed.append(ok)
     args.output.mkdir(parents=True, exist_ok=True)
-    (args.output / "results.md").write_text(report.page(runs))
-    report.chart(runs["all threads"], args.output / "chart.png")
+    (args.output / "results.md").write_text(report.page(runs), encoding="utf-8")
+    chart.draw(runs[MAIN], args.output / "chart.png")
     print(report.targets_table(runs))
+    return 0 if all(passed) else 1
 
 
 if __name__ == "__main__":
-    main()
+    sys.exit(main())

@@ -76,4 +76,5 @@ _SOURCES = {
     "Adam step": _adam,
     "Black-Scholes": _black_scholes,
 }
-LOOPS = {name: njit(parallel=True, error_model="numpy")(loop) for name, loop in _SOURCES.items()}
+_compile = njit(parallel=True, error_model="numpy", cache=True)
+LOOPS = {name: _compile(loop) for name, loop in _SOURCES.items()}

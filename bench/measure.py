@@ -1,16 +1,16 @@
-"""Time the suites side by side in this process: ``measure.py [SUITE[:TEXT] ...]`` prints JSON."""
+"""Time suites side by side, and print a line for each case."""
 
-import concurrent.futures
-import ctypes
-import functools
+import argparse
 import json
-import statistics
+import os
+import platform
+import re
 import subprocess
 import sys
 import tempfile
 import time
-import timeit
-from collections.abc import Callable, Iterator
+import traceback
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -18,156 +18,97 @@ import numpy as np
 
 import tensorops as to
 from bench import peers
-from bench.suite import cases, processes
-from tensorops._table import ELEMENTWISE
+from bench.processes import ROOT
+from bench.suites import ENVIRONMENTS, SUITES
+from bench.targets import Cases, speed_up, summary
 
-Times = dict[str, float]  # seconds a call, by contender
-Results = Iterator[tuple[str, Times]]
-ROUNDS, TURN, PAUSE = 5, 0.03, 0.02
-US = "tensorops"
+Run = dict[str, Any]  # "machine", and the cases of each of the "suites"
 
 
-def race(timers: dict[str, timeit.Timer]) -> Times:
-    """The median of the rounds, in which the contenders take turns."""
-    counts = {}
-    for name, timer in timers.items():
-        timer.timeit(1)
-        counts[name] = max(1, round(TURN / min(timer.repeat(2, 1))))
-    times: dict[str, list[float]] = {name: [] for name in timers}
-    for _ in range(ROUNDS):
-        for name, timer in timers.items():
-            time.sleep(PAUSE)  # so that the last contender's spinning workers park
-            times[name].append(timer.timeit(counts[name]) / counts[name])
-    return {name: statistics.median(values) for name, values in times.items()}
+def machine() -> dict[str, Any]:
+    """What the figures were measured on."""
+    cpuinfo, name = Path("/proc/cpuinfo"), platform.machine()
+    cpu = dict(re.findall(r"(?m)^(.*?)\s*: (.*)", cpuinfo.read_text() if cpuinfo.exists() else ""))
+    if "model name" in cpu:
+        name = f"{cpu['model name']} (family {cpu.get('cpu family')}, model {cpu.get('model')})"
+    return {
+        "cpu": name,
+        "python": platform.python_version(),
+        "peers": peers.versions(),
+        **to.info(),
+    }
 
 
-def checked_race(calls: dict[str, Callable[[], Any]]) -> Times:
-    """A race between calls whose (last) results agree with NumPy's."""
-
-    def last(result: Any) -> Any:
-        return np.asarray(result[-1] if isinstance(result, tuple | list) else result, np.float64)
-
-    wanted = last(calls["NumPy"]())
-    for name, call in calls.items():
-        wrong = ~np.isclose(last(call()), wanted, rtol=2e-3, atol=1e-3, equal_nan=True)
-        # A peer that computes in another precision may differ at a threshold or a pole.
-        if wrong.mean() > (0 if name == US else 1e-3):
-            raise AssertionError(f"{name} disagrees with NumPy")
-    return race({name: timeit.Timer(call) for name, call in calls.items()})
+def choice(text: str) -> str:
+    """For argparse: ``SUITE`` or ``SUITE:TEXT``, which must select a case."""
+    suite, _, part = text.partition(":")
+    if suite not in SUITES:
+        raise argparse.ArgumentTypeError(f"no suite {suite!r}; there are {list(SUITES)}")
+    if not any(part in name for name in SUITES[suite]):
+        raise argparse.ArgumentTypeError(f"no case with {part!r} among {list(SUITES[suite])}")
+    return text
 
 
-def run_cases(selection: list[cases.Case], names: tuple[str, ...], text: str) -> Results:
-    """Race tensorops and those of the peers that are installed and can do each case."""
-    installed = [name for name in names if peers.versions()[name] != "skipped"]
-    for case in selection:
-        if text in case.name:
-            data = case.data()
-            calls = {US: functools.partial(case.ours, *data)}
-            calls |= {name: peers.PEERS[name](case, data) for name in installed}  # type: ignore[misc]
-            yield case.name, checked_race({name: call for name, call in calls.items() if call})
-
-
-def small_calls(text: str) -> Results:
-    """Calls on 16 elements."""
-    for name, statements in cases.SMALL_CALLS.items():
-        ours, theirs = (timeit.Timer(statement, cases.SMALL_SETUP) for statement in statements)
-        yield name, race({US: ours, "NumPy": theirs})
-
-
-def every_op(text: str) -> Results:
-    """Each op that NumPy has as a ufunc, on 2**20 elements."""
-    for row in ELEMENTWISE:
-        dtypes = {"real": ("float32", "float64"), "number": ("float32", "float64", "int32")}
-        for dtype in dtypes.get(row.types, ("int32",)) if row.ufunc and text in row.name else ():
-            low, high = (1, 9) if dtype == "int32" or row.name == "acosh" else (0.05, 0.95)
-            data = [cases.uniform(2**20, dtype, low, high) for _ in row.operands]
-            ours, theirs = getattr(to, row.name), getattr(np, row.ufunc)
-            calls = {US: functools.partial(ours, *data), "NumPy": functools.partial(theirs, *data)}
-            yield f"{row.name} {dtype}", checked_race(dict(calls))
-
-
-def the_limit(text: str) -> Results:
-    """The add's seconds, and those that a streaming copy takes to move as many bytes."""
+def in_new_process(
+    arguments: list[str],
+    env: dict[str, str],
+    prepare: Callable[[], None] | None = None,
+    module: str = "bench.measure",
+) -> tuple[Run, bool]:
+    """What a new process measured, even if it then died, and whether all went well."""
     with tempfile.TemporaryDirectory() as folder:
-        source, library = Path(__file__).with_name("stream_copy.c"), f"{folder}/stream_copy.so"
-        subprocess.run(["cc", "-O3", "-shared", "-fPIC", source, "-o", library], check=True)
-        copy = ctypes.CDLL(library).stream_copy
-    copy.argtypes = [ctypes.c_void_p, ctypes.c_void_p, ctypes.c_size_t]
-    x, y, out = (cases.uniform(2**25) for _ in range(3))
-    count = to.get_num_threads()
-    size = x.nbytes // count // 64 * 64
-    starts = [range(a.ctypes.data, a.ctypes.data + count * size, size) for a in (out, x)]
-    with concurrent.futures.ThreadPoolExecutor(count) as pool:
-        copying = timeit.Timer(lambda: list(pool.map(copy, *starts, [size] * count)))
-        times = race({US: timeit.Timer(lambda: to.add(x, y, out=out)), "copy": copying})
-    yield "add(out=) 2**25", {US: times[US], "copy": times["copy"] * 3 / 2}
+        path = Path(folder, "run.json")
+        command = [sys.executable, "-m", module, "--json", str(path), *arguments]
+        done = subprocess.run(command, env=os.environ | env, preexec_fn=prepare, cwd=ROOT)
+        return json.loads(path.read_text()) if path.exists() else {
+            "suites": {}
+        }, not done.returncode
 
 
-def fusions_cost(text: str) -> Results:
-    """A function of ten ops on 16 elements."""
-    x, y, fused = cases.uniform(16), cases.uniform(16), to.fuse(cases.ten_ops)
-    yield "10 ops", checked_race({US: lambda: fused(x, y), "NumPy": lambda: cases.ten_ops(x, y)})
-    yield "first call", {US: processes.first_fused_call(), "5 ms": 0.005}
-
-
-def batch(text: str) -> Results:
-    """Many small arrays, and ten times as many."""
-    for count in (2000, 20_000):
-        items = cases.batch_items(count)
-        ours = functools.partial(to.batch.map, cases.bump, items)
-        theirs = functools.partial(lambda items: [cases.bump(x) for x in items], items)
-        yield f"{count} items", checked_race({US: ours, "NumPy": theirs})
-
-
-def shared_cores(text: str) -> Results:
-    """Default threads against one thread each."""
-    for name, count in (("a process a core", to.get_num_threads()), ("a lone process", 1)):
-        yield (
-            name,
-            {US: processes.exp_loop(count, None), "one thread": processes.exp_loop(count, 1)},
-        )
-
-
-def memory(text: str) -> Results:
-    """Not seconds but bytes: the peak beyond the results."""
-    for case in cases.LAYOUTS + cases.WORKLOADS:
-        yield case.name, {US: max(processes.memory_beyond_results(case.name), 1), "16 MiB": 2**24}
-
-
-EAGER = ("NumPy", "PyTorch", "numexpr")
-SUITES: dict[str, Callable[[str], Results]] = {
-    "small calls": small_calls,
-    "single ops": functools.partial(run_cases, cases.SINGLE_OPS, (*EAGER, "JAX")),
-    "layouts": functools.partial(run_cases, cases.LAYOUTS, EAGER),
-    "the limit": the_limit,
-    "workloads": functools.partial(run_cases, cases.WORKLOADS, tuple(peers.PEERS)),
-    "fusion's cost": fusions_cost,
-    "batch": batch,
-    "shared cores": shared_cores,
-    "memory": memory,
-    "reductions": functools.partial(run_cases, cases.REDUCTIONS, ("NumPy",)),
-    "every op": every_op,
-    "other formulas": functools.partial(run_cases, cases.OTHERS, ("NumPy",)),
-}
-
-
-def speed_up(times: Times) -> float:
-    """How many times faster tensorops is than the fastest of the others."""
-    return min(value for name, value in times.items() if name != US) / times[US]
-
-
-def main() -> None:
-    """Progress goes to stderr."""
-    results: dict[str, dict[str, Times]] = {}
-    for choice in sys.argv[1:] or SUITES:
-        suite, _, text = choice.partition(":")
-        for name, times in SUITES[suite](text):
-            results.setdefault(suite, {})[name] = times
+def _measure(suite: str, text: str) -> Cases:
+    """A case that fails is recorded as such, so that it costs no other case its figures."""
+    cases: Cases = {}
+    start = time.perf_counter()
+    for name in (name for name in SUITES[suite] if text in name):
+        try:
+            cases[name] = times = SUITES[suite][name]()
+        except ModuleNotFoundError as error:
+            line = f"skipped: {error}"
+        except Exception:
+            cases[name], line = {}, f"FAILED\n{traceback.format_exc(-2)}"
+        else:
             listed = "  ".join(f"{who} {value:.3g}" for who, value in times.items())
-            print(f"{suite}: {name:26} {speed_up(times):6.2f}x  {listed}", file=sys.stderr)
-    json.dump({"info": to.info(), "peers": peers.versions(), "suites": results}, sys.stdout)
+            line = f"{speed_up(suite, times):6.2f}x  {listed}"
+        print(f"{suite}: {name:30} {line}", file=sys.stderr)
+    print(f"{summary(suite, cases)}  [{time.perf_counter() - start:.0f} s]\n", file=sys.stderr)
+    return cases
+
+
+def main() -> int:
+    """Return 1 if a case failed."""
+    parser = argparse.ArgumentParser(description=__doc__, epilog=f"Suites: {'; '.join(SUITES)}.")
+    parser.add_argument(
+        "suites", nargs="*", type=choice, metavar="SUITE[:TEXT]", help="the cases with TEXT in them"
+    )
+    parser.add_argument("--json", type=Path, help="a file to save the times in")
+    args = parser.parse_args()
+    run: Run = {"machine": machine(), "suites": {}}
+    passed = True
+    for chosen in args.suites or SUITES:
+        suite, _, text = chosen.partition(":")
+        env = ENVIRONMENTS.get(suite, {})
+        if env.items() <= os.environ.items():
+            cases = _measure(suite, text)
+        else:
+            child, child_passed = in_new_process([chosen], env)
+            cases, passed = child["suites"].get(suite, {}), passed and child_passed
+        run["suites"].setdefault(suite, {}).update(cases)
+        passed &= all(cases.values())
+        if args.json:
+            args.json.write_text(json.dumps(run))
+    return 0 if passed else 1
 
 
 if __name__ == "__main__":
     with np.errstate(all="ignore"):
-        main()
+        sys.exit(main())

@@ -1,12 +1,13 @@
 """Each peer's call for a case, with its data already in the peer's own form."""
 
-import importlib
+import functools
+import importlib.metadata
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
-from bench.suite.cases import Case
+from bench.suite.case import Case
 
 Call = Callable[[], Any]
 MODULES = {
@@ -18,36 +19,43 @@ MODULES = {
 }
 
 
+@functools.cache
 def versions() -> dict[str, str]:
     """The version of each peer, or "skipped" if it is not installed."""
     found = {}
     for name, module in MODULES.items():
         try:
-            found[name] = str(importlib.import_module(module).__version__)
-        except ImportError:
+            found[name] = importlib.metadata.version(module)
+        except importlib.metadata.PackageNotFoundError:
             found[name] = "skipped"
     return found
 
 
 def _numpy(case: Case, data: tuple[Any, ...]) -> Call:
-    return lambda: case.formula(np, *data)
+    return functools.partial(case.numpy, *data)
 
 
 def _torch(case: Case, data: tuple[Any, ...]) -> Call | None:
     import torch
 
-    if any(not x.dtype.isnative or min(x.strides) < 0 for x in data):
+    def tensor(x: Any) -> Any:
+        if x.dtype.name == "bfloat16":
+            return torch.from_numpy(x.view(np.int16)).view(torch.bfloat16)
+        return torch.from_numpy(x)
+
+    if not case.formula or any(not x.dtype.isnative or min(x.strides) < 0 for x in data):
         return None  # PyTorch has no such tensors
-    tensors = [torch.from_numpy(x) for x in data]
-    return lambda: case.formula(torch, *tensors)
+    return functools.partial(case.formula, torch, *map(tensor, data))
 
 
-def _jax(case: Case, data: tuple[Any, ...]) -> Call:
+def _jax(case: Case, data: tuple[Any, ...]) -> Call | None:
     import jax
 
+    if not case.formula:
+        return None
     jax.config.update("jax_enable_x64", True)
     arrays = [jax.numpy.asarray(x) for x in data]
-    compiled = jax.jit(lambda *arrays: case.formula(jax.numpy, *arrays))
+    compiled = jax.jit(functools.partial(case.formula, jax.numpy))
     return lambda: jax.block_until_ready(compiled(*arrays))
 
 

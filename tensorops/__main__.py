@@ -1,8 +1,9 @@
-"""``python -m tensorops``: run the three families, check them against NumPy, and time both."""
+"""``python -m tensorops``: time some examples against NumPy, check them, and explain one."""
 
 import sys
 import timeit
 from collections.abc import Callable
+from inspect import getsource
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,18 @@ import numpy as np
 import tensorops as to
 
 Demo = tuple[str, Callable[[], Any], Callable[[], Any]]
+
+
+def diffuse(u: Any) -> Any:
+    """A step of the heat equation, by a five-point stencil."""
+    centre = u[1:-1, 1:-1]
+    return centre + 0.2 * (u[2:, 1:-1] + u[:-2, 1:-1] + u[1:-1, 2:] + u[1:-1, :-2] - 4 * centre)
+
+
+def spread(x: Any) -> Any:
+    """A function in which fusion stops, since only NumPy can sort."""
+    ordered = np.sort(x * x + 1)
+    return (ordered - ordered[0]) / 2
 
 
 def demos() -> list[Demo]:
@@ -20,6 +33,7 @@ def demos() -> list[Demo]:
     loss[::7, weights == 0] = np.inf
     pixels = rng.integers(0, 256, (16, 224, 224, 3), np.uint8)
     mean, std = np.array([[0.485, 0.456, 0.406], [0.229, 0.224, 0.225]], np.float32)
+    grid = rng.random((1024, 1024))
     builder = to.Float32TensorBuilder()
 
     def build() -> to.Tensor:
@@ -39,11 +53,12 @@ def demos() -> list[Demo]:
         ("le_value_t", lambda: to.le_value_t(loss, 0.5), lambda: (loss <= 0.5).astype(np.float32)),
         ("Float32TensorBuilder", build, lambda: normalise(pixels)),
         ("the same formula, fused", lambda: to.fuse(normalise)(pixels), lambda: normalise(pixels)),
+        ("a stencil, fused", lambda: to.fuse(diffuse)(grid), lambda: diffuse(grid)),
     ]
 
 
 def main() -> int:
-    """Print the table; return 1 if a result differs from NumPy's."""
+    """Print the table and an explanation; return 1 if a result differs from NumPy's."""
     info = to.info()
     serial = "" if info["openmp"] else " (built without OpenMP)"
     print(f"tensorops {info['version']}: {info['isa']}, threads: {info['threads']}{serial}\n")
@@ -56,6 +71,8 @@ def main() -> int:
         fast, slow = (1000 * min(timeit.repeat(f, number=1, repeat=15)) for f in (ours, theirs))
         verdict = "same" if agrees else "MISMATCH"
         print(f"{name:26}{fast:9.2f} ms{slow:9.2f} ms{slow / fast:9.1f}x  {verdict}")
+    print(f"\nexplain lists the passes over memory, and where fusion stops:\n\n{getsource(spread)}")
+    print(to.fuse(spread).explain(np.linspace(-1, 1, 100_000)))
     return 0 if all_agree else 1
 
 

@@ -4,17 +4,15 @@ import functools
 import timeit
 from typing import Any
 
-import numpy as np
-
 import tensorops as to
 from tensorops._table import ASTYPE, PUBLIC
 
-from . import cases
-from .processes import exp_loop  # asv would read a global named `processes` as a setting
+from . import formulas, ops, steps, workloads
+from .case import Case
+from .crowd import exp_loop
+from .data import several, uniform
 
 ROWS = {row.name: row for row in PUBLIC}
-FORMULAS = cases.LAYOUTS + cases.WORKLOADS + cases.REDUCTIONS + cases.OTHERS
-CASES = {case.name: case for case in FORMULAS}
 
 
 class Ops:
@@ -26,9 +24,7 @@ class Ops:
     def setup(self, name: str, size: int) -> None:
         row = ROWS[name]
         dtype = "int32" if row.types == "integer" else "float32"
-        operands: list[Any] = [
-            5 if x == "v" else cases.uniform(size, dtype, 1) for x in row.operands
-        ]
+        operands: list[Any] = [5 if x == "v" else uniform(size, dtype, 1) for x in row.operands]
         self.call = functools.partial(getattr(to, name), *operands, *["uint8"] * (row is ASTYPE))
 
     def time_call(self, name: str, size: int) -> None:
@@ -43,63 +39,93 @@ class Sizes:
 
     def setup(self, name: str, dtype: str, size: int, threads: int) -> None:
         to.set_num_threads(threads)
-        x, y = cases.uniform(size, dtype), cases.uniform(size, dtype)
+        x, y = several(2, size, dtype)
         self.call = functools.partial(getattr(to, name), x, y)
 
     def time_call(self, *params: Any) -> None:
         self.call()
 
 
-class Formulas:
-    """Layouts, fused workloads and reductions."""
+def _by_name(*cases: Case) -> dict[str, Case]:
+    return {case.name: case for case in cases}
 
+
+class _Cases:
+    """Times the tensorops side of some of the comparison's cases."""
+
+    cases: dict[str, Case]
     param_names = ("case",)
-    params = (list(CASES),)
 
     def setup(self, name: str) -> None:
-        self.call = functools.partial(CASES[name].ours, *CASES[name].data())
+        self.call = functools.partial(self.cases[name].ours, *self.cases[name].data())
 
     def time_call(self, name: str) -> None:
         self.call()
 
+
+class Formulas(_Cases):
+    """Layouts, fused workloads and reductions."""
+
+    cases = _by_name(*ops.LAYOUTS, *workloads.WORKLOADS, *ops.REDUCTIONS, *formulas.OTHERS)
+    params = (list(cases),)
+
     def peakmem_call(self, name: str) -> None:
         self.call()
+
+
+class Rows(_Cases):
+    """Formulas with reductions along rows."""
+
+    cases = _by_name(*formulas.ROWS)
+    params = (list(cases),)
+
+
+class Stencils(_Cases):
+    """Formulas over shifted slices."""
+
+    cases = _by_name(*formulas.STENCILS)
+    params = (list(cases),)
+
+
+class Coverage(_Cases):
+    """NumPy's statistics, shifts, masks and tables in a formula."""
+
+    cases = _by_name(*formulas.COVERAGE)
+    params = (list(cases),)
+
+
+class FusionsCost(_Cases):
+    """Ten ops on 16 elements."""
+
+    cases = _by_name(steps.FUSIONS_COST)
+    params = (list(cases),)
+
+
+class SmallSteps(_Cases):
+    """Python loops in a fused body."""
+
+    cases = _by_name(*steps.SMALL_STEPS)
+    params = (list(cases),)
+
+
+class Batch(_Cases):
+    """Many small arrays, whole and through views."""
+
+    cases = _by_name(steps.BATCH, steps.BATCH_WITH_VIEWS)
+    params = (list(cases),)
 
 
 class SmallCalls:
     """A thousand calls on 16 elements."""
 
     param_names = ("call",)
-    params = (list(cases.SMALL_CALLS),)
+    params = (list(ops.SMALL_CALLS),)
 
     def setup(self, name: str) -> None:
-        self.loop = timeit.Timer(cases.SMALL_CALLS[name][0], cases.SMALL_SETUP)
+        self.loop = timeit.Timer(ops.SMALL_CALLS[name][0], ops.SMALL_SETUP)
 
     def time_1000_calls(self, name: str) -> None:
         self.loop.timeit(1000)
-
-
-class FusionsCost:
-    """Ten ops on 16 elements."""
-
-    def setup(self) -> None:
-        self.fused, self.x = to.fuse(cases.ten_ops), np.ones(16, np.float32)
-
-    def time_call(self) -> None:
-        self.fused(self.x, self.x)
-
-
-class Batch:
-    """Many small arrays."""
-
-    param_names = ("items",)
-    params = ([2000, 20_000],)
-
-    def setup(self, count: int) -> None:
-        self.items = cases.batch_items(count)
-
-    def time_map(self, count: int) -> None:
-        to.batch.map(cases.bump, self.items)
 
 
 class SharedCores:

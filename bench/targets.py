@@ -1,0 +1,93 @@
+"""The targets, and the speed-ups that they are about."""
+
+import re
+from statistics import geometric_mean
+from typing import NamedTuple
+
+from bench.timing import US, Times
+
+Cases = dict[str, Times]
+
+
+class Target(NamedTuple):
+    """The least speed-up that a suite's cases should have, on average and at worst."""
+
+    suite: str
+    mean: float = 0
+    worst: float = 0
+    against: str = ""  # the fastest of the others by default
+    cases: str = ""  # a regular expression
+    label: str = ""
+
+
+# One with no bounds is only reported.
+TARGETS = [
+    Target("workloads", 2, 0.8),
+    Target("workloads", 12, against="NumPy"),
+    Target("workloads", 10, against="numexpr"),
+    Target("workloads, warm", 1.1, 0.7),
+    Target("single ops", 1.5, 0.7, cases="float32", label="float32"),
+    Target("single ops", 1.5, 0.7, cases="float64", label="float64"),
+    Target("layouts", 2, 0.8),
+    Target("rows", 1.2, 0.7, "PyTorch"),
+    Target("dtypes", 2, 0.8),
+    Target("the limit", worst=0.85, against="copy"),
+    Target("ten cheap ops", against="copy"),
+    Target("small calls", 1.3, 0.8, "NumPy"),
+    Target("fresh memory", 1.2, 0.8, "NumPy"),
+    Target("fusion's cost", worst=1 / 1.2, against="NumPy", cases="10 ops"),
+    Target("fusion's cost", worst=1, against="5 ms", cases="first", label="first call"),
+    Target("small steps", 1.2, 0.7, "NumPy"),
+    Target("sizes", worst=0.7, against="NumPy"),
+    Target("stencils", 6, 2, "NumPy"),
+    Target("coverage", 5, 1.5, "NumPy"),
+    Target("NPBench", 1.3, 0.7, "NumPy"),
+    Target("batch", worst=3, against="NumPy"),
+    Target("batch with views", worst=2, against="NumPy"),
+    Target("xarray", worst=3, against="xarray"),
+    Target("long loops", against="NumPy", cases="coefficient|appends"),
+    Target("long loops", against="short loop", cases="against", label="ten times as long"),
+    Target("reductions", worst=1, against="NumPy"),
+    Target("other formulas", worst=1, against="NumPy"),
+    Target("every op", worst=0.5, against="NumPy"),
+    Target("threads engage", worst=1.3, against="one thread"),
+    Target("shared cores", 0, 1 / 1.5, "one thread", "a core", "a process a core"),
+    Target("shared cores", 0, 1, "one thread", "lone", "a lone process"),
+    Target("Ctrl-C", worst=1, against="0.1 s"),
+]
+
+
+def rival(suite: str, times: Times) -> str:
+    """The contender that a case is judged against: the fastest, unless the suite names one."""
+    if suite == "rows" and "PyTorch" in times:
+        return "PyTorch"
+    return min((name for name in times if name != US), key=times.__getitem__)
+
+
+def speed_up(suite: str, times: Times) -> float:
+    """How many times faster tensorops is than its rival."""
+    return times[rival(suite, times)] / times[US]
+
+
+def ratios(target: Target, cases: Cases) -> tuple[list[float], int]:
+    """The speed-up of each of the target's cases, and the number that failed."""
+    chosen = [times for name, times in cases.items() if re.search(target.cases, name)]
+    found = [
+        times[target.against or rival(target.suite, times)] / times[US]
+        for times in chosen
+        if (target.against or US) in times
+    ]
+    return found, chosen.count({})
+
+
+def summary(suite: str, cases: Cases) -> str:
+    """A line with the suite's geometric mean and its worst case."""
+    found = {name: speed_up(suite, times) for name, times in cases.items() if times}
+    parts = []
+    if found:
+        worst = min(found, key=found.__getitem__)
+        mean = geometric_mean(found.values())
+        parts.append(f"mean {mean:.2f}x of {len(found)}, worst {found[worst]:.2f}x ({worst})")
+    if failed := [name for name in cases if name not in found]:
+        parts.append(f"FAILED: {', '.join(failed)}")
+    return f"{suite}: {'; '.join(parts) or 'nothing measured'}"

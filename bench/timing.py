@@ -1,0 +1,53 @@
+"""How contenders are timed: in turns, on quiet cores."""
+
+import contextlib
+import statistics
+import threading
+import time
+import timeit
+from pathlib import Path
+
+Times = dict[str, float]  # seconds a call, by contender; empty if the case failed
+US = "tensorops"
+TURN, SHORTEST_PAUSE, LONGEST_PAUSE = 0.02, 0.002, 0.3
+LONG_ROUND = 0.2  # seconds; past this there are three rounds, not five
+
+
+def _others_are_running() -> bool:
+    for task in Path("/proc/self/task").glob("*"):
+        if int(task.name) != threading.get_native_id():
+            with contextlib.suppress(OSError):  # the thread has ended
+                if (task / "stat").read_text().rpartition(")")[2].split()[0] == "R":
+                    return True
+    return False
+
+
+def settle() -> None:
+    """Wait until the last contender's workers stop spinning; BLAS's go on for tens of ms."""
+    deadline = time.perf_counter() + LONGEST_PAUSE
+    time.sleep(SHORTEST_PAUSE)
+    while _others_are_running() and time.perf_counter() < deadline:
+        time.sleep(SHORTEST_PAUSE)
+
+
+def _turn(timer: timeit.Timer, count: int) -> float:
+    settle()
+    return timer.timeit(count) / count
+
+
+def _estimate(timer: timeit.Timer) -> float:
+    """Roughly a call's seconds. Cold calls are slow, so short ones are repeated."""
+    count = 1
+    while (elapsed := timer.timeit(count)) < TURN / 10:
+        count *= 4
+    return elapsed / count
+
+
+def race(timers: dict[str, timeit.Timer]) -> Times:
+    """The median of the rounds, in which the contenders take turns. Each has run before."""
+    rough = {name: _estimate(timer) for name, timer in timers.items()}
+    rounds = [
+        {name: _turn(timer, max(1, round(TURN / rough[name]))) for name, timer in timers.items()}
+        for _ in range(3 if sum(rough.values()) > LONG_ROUND else 5)
+    ]
+    return {name: statistics.median(times[name] for times in rounds) for name in timers}
