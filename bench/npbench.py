@@ -23,7 +23,8 @@ MEDIUM = """
     arc_distance azimint_naive cavity_flow channel_flow compute fdtd_2d floyd_warshall go_fast hdiff
     heat_3d jacobi_1d jacobi_2d mandelbrot1 mandelbrot2 softmax vadv
 """
-BUDGET, MOST_ROUNDS = 1.5, 25  # seconds and rounds for one program's turns
+# Seconds and rounds for one program. A long one is timed only on the calls that are checked.
+BUDGET, MOST_ROUNDS = 1.5, 25
 
 
 class Program(NamedTuple):
@@ -78,26 +79,34 @@ def check(what: str, found: Any, wanted: Any, tolerance: float) -> None:
         raise AssertionError(f"{what} has a relative error of {error / norm:.2g}")
 
 
-def _turn(function: Function, program: Program) -> float:
-    inputs = program.fresh_inputs()
+class Turn(NamedTuple):
+    """One call."""
+
+    seconds: float
+    result: Any
+    arguments: list[Any]  # as the call left them
+
+
+def _turn(function: Function, program: Program) -> Turn:
+    arguments = program.fresh_inputs()
     settle()
     start = time.perf_counter()
-    function(*inputs)
-    return time.perf_counter() - start
+    result = function(*arguments)
+    return Turn(time.perf_counter() - start, result, arguments)
 
 
-def race(program: Program, wanted: Any, wanted_inputs: list[Any]) -> Times:
-    """Check the fused program against what the plain one gave and left, then time both."""
+def race(program: Program, plain: Turn) -> Times:
+    """Check the fused program against a call of the plain one, then time both."""
     functions = {US: to.fuse(program.function), "NumPy": program.function}
-    inputs = program.fresh_inputs()
-    check("the result", functions[US](*inputs), wanted, program.tolerance)
-    for name, after, wanted_after in zip(program.inputs, inputs, wanted_inputs, strict=True):
-        check(f"argument {name}", after, wanted_after, program.tolerance)
-    rounds: list[Times] = []
-    deadline = time.perf_counter() + BUDGET
-    while len(rounds) < 2 or (len(rounds) < MOST_ROUNDS and time.perf_counter() < deadline):
-        rounds.append({name: _turn(function, program) for name, function in functions.items()})
-    # Of two rounds, the lower is the less disturbed.
+    fused = _turn(functions[US], program)
+    check("the result", fused.result, plain.result, program.tolerance)
+    for name, found, wanted in zip(program.inputs, fused.arguments, plain.arguments, strict=True):
+        check(f"argument {name}", found, wanted, program.tolerance)
+    rounds = [{US: fused.seconds, "NumPy": plain.seconds}]
+    deadline = time.perf_counter() + BUDGET - (fused.seconds + plain.seconds) / 2
+    while len(rounds) < MOST_ROUNDS and time.perf_counter() < deadline:
+        rounds.append({name: _turn(call, program).seconds for name, call in functions.items()})
+    # The first round is cold, and of two this takes the lower.
     return {name: statistics.median_low(times[name] for times in rounds) for name in functions}
 
 
@@ -105,12 +114,11 @@ def measure(checkout: Path, name: str) -> tuple[Times | None, str]:
     """The times (None if skipped, empty if wrong), and a line about them."""
     try:
         program = load(checkout, name)
-        inputs = program.fresh_inputs()
-        wanted = program.function(*inputs)
+        first = _turn(program.function, program)
     except Exception as error:
         return None, f"skipped: it fails on plain NumPy with {error!r}"
     try:
-        times = race(program, wanted, inputs)
+        times = race(program, first)
     except AssertionError as error:
         return {}, f"MISMATCH: {error}"
     except Exception:
