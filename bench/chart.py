@@ -62,7 +62,7 @@ def draw(run: Run, path: Path) -> None:
     panels = {title: cases for title, cases in panels.items() if cases}
     programs = measured("NPBench")
     figure = Figure(figsize=(11 if programs else 8, 12), layout="constrained")
-    columns = figure.subfigures(1, 2, width_ratios=(4, 3)) if programs else [figure]
+    columns: Any = figure.subfigures(1, 2, width_ratios=(4, 3)) if programs else [figure]
     if panels:
         sizes = [len(cases) for cases in panels.values()]
         axes = columns[0].subplots(len(panels), sharex=True, height_ratios=sizes, squeeze=False)

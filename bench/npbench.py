@@ -97,7 +97,7 @@ def _turn(function: Function, program: Program) -> Turn:
 
 def race(program: Program, plain: Turn) -> Times:
     """Check the fused program against a call of the plain one, then time both."""
-    functions = {US: to.fuse(program.function), "NumPy": program.function}
+    functions: dict[str, Function] = {US: to.fuse(program.function), "NumPy": program.function}
     fused = _turn(functions[US], program)
     check("the result", fused.result, plain.result, program.tolerance)
     for name, found, wanted in zip(program.inputs, fused.arguments, plain.arguments, strict=True):

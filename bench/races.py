@@ -4,6 +4,7 @@ import concurrent.futures
 import copy
 import ctypes
 import functools
+import importlib
 import subprocess
 import tempfile
 from pathlib import Path
@@ -100,7 +101,7 @@ def ten_cheap_ops() -> Times:
 
 def labelled() -> Times:
     """An xarray formula that broadcasts by name."""
-    import xarray as xr
+    xr = importlib.import_module("xarray")  # which is optional, and only partly typed
 
     def anomaly(field: Any, normal: Any, weight: Any) -> Any:
         excess = (field - normal) * weight

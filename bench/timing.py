@@ -35,19 +35,21 @@ def _turn(timer: timeit.Timer, count: int) -> float:
     return timer.timeit(count) / count
 
 
-def _estimate(timer: timeit.Timer) -> float:
-    """Roughly a call's seconds. Cold calls are slow, so short ones are repeated."""
-    count = 1
-    while (elapsed := timer.timeit(count)) < TURN / 10:
-        count *= 4
-    return elapsed / count
+def _first_turn(timer: timeit.Timer) -> float:
+    """Calls until the turn is over, since their number is not yet known."""
+    settle()
+    calls, elapsed = 1, timer.timeit(1)
+    while elapsed < TURN / 2:
+        elapsed += timer.timeit(calls)
+        calls *= 2
+    return elapsed / calls
 
 
 def race(timers: dict[str, timeit.Timer]) -> Times:
     """The median of the rounds, in which the contenders take turns. Each has run before."""
-    rough = {name: _estimate(timer) for name, timer in timers.items()}
-    rounds = [
-        {name: _turn(timer, max(1, round(TURN / rough[name]))) for name, timer in timers.items()}
-        for _ in range(3 if sum(rough.values()) > LONG_ROUND else 5)
+    first = {name: _first_turn(timer) for name, timer in timers.items()}
+    rounds = [first] + [
+        {name: _turn(timer, max(1, round(TURN / first[name]))) for name, timer in timers.items()}
+        for _ in range(2 if sum(first.values()) > LONG_ROUND else 4)
     ]
     return {name: statistics.median(times[name] for times in rounds) for name in timers}
