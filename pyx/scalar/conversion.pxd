@@ -1,4 +1,4 @@
-"""Conversions between dtypes. A float16 is handled as its bits."""
+"""Conversions between dtypes. A float16 or bfloat16 is handled as its bits."""
 
 from libc.stdint cimport (
     int8_t, int16_t, int32_t, int64_t, uint8_t, uint16_t, uint32_t, uint64_t,
@@ -54,8 +54,26 @@ cdef inline uint16_t to_half(float x) noexcept nogil:
     return <uint16_t>(bits | ((float_bits(x) >> 16) & 0x8000U))
 
 
+cdef inline float from_bfloat(uint16_t bfloat) noexcept nogil:
+    return float_from(<uint32_t>bfloat << 16)
+
+
+cdef inline uint16_t to_bfloat(float x) noexcept nogil:
+    cdef uint32_t bits = float_bits(x)
+    cdef uint32_t rounded = bits + 0x7fffU + ((bits >> 16) & 1U)
+    # Rounding could carry a NaN's payload into the sign, or drop it and leave an infinity.
+    return <uint16_t>((rounded if x == x else (bits & 0x80000000U) | 0x7fc00000U) >> 16)
+
+
 cdef inline float round_to_odd(double x) noexcept nogil:
-    """A float32 that rounds on to the same float16 as x does."""
+    """A float32 that rounds on to the same float16 or bfloat16 as x does."""
     cdef float nearest = <float>x
     cdef uint32_t toward_zero = float_bits(nearest) - (fabs(<double>nearest) > fabs(x))
     return float_from(toward_zero | (<double>nearest != x))
+
+
+cdef inline float round_integer_to_odd(integer x) noexcept nogil:
+    """The same for an integer. Bits that a double has no room for leave a trace in a higher one."""
+    cdef uint64_t bits = <uint64_t>x
+    cdef integer coarse = <integer>((bits | ((bits & 0x7ffU) + 0x7ffU)) >> 11 << 11)
+    return round_to_odd(<double>(coarse if fabs(<double>x) >= 2.0 ** 53 else x))
