@@ -21,26 +21,14 @@ cdef extern from * nogil:
     #define STRIP_DOUBLES (STRIP_VECTORS * VECTOR_BYTES / 8)
     typedef float Floats __attribute__((vector_size(VECTOR_BYTES), aligned(4)));
     typedef double Doubles __attribute__((vector_size(VECTOR_BYTES), aligned(8)));
-    #ifdef __AVX2__
-    #include <immintrin.h>
-    #endif
-    #ifdef __AVX512F__
-    #define stream_vector(to, x) _mm512_stream_ps((float *) (to), (__m512) (x))
-    #elif defined(__AVX2__)
-    #define stream_vector(to, x) _mm256_stream_ps((float *) (to), (__m256) (x))
-    #else
-    #define stream_vector(to, x) (*(to) = (x))
-    #endif
     """
     # Cython has no vector types. These are only ever assigned, so any number can stand for them.
     ctypedef float Floats
     ctypedef double Doubles
     enum:
-        VECTOR_BYTES
         STRIP_VECTORS  # half the registers, which leaves the rest to the formulas
         STRIP_FLOATS
         STRIP_DOUBLES
     const bint HAS_CHAINS  # SSE2's strips would be too short to pay for choosing each step
-    void stream_vector(...) noexcept
     void prefetch "__builtin_prefetch"(const void* address, int write, int locality) noexcept
     void unreachable "__builtin_unreachable"() noexcept
