@@ -48,6 +48,36 @@ def erf(x: Array) -> Array:
     return np.asarray(x * total * np.exp(-square) / np.sqrt(np.arctan(np.longdouble(1))))
 
 
+def erfc(x: Array, divisor: int = 1) -> Array:
+    """``erfc(x / sqrt(divisor))``; in long double, by a continued fraction where erf cancels."""
+    z = x / np.sqrt(x.dtype.type(divisor))
+    if x.dtype == np.float64:
+        return np.asarray(scipy.special.erfc(z))
+    fraction = a = np.clip(z, 1, 40)
+    for n in range(400, 0, -1):
+        fraction = a + n / 2 / fraction
+    # The square is split, since exp would magnify its rounding.
+    x = np.clip(x, 0, 60)
+    head = x.astype(np.float32).astype(x.dtype)
+    bell = np.exp(-head * head / divisor) * np.exp((head - x) * (head + x) / divisor)
+    return np.where(z > 1, bell / fraction / np.sqrt(4 * np.arctan(np.longdouble(1))), 1 - erf(z))
+
+
+def gelu(x: Array) -> Array:
+    """``x`` times the normal distribution function."""
+    return np.asarray(np.maximum(x, -60) * erfc(-x, 2) / 2)
+
+
+def silu(x: Array) -> Array:
+    """``x * sigmoid(x)``."""
+    return np.asarray(np.maximum(x, -800) * sigmoid(x))
+
+
+def logit(x: Array) -> Array:
+    """``log(x / (1 - x))``, with no cancellation near 1/2."""
+    return np.where(x < 0.25, np.log(x / (1 - x)), np.log1p((2 * x - 1) / (1 - x)))
+
+
 class Spec(NamedTuple):
     """How to check one function."""
 
@@ -99,6 +129,31 @@ SPECS = {
     "atanh": Spec(np.arctanh, mp.atanh, 1, (0.125, 0.25, 1)),
     "hypot": Spec(np.hypot, mp.hypot, 4, (1, 2), operands=2),
     "rsqrt": Spec(rsqrt, lambda x: 1 / mp.sqrt(x), 4, (1, 4)),
+    "exp2": Spec(np.exp2, lambda x: 2**x, 1100, (0.5, 1, 125, 128, 150, 1021, 1024, 1075)),
+    "cbrt": Spec(np.cbrt, lambda x: mp.sign(x) * mp.cbrt(abs(x)), 30, (*LOG_EDGES, 8**0.5)),
+    "deg2rad": Spec(np.deg2rad, mp.radians, 360),
+    "rad2deg": Spec(np.rad2deg, mp.degrees, 7),
+    "erfc": Spec(scipy.special.erfc, mp.erfc, 28, (0.75, 1, 6, 9.2, 26.5), reference=erfc),
+    "logit": Spec(
+        scipy.special.logit, lambda x: mp.log(x / (1 - x)), 1, (0.25, 0.5, 1), reference=logit
+    ),
+    "softplus": Spec(
+        lambda x: np.logaddexp(x, 0), lambda x: mp.log1p(mp.exp(x)), 40, (*EXP_EDGES, 16.6, 36.7)
+    ),
+    "silu": Spec(
+        lambda x: x * scipy.special.expit(x),
+        lambda x: x / (1 + mp.exp(-x)),
+        40,
+        (*EXP_EDGES, 40),
+        reference=silu,
+    ),
+    "gelu": Spec(
+        lambda x: x * scipy.special.ndtr(x),
+        lambda x: x * mp.ncdf(x),
+        40,
+        (0.75 * 2**0.5, 8.5, 13.2, 37.6, 40),
+        reference=gelu,
+    ),
 }
 
 
@@ -143,7 +198,7 @@ def sample_one(name: str, dtype: FloatType, n: int, rng: np.random.Generator) ->
         parts.append(near_quarter_turns(dtype))
     x = np.concatenate([part.astype(dtype) for part in parts])
     x[np.isnan(x)] = np.nan  # libraries rightly differ over signalling NaNs
-    signed = name not in ("log", "log2", "log10", "acosh", "rsqrt", "pow")
+    signed = name not in ("log", "log2", "log10", "acosh", "rsqrt", "pow", "logit")
     return np.where(rng.random(len(x)) < (0.5 if signed else 0.05), -x, x)
 
 
@@ -159,6 +214,7 @@ def sample(name: str, dtype: FloatType, n: int, seed: int = 0) -> tuple[Array, .
         # Spread the results over the whole range, where the logarithm's error is magnified most.
         related = rng.uniform(info.minexp - info.nmant - 2, info.maxexp + 1, n) / np.log2(abs(x))
         related = np.where((x < 0) | (rng.random(n) < 0.1), np.rint(related), related)
+        y = np.where(rng.random(n) < 0.2, rng.choice([-1, 0.5, 2, 3, 4, 5], n).astype(dtype), y)
     else:
         related = x * rng.choice([-1, 1], n) * 2 ** rng.uniform(-3, 3, n)
     return x, np.where(rng.random(n) < 0.6, related.astype(dtype), y)

@@ -35,6 +35,15 @@ WORST_KNOWN = {
     "atanh": ([0.124192156], [0.12433089077679935]),
     "hypot": ([6.633728e-10, 1.2770013e-10], [0.04456848546647775, 0.031735099052829535]),
     "rsqrt": ([4.0248985], [1.0001053293247641]),
+    "exp2": ([-126.42215], [-1022.4448259663]),
+    "cbrt": ([-228694.36], [9.50990294589722e+185]),
+    "deg2rad": ([-228.98653], [8.933293370934966e+291]),
+    "rad2deg": ([-4.844221e-19], [4567.570535725366]),
+    "logit": ([0.56146], [0.5610361207151492]),
+    "softplus": ([0.54109], [0.5135461872318473]),
+    "silu": ([-91.85988], [-715.1143438499163]),
+    "erfc": ([0.7498045], [0.7302369417474761]),
+    "gelu": ([-1.0511514], [-1.0606601717797626]),
 }
 
 
@@ -69,3 +78,25 @@ def test_the_worst_inputs_known(name):
 def test_angles_nearest_to_quarter_turns(name, dtype):
     for angle in accuracy.near_quarter_turns(dtype):
         assert error_by_mpmath(name, dtype, [angle]) <= accuracy.SPECS[name].bound, angle
+
+
+@pytest.mark.parametrize("dtype", accuracy.FLOAT_TYPES)
+def test_exp2_is_exact_at_integers(dtype):
+    info = np.finfo(dtype)
+    k = np.arange(info.minexp - info.nmant, info.maxexp)
+    np.testing.assert_array_equal(to.exp2(k.astype(dtype)), np.ldexp(dtype(1), k))
+
+
+@pytest.mark.parametrize("exponent", [-49, 0, 1, 20])
+@pytest.mark.parametrize("dtype", accuracy.FLOAT_TYPES)
+def test_cbrt_is_exact_on_cubes(dtype, exponent):
+    top = int(2 ** ((np.finfo(dtype).nmant + 1) / 3))
+    x = np.ldexp(np.arange(-top, top + 1, dtype=dtype), exponent)
+    np.testing.assert_array_equal(to.cbrt(x * x * x), x)
+
+
+@pytest.mark.parametrize("exponent", [-1, 0.5, 2, 3, 4])
+@pytest.mark.parametrize("dtype", accuracy.FLOAT_TYPES)
+def test_a_scalar_exponent_gives_the_bits_of_an_array(dtype, exponent):
+    x, _ = accuracy.sample("pow", dtype, 20_000)
+    np.testing.assert_array_equal(to.pow(x, exponent), to.pow(x, np.full_like(x, exponent)))

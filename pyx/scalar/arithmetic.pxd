@@ -1,5 +1,7 @@
 """Arithmetic. Integers wrap, as the build passes -fwrapv."""
 
+from libc cimport math
+
 from scalar.numbers cimport (
     by_type, double_bits, double_from, fabs, float_bits, float_from, infinity, number, real,
     root, with_sign,
@@ -81,6 +83,33 @@ cdef inline number maximum(number x, number y) noexcept nogil:
         return -minimum(-x, -y)
     else:
         return x if x > y else y
+
+
+cdef inline number fmin(number x, number y) noexcept nogil:
+    cdef number result = minimum(x, y)
+    result = y if x != x else result
+    return x if y != y else result
+
+
+cdef inline number fmax(number x, number y) noexcept nogil:
+    cdef number result = maximum(x, y)
+    result = y if x != x else result
+    return x if y != y else result
+
+
+cdef inline real heaviside(real x, real y) noexcept nogil:
+    cdef real result = y if x == 0 else x
+    result = <real>0 if x < 0 else result
+    return <real>1 if x > 0 else result
+
+
+cdef inline real deg2rad(real x) noexcept nogil:
+    # Dividing in the operand's own type gives NumPy's factor, here and in rad2deg.
+    return x * (<real>math.M_PI / <real>180)
+
+
+cdef inline real rad2deg(real x) noexcept nogil:
+    return x * (<real>180 / <real>math.M_PI)
 
 
 cdef inline real copysign(real x, real y) noexcept nogil:

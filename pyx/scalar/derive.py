@@ -47,6 +47,16 @@ def erfc_exponent(high: float, terms: dict[str, int]) -> Fit:
     return Fit(lambda t: mp.log(mp.erfc(1 + t)), lambda t: mp.erfc(1 + t) + floor, 0, high, terms)
 
 
+def erfc_ratio(high: float, terms: dict[str, int]) -> Fit:
+    """Fit P in ``erfc(a) = exp(-a*a) (1 + P((a - 3) / (a + 3))) / (2a + 1)``, from ``a = 3/4``."""
+
+    def function(q: Real) -> Real:
+        a = 3 * (1 + q) / (1 - q)
+        return mp.erfc(a) * mp.exp(a * a) * (2 * a + 1) - 1
+
+    return Fit(function, lambda q: 1 / (1 + function(q)), -0.6, (high - 3) / (high + 3), terms)
+
+
 def fits() -> list[tuple[str, Fit]]:
     """Every polynomial. The "wide" ones serve float32 functions that compute in double."""
     # fmt: off
@@ -66,6 +76,10 @@ def fits() -> list[tuple[str, Fit]]:
         ("erf_tail", Fit(lambda z: mp.erf(mp.sqrt(z)) / mp.sqrt(z) - 1, lambda z: mp.sqrt(z) / mp.erf(mp.sqrt(z)), 0, 1, {"float": 7, "double": 13})),
         ("erfc_exponent", erfc_exponent(3, {"float": 7})),
         ("erfc_exponent", erfc_exponent(5, {"double": 18})),
+        ("erfc_ratio", erfc_ratio(10.5, {"float": 9})),
+        ("erfc_ratio", erfc_ratio(27.5, {"double": 21})),
+        ("exp2_tail", Fit(lambda r: (2**r - 1) / r, lambda r: abs(r) / 2**r, -0.5, 0.5, {"float": 6, "double": 11})),
+        ("inverse_cbrt", Fit(lambda f: 1 / mp.cbrt(1 + f), lambda f: mp.cbrt(1 + f), -0.293, 0.4143, {"double": 6})),
     ]
     # fmt: on
 
@@ -150,6 +164,7 @@ def derive() -> dict[str, Any]:
         values = {
             "ln2": (mp.ln2, 2), "log2_e": (1 / mp.ln2, 2), "log10_e": (1 / mp.ln10, 2),
             "half_pi": (mp.pi / 2, 3), "two_over_pi": (2 / mp.pi, 1), "two_thirds": (mpf(2) / 3, 2),
+            "sqrt_half": (mp.sqrt(0.5), 2), "cbrt_two": (mp.cbrt(2), 1),
         }  # fmt: skip
         constants = {
             name: {t: parts(+v, t, count) for t in PRECISION} for name, (v, count) in values.items()

@@ -6,7 +6,7 @@ e**r - 1 - r. docs/numerics.md has the measured errors.
 
 from libc cimport math
 
-from scalar.derived cimport erf_tail, erfc_exponent, exp_tail, ln2, ln2_lo, log2_e
+from scalar.derived cimport erf_tail, erfc_exponent, exp2_tail, exp_tail, ln2, ln2_lo, log2_e
 from scalar.numbers cimport (
     HAS_FMA, at_least, at_most, by_type, divide_pairs, fabs, fma, real, scale, shifter,
     sum_error, two_to, wider, with_sign,
@@ -66,6 +66,31 @@ cdef inline real exp(real x) noexcept nogil:
     cdef real r, r_lo
     cdef real shifted = reduce_by_ln2(exp_domain(x), &r, &r_lo)
     return scale_widely(<real>1 + (r + exp_rest(r, r_lo)), shifted)
+
+
+cdef inline real exp2_of_fraction(real x, real* shifted) noexcept nogil:
+    """2**(x - k) for the nearest whole k, which is exactly 1 if x is whole."""
+    shifted[0] = x + shifter(x)
+    cdef real r = x - (shifted[0] - shifter(x))
+    return fma[real](r, exp2_tail(r), 1)
+
+
+cdef inline bint exp2_is_rare(real x) noexcept nogil:
+    return not fabs(x) < by_type(x, 125, 1021)
+
+
+cdef inline real exp2_usual(real x) noexcept nogil:
+    cdef real shifted
+    cdef real power = exp2_of_fraction(x, &shifted)
+    return scale(power, shifted)
+
+
+cdef inline real exp2(real x) noexcept nogil:
+    if not HAS_FMA:
+        return <real>math.exp2(x)
+    cdef real shifted, limit = by_type(x, 152, 1077)
+    cdef real power = exp2_of_fraction(at_most(at_least(x, -limit), limit), &shifted)
+    return scale_widely(power, shifted)
 
 
 cdef inline real expm1(real x) noexcept nogil:

@@ -1,15 +1,16 @@
-"""pow, as exp(y log x) with the logarithm carried to extra precision."""
+"""pow, as exp(y log x) with the logarithm carried to extra precision, and cbrt."""
 
 from libc cimport math
 
 from scalar.derived cimport (
-    fine_log_tail, ln2, ln2_lo, two_thirds, two_thirds_lo, wide_exp2_tail, wide_log2,
+    cbrt_two, fine_log_tail, inverse_cbrt, ln2, ln2_lo, two_thirds, two_thirds_lo, wide_exp2_tail,
+    wide_log2,
 )
 from scalar.exponential cimport exp_domain, exp_pair, reduce_by_ln2, scale_widely
 from scalar.logarithm cimport log_is_rare, split, split_subnormal_too
 from scalar.numbers cimport (
-    HAS_FMA, at_least, at_most, fabs, fma, has_sign, infinity, nan, number, real, root, scale,
-    shifter, sum_error, with_sign,
+    HAS_FMA, at_least, at_most, by_type, fabs, fma, has_sign, infinity, integer, nan, number, real,
+    root, scale, shifter, sum_error, wider, with_sign,
 )
 from scalar.rounding cimport round
 
@@ -63,6 +64,30 @@ cdef inline real pow_half(real x) noexcept nogil:
     return infinity(x) if x == -infinity(x) else result
 
 
+cdef inline real pow_cube(real x) noexcept nogil:
+    """x*x as a pair, times x."""
+    if not HAS_FMA:
+        return <real>(<double>x * x * x if real is float else <long double>x * x * x)
+    cdef real square = x * x, rest = fma(x, x, -square) * x
+    # Far into overflow, the rest could be NaN or the opposite infinity.
+    return fma(square, x, rest if square < by_type(x, 2.0 ** 90, 2.0 ** 700) else <real>0)
+
+
+cdef inline real pow_fourth(real x) noexcept nogil:
+    """x*x as a pair, squared."""
+    if not HAS_FMA:
+        return <real>(<double>x * x * x * x if real is float else <long double>x * x * x * x)
+    cdef real square = x * x, rest = fma(x, x, -square) * (square + square)
+    return fma(square, square, rest if square < by_type(x, 2.0 ** 66, 2.0 ** 514) else <real>0)
+
+
+cdef inline real power_of_minus_one(real y) noexcept nogil:
+    """1, -1 or NaN, for a finite y."""
+    cdef real half = y * <real>0.5
+    cdef real sign = <real>1 if round(half) == half else <real>-1
+    return sign if round(y) == y else nan(y)
+
+
 cdef inline real float_power(real x, real y) noexcept nogil:
     """Any x and y, by C99's rules."""
     if not HAS_FMA:
@@ -80,29 +105,43 @@ cdef inline real float_power(real x, real y) noexcept nogil:
     return <real>1 if (x == 1) | (y == 0) else result
 
 
+cdef inline integer small_power(integer x, integer y) noexcept nogil:
+    """x ** y for 0 <= y < 16, with no loop to stop vectorisation."""
+    cdef integer one = 1, second = x * x, fourth = second * second, eighth = fourth * fourth
+    cdef integer low = (x if y & 1 else one) * (second if y & 2 else one)
+    cdef integer high = (fourth if y & 4 else one) * (eighth if y & 8 else one)
+    return low * high
+
+
 cdef inline bint pow_is_rare(number x, number y) noexcept nogil:
     if number in real:
-        return log_is_rare(x) | (y - y != 0) | (y == 2) | (y == -1) | (y == 0.5)
+        return (
+            log_is_rare(fabs(x)) | (y - y != 0)
+            | (y == 2) | (y == 3) | (y == 4) | (y == -1) | (y == 0.5)
+        )
     else:
-        return False
+        return (y >> 4) != 0
 
 
 cdef inline number pow_usual(number x, number y) noexcept nogil:
-    cdef number k, f
+    cdef number k, f, sign
     if number in real:
-        f = split(x, &k)
-        return power_of_parts(k, f, y)
+        f = split(fabs(x), &k)
+        sign = power_of_minus_one(y)
+        return power_of_parts(k, f, y) * (sign if x < 0 else <number>1)
     else:
-        return pow(x, y)
+        return small_power(x, y)
 
 
 cdef inline number pow(number x, number y) noexcept nogil:
     cdef number result = 1
     if number in real:
-        # Exact for these exponents, so that a scalar one can take a shortcut to the same bits.
+        # A scalar exponent among these takes a shortcut, which must give the same bits.
         result = float_power(x, y)
         result = pow_half(x) if y == 0.5 else result
         result = <number>1 / x if y == -1 else result
+        result = pow_cube(x) if y == 3 else result
+        result = pow_fourth(x) if y == 4 else result
         return x * x if y == 2 else result
     else:
         while y > 0:
@@ -111,3 +150,22 @@ cdef inline number pow(number x, number y) noexcept nogil:
             x *= x
             y >>= 1
         return result
+
+
+cdef inline real cbrt(real x) noexcept nogil:
+    """Newton's method on |x| = 8**n m. The last step's residual is exact, and so are cubes."""
+    if not HAS_FMA:
+        return <real>math.cbrtl(x)
+    cdef real k, a = fabs(x), third = <real>1 / <real>3
+    cdef real f = split_subnormal_too(a, &k)
+    cdef real shifted = fma(k, third, shifter(x)), left = fma[real](shifted - shifter(x), -3, k)
+    cdef real m = scale(<real>1 + f, left + shifter(x))
+    # t is near 1 / cbrt(m), whose iteration needs no division.
+    cdef real factor = cbrt_two(x) if left < 0 else <real>1
+    cdef real t = inverse_cbrt(f) * (<real>1 / cbrt_two(x) if left > 0 else factor)
+    if real is double:
+        t = fma(t * third, fma[real](-m * t, t * t, 1), t)
+    cdef real y = m * (t * t), square = y * y
+    cdef real residual = fma(-fma(y, y, -square), y, fma(-square, y, m))
+    cdef real result = with_sign(scale(fma(residual, t * t * third, y), shifted), x)
+    return result if (a > 0) & (a < infinity(x)) else x
