@@ -44,7 +44,7 @@ lint: build $(VENV)/has-lint $(VENV)/has-test
 	  --allowlist $(CURDIR)/tests/stubtest-allowlist.txt --ignore-unused-allowlist
 
 docs: $(VENV)/has-build
-	$(VENV)/bin/python pyx/render.py docs/ops.md.in docs/ops.md
+	$(VENV)/bin/python pyx/codegen/render.py docs/ops.md.in docs/ops.md
 
 # Builds the wheel from the sdist, which meson makes of the last commit.
 wheel: $(VENV)/has-build $(VENV)/has-wheel
@@ -66,4 +66,4 @@ sanitize:
 	  .venv-sanitize/bin/python -m pytest --capture=sys -m "not slow" $(PYTEST)
 
 compare: build $(VENV)/has-bench
-	$(RUN) bench.compare --install
+	$(RUN) bench.compare --install $(if $(NPBENCH),--npbench $(NPBENCH))

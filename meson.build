@@ -15,9 +15,10 @@ if not openmp.found()
 endif
 
 # Fills in a Tempita template from the op table.
-render = [py, files('pyx/render.py'), '@INPUT@', '@OUTPUT@']
+render = [py, files('pyx/codegen/render.py'), '@INPUT@', '@OUTPUT@']
 render_inputs = files(
-  'pyx/api.py', 'pyx/scalar/coefficients.json', 'tensorops/__init__.py', 'tensorops/_table.py',
+  'pyx/codegen/formulas.py', 'pyx/codegen/wrappers.py', 'pyx/scalar/coefficients.json',
+  'tensorops/__init__.py', 'tensorops/_table.py',
 )
 
 subdir('pyx/scalar')

@@ -11,8 +11,9 @@ except ModuleNotFoundError as _error:
     ) from None
 
 from tensorops import batch, graph
-from tensorops._assign import astype
+from tensorops._astype import astype
 from tensorops._builder import Float32TensorBuilder, TensorBuilder
+from tensorops._core import VERSION as __version__
 from tensorops._core import get_num_threads, set_cache_limit, set_num_threads, threads
 from tensorops._core.functions import *  # noqa: F403
 from tensorops._creation import empty, from_dlpack, full, ones, zeros
@@ -24,6 +25,7 @@ __all__ = [
     "Float32TensorBuilder",
     "Tensor",
     "TensorBuilder",
+    "__version__",
     "astype",
     "batch",
     "empty",

@@ -8,8 +8,7 @@ from typing import TYPE_CHECKING, Any, Literal, Self
 
 import numpy as np
 
-from tensorops._assign import as_source, assign
-from tensorops._core import checked_dtype, functions, wrap
+from tensorops._core import as_source, assign, checked_dtype, functions, wrap
 from tensorops._printing import describe
 
 if TYPE_CHECKING:

@@ -1,6 +1,6 @@
 """Ops and fused functions on Dask arrays, as one task for each chunk.
 
-The function runs once, here, to list its ops. Tasks replay that list, so they
+The function runs once, here, to make a recording. Tasks play that, so they
 see closures and globals as they were at the call.
 """
 
@@ -10,13 +10,23 @@ import functools
 import math
 import operator
 import sys
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from tensorops._call import Call, array_of
-from tensorops._core import INTERCEPTORS, Handle, Trace, as_array, call_op, wrap
-from tensorops._tree import leaves, map_leaves
+from tensorops._arguments import array_of
+from tensorops._core import (
+    INTERCEPTORS,
+    FusedBase,
+    Recording,
+    as_array,
+    call_op,
+    leaves,
+    map_leaves,
+    number_of,
+    play,
+    sketch_call,
+)
 
 if TYPE_CHECKING:
     from collections.abc import Callable
@@ -24,29 +34,14 @@ if TYPE_CHECKING:
 _UNKNOWN_LENGTH = 7  # any length that is not broadcast will do
 
 
-class _Name(NamedTuple):
-    """Refers to one of a task's chunks or results."""
-
-    number: int
-
-
 def is_dask(value: object) -> bool:
     """Whether it is a Dask array; that needs no import."""
     return isinstance(value, getattr(sys.modules.get("dask.array"), "Array", ()))
 
 
-def _replay(steps: list[Any], inputs: list[_Name], outputs: list[_Name], *chunks: Any) -> Any:
-    values = dict(zip(inputs, chunks, strict=True))
-    for name, operands, options, out, dtype, result in steps:
-        operands = tuple(values[x] if isinstance(x, _Name) else x for x in operands)
-        values[result] = call_op(name, operands, options, values.get(out), dtype)
-    return tuple(values[name] for name in outputs)
-
-
-def _task(body: Callable[..., Any], *chunks: Any) -> Any:
-    call = Call(Trace())
-    results = call.leave(call.run(body, [as_array(chunk) for chunk in chunks], {}))
-    return results if len(results) > 1 else results[0]
+def _task(recording: Recording, *chunks: Any) -> Any:
+    results = FusedBase(functools.partial(play, recording), False, None)(*map(as_array, chunks))
+    return tuple(results) if len(results) > 1 else results[0]
 
 
 def _blank(array: Any) -> Any:
@@ -62,45 +57,33 @@ def elementwise(function: Callable[..., Any], args: Any, kwargs: Any) -> Any:
         "with Dask arrays, a function must be elementwise: it may not reduce, take views, read "
         "shapes or values, or write to an argument. Reduce and slice with Dask's own methods"
     )
-    trace = Trace(refusal=refusal)
-    inputs: list[tuple[Any, Any]] = []  # what the ops were given, and its data
+    given = {id(x): x if is_dask(x) else array_of(x) for x in leaves((args, kwargs))}
+    inputs = {key: array for key, array in given.items() if array is not None}
 
-    def stand_in(leaf: Any) -> Any:
-        array = _blank(leaf) if is_dask(leaf) else array_of(leaf)
-        if array is None:
-            return leaf
-        inputs.append((wrap(array, trace), leaf if is_dask(leaf) else array))
-        return inputs[-1][0]
+    def body(stand_ins: list[Any]) -> Any:
+        substitutes = dict(zip(inputs, stand_ins, strict=True))
+        positional, named = map_leaves(lambda x: substitutes.get(id(x), x), (args, kwargs))
+        return function(*positional, **named)
 
-    try:
-        args, kwargs = map_leaves(stand_in, (args, kwargs))
-        result = function(*args, **kwargs)
-        outputs = leaves(result)
-        if not trace.repeatable or not all(
-            isinstance(output, Handle) and output._is_traced and not output._is_reduction
-            for output in outputs
-        ):
-            raise refusal
-        inputs += [(x, x) for step in trace.tape for x in step[1] if isinstance(x, np.ndarray)]
-        inputs = [(given, data) for given, data in inputs if given is not data or data.ndim]
-        shape = np.broadcast_shapes(*(given.shape for given, _ in inputs))
-        if any(output.shape != shape for output in outputs):
-            raise TypeError(f"with Dask arrays, every result must have the operands' shape {shape}")
-        metas = [np.empty((0,) * len(shape), output.dtype) for output in outputs]
-    finally:
-        trace.abandon()
-
-    named = [given for given, _ in inputs] + [step[-1] for step in trace.tape]
-    names = {id(value): _Name(number) for number, value in enumerate(named)}
-    steps = [
-        (op, [names.get(id(x), x) for x in xs], options, names.get(id(out)), dtype, names[id(made)])
-        for op, xs, options, out, dtype, made in trace.tape
+    blanks = [_blank(array) if is_dask(array) else array for array in inputs.values()]
+    recording, result = sketch_call(body, blanks, refusal)
+    outputs = leaves(result)
+    if not outputs or min(map(number_of, outputs)) < 0:
+        raise refusal
+    recording.close(list(map(number_of, outputs)))
+    constants = [
+        recording.make_input(number)
+        for number, value in enumerate(recording.values)
+        if isinstance(value, np.ndarray) and value.ndim
     ]
-    ends = [[names[id(value)] for value in end] for end in (named[: len(inputs)], outputs)]
-    arrays = [data if is_dask(data) else da.from_array(data, chunks=-1) for _, data in inputs]
+    shape = np.broadcast_shapes(*(array.shape for array in blanks + constants))
+    if any(output.shape != shape for output in outputs):
+        raise TypeError(f"with Dask arrays, every result must have the operands' shape {shape}")
+    metas = [np.empty((0,) * len(shape), output.dtype) for output in outputs]
+    arrays = [x if is_dask(x) else da.from_array(x, -1) for x in [*inputs.values(), *constants]]
     axes = tuple(range(len(shape)))
     blocks = da.blockwise(
-        functools.partial(_task, functools.partial(_replay, steps, *ends)),
+        functools.partial(_task, recording),
         axes,
         *(part for array in arrays for part in (array, axes[len(axes) - array.ndim :])),
         token="tensorops",

@@ -2,68 +2,84 @@
 
 from __future__ import annotations
 
-import copy
 import functools
 import sys
 import types
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Concatenate, Generic, Literal, ParamSpec, TypeVar, overload
 
-import numpy as np
-
-from tensorops import _dask
-from tensorops._builder import TensorBuilder
-from tensorops._call import Call, array_of, as_tensor
-from tensorops._core import Handle, Job, Trace, wrap
-from tensorops._tree import leaves, map_leaves
+from tensorops import _arguments, _dask, _labels
+from tensorops._core import FusedBase, Invocation, is_labelled, leaves
 
 if TYPE_CHECKING:
     from collections.abc import Callable
 
-_PLAIN = {np.ndarray, float, int}
+P, Rest = ParamSpec("P"), ParamSpec("Rest")
+R, Owner = TypeVar("R"), TypeVar("Owner")
+Labels = Literal["keep", "drop"] | None
 
 
-class Fused:
+class Fused(FusedBase, Generic[P, R]):
     """A function whose elementwise ops run in as few passes over memory as they can."""
 
-    __wrapped__: Callable[..., Any]
+    __wrapped__: Callable[P, R]
     __qualname__: str
 
-    def __init__(self, function: Callable[..., Any]) -> None:
+    def __init__(self, function: Callable[P, R], strict: bool, labels: Labels) -> None:
+        super().__init__(function, strict, labels)
         functools.update_wrapper(self, function)
 
-    def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
-        for leaf in leaves((args, kwargs) if kwargs else args):
-            if type(leaf) in _PLAIN:
-                continue
-            if isinstance(leaf, Handle) and leaf._is_traced:
-                args, kwargs = map_leaves(as_tensor, (args, kwargs))
-                return self.__wrapped__(*args, **kwargs)
-            if _dask.is_dask(leaf):
-                return _dask.elementwise(self.__wrapped__, args, kwargs)
-        call = Call(Trace())
-        return call.leave(call.run(self.__wrapped__, args, kwargs))
+    if TYPE_CHECKING:
 
-    def explain(self, /, *args: Any, **kwargs: Any) -> str:
-        """List the passes over memory that a call makes.
+        def __call__(self, /, *args: P.args, **kwargs: P.kwargs) -> R: ...
 
-        The function runs on copies of the arrays, so no argument changes.
+    def explain(self, /, *args: P.args, **kwargs: P.kwargs) -> str:
+        """List, in order, the passes over memory that a call makes and where fusion stops.
+
+        The function runs on copies, so no argument changes. Small arrays are
+        treated as large ones would be.
 
         Returns
         -------
         str
-            Each pass's shapes and instructions.
+            Each pass's shapes and instructions, and each stop's line and cause.
         """
-        # deepcopy does the containers, and is told what to put for each leaf.
-        copies = {id(leaf): _expendable(leaf) for leaf in leaves((args, kwargs))}
-        trace = Trace(logging=True)
-        Call(trace).run(self.__wrapped__, *copy.deepcopy((args, kwargs), copies))
-        passes = [_describe(n, job) for n, (job, _) in enumerate(trace.log, 1)]
-        return "\n".join(passes) or "no passes"
+        return self._journal(*_arguments.expendable((args, kwargs), self._labels == "keep"))
 
-    def __get__(self, instance: Any, owner: type | None = None) -> Fused:
+    def _admit(self, call: Invocation, value: Any) -> Any:
+        """What the body gets for an argument that is no plain array, Tensor or container."""
+        if _dask.is_dask(value):
+            call.is_deferred = True
+            return value
+        if not is_labelled(value):
+            return _arguments.admit(call, value)
+        if self._labels == "keep":
+            call.is_deferred |= _labels.is_pandas(value)
+            return _labels.admit(call, value)
+        substitute = _arguments.admit(call, value)
+        if self._labels is None and substitute is not value:
+            _labels.warn_of_dropping(value)
+        return substitute
+
+    def _release(self, call: Invocation, value: Any) -> Any:
+        """What the caller gets for such a result."""
+        return (_labels if is_labelled(value) else _arguments).release(call, value)  # type: ignore[no-any-return]
+
+    def _defer(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+        """A call that takes no stand-ins. pandas, for one, would not know them for arrays."""
+        if any(map(_dask.is_dask, leaves((args, kwargs)))):
+            return _dask.elementwise(self.__wrapped__, args, kwargs)
+        return self._body(*args, **kwargs)
+
+    @overload
+    def __get__(self, instance: None, owner: type | None = None) -> Fused[P, R]: ...
+    @overload
+    def __get__(
+        self: Fused[Concatenate[Owner, Rest], R], instance: Owner, owner: type | None = None
+    ) -> Fused[Rest, R]: ...
+    def __get__(self, instance: Any, owner: type | None = None) -> Any:
         bind = getattr(self.__wrapped__, "__get__", None)
         bound = self.__wrapped__ if bind is None else bind(instance, owner)
-        return self if bound is self.__wrapped__ else Fused(bound)
+        return self if bound is self.__wrapped__ else Fused(bound, self._strict, self._labels)
 
     def __repr__(self) -> str:
         return f"fuse({self.__wrapped__!r})"
@@ -72,9 +88,10 @@ class Fused:
         found: Any = sys.modules.get(self.__module__)
         for name in getattr(self, "__qualname__", "").split("."):
             found = getattr(found, name, None)
+        again = functools.partial(fuse, strict=self._strict, labels=self._labels)
         if found is not self:
-            return fuse, (self.__wrapped__,)
-        return (fuse, (self._function,)) if self.__module__ == "__main__" else self.__qualname__
+            return again, (self.__wrapped__,)
+        return (again, (self._function,)) if self.__module__ == "__main__" else self.__qualname__
 
     @functools.cached_property
     def _function(self) -> Callable[..., Any]:
@@ -88,41 +105,46 @@ class Fused:
         return new
 
 
-def _expendable(value: Any) -> Any:
-    array = value._values() if isinstance(value, Handle) else array_of(value)
-    if array is not None:
-        return wrap(array.copy("K") if array.flags.writeable else array)
-    return copy.copy(value) if isinstance(value, np.ndarray | TensorBuilder | bytearray) else value
-
-
-def _describe(number: int, job: Job) -> str:
-    shapes = [array.shape for array in job.arrays]
-    inputs = job.program.inputs
-    title = f"pass {number}: {', '.join(map(str, shapes[:inputs])) or 'scalars'}"
-    title += f" -> {', '.join(map(str, shapes[inputs:]))}"
-    return "\n  ".join([title, *job.program.listing()])
-
-
-def fuse(function: Callable[..., Any]) -> Fused:
-    """Run a function's elementwise ops and trailing reductions in as few passes as possible.
+@overload
+def fuse(function: Callable[P, R], *, strict: bool = False, labels: Labels = None) -> Fused[P, R]: ...
+@overload
+def fuse(
+    function: None = None, *, strict: bool = False, labels: Labels = None
+) -> Callable[[Callable[P, R]], Fused[P, R]]: ...
+def fuse(function: Any = None, *, strict: bool = False, labels: Labels = None) -> Any:
+    """Run a function's elementwise ops and reductions in as few passes as possible.
 
     The body runs on every call, on lazy stand-ins for its array arguments. The
     result is, bit for bit, that of the plain function called on Tensors.
 
     Parameters
     ----------
-    function : callable
-        It must not write to an argument's memory under another name.
+    function : callable, optional
+        It must not reach an argument's memory under another name. Without it,
+        the result is a decorator.
+    strict : bool, optional
+        Raise RuntimeError where NumPy would compute on a stand-in or take its array.
+    labels : {"keep", "drop"}, optional
+        Whether pandas and xarray arguments mean what they mean without `fuse`,
+        or are taken by position. The default is the latter, with a warning.
 
     Returns
     -------
     callable
         It returns ndarrays unless an argument was a Tensor, and Dask arrays if
-        one was that. Its ``explain`` method lists the passes.
+        one was that. Its ``explain`` method lists the passes and the stops.
     """
+    if labels not in (None, "keep", "drop"):
+        raise ValueError(f"fuse: labels must be 'keep', 'drop' or None, got {labels!r}")
+    if function is None:
+        return functools.partial(fuse, strict=strict, labels=labels)
     if not callable(function):
         raise TypeError(f"fuse: expected a function, got {type(function).__name__}")
-    return function if isinstance(function, Fused) else Fused(function)
+    if not isinstance(function, Fused):
+        return Fused(function, strict, labels)
+    if not strict and labels is None:
+        return function
+    return Fused(function.__wrapped__, strict or function._strict, labels or function._labels)
 
 
 fuse.__module__ = "tensorops"  # which pickles name

@@ -3,54 +3,63 @@
 from __future__ import annotations
 
 import functools
-import math
-import operator
 from typing import TYPE_CHECKING, Any, Literal, Self
 
 import numpy as np
 
-from tensorops._assign import as_source, assign, astype, from_python, is_python_data
+from tensorops import _composed, _rules
+from tensorops._astype import astype
 from tensorops._builder import TensorBuilder, builder_on
-from tensorops._core import Handle, as_array, call_op, functions, is_operand, set_result_type
-from tensorops._fallback import through_numpy
+from tensorops._core import (
+    RULES,
+    Handle,
+    as_array,
+    as_source,
+    assign,
+    call_method,
+    call_op,
+    checked_dtype,
+    from_python,
+    functions,
+    is_operand,
+    is_python_data,
+    set_result_type,
+    through_numpy,
+)
 from tensorops._printing import describe
-from tensorops._protocols import array_ufunc, call_function, call_method
-from tensorops._tree import map_leaves
 
 if TYPE_CHECKING:
-    from collections.abc import Callable, Iterator, Sequence
+    from collections.abc import Callable, Sequence
 
     from numpy.typing import DTypeLike
 
     from tensorops._types import Array, Operand
 
-_BASIC_INDICES = (int, np.integer, slice, type(None), type(...))
-
 
 def _reduction(name: str) -> Callable[..., Tensor]:
-    def method(
-        self: Tensor, axis: Any = None, *args: Any, keepdims: bool = False, **kwargs: Any
-    ) -> Any:
-        if len(args) == 1 and isinstance(args[0], bool):
-            keepdims, args = args[0], ()
-        if args or kwargs:
-            kwargs |= {"keepdims": keepdims} if keepdims else {}
-            return call_function(getattr(np, name), (self, axis, *args), kwargs)
-        return call_op(name, (self,), (axis, keepdims))
+    op = getattr(functions, name)
 
-    method.__name__, method.__qualname__ = name, f"Tensor.{name}"
-    method.__doc__ = getattr(functions, name).__doc__
+    def method(self: Tensor, axis: Any = None, *args: Any, **kwargs: Any) -> Any:
+        if not args and not kwargs:
+            return op(self, axis)
+        if len(args) == 1 and isinstance(args[0], bool):
+            kwargs["keepdims"], args = args[0], ()
+        if hasattr(np.ndarray, name):
+            return call_method(self, name, axis, *args, **kwargs)
+        return getattr(np, name, op)(self, axis, *args, **kwargs)
+
+    method.__name__, method.__qualname__, method.__doc__ = name, f"Tensor.{name}", op.__doc__
     return method
 
 
-def _plain_index(key: Any) -> Any:
-    def plain(part: Any) -> Any:
-        if not isinstance(part, Handle):
-            return part
-        array = part._values()
-        return array[()] if array.ndim == 0 else array
+def _part(name: str) -> Any:
+    def get(self: Tensor) -> Tensor:
+        return self if name == "real" and self.dtype.kind != "c" else self._view(getattr, name)
 
-    return map_leaves(plain, key)
+    def set(self: Tensor, value: Operand) -> None:
+        assign(get(self), value)
+
+    return property(get, set, doc=f"The {name} part, as a view.".replace("imag", "imaginary"))
 
 
 class Tensor(functions.Methods):
@@ -72,7 +81,6 @@ class Tensor(functions.Methods):
     __module__ = "tensorops"
     __slots__ = ()
     __hash__ = None  # type: ignore[assignment]
-    __array_ufunc__ = array_ufunc
 
     def __init__(
         self, data: Operand, dtype: DTypeLike | None = None, *, copy: bool | None = None
@@ -84,51 +92,36 @@ class Tensor(functions.Methods):
         else:
             source = data if isinstance(data, Handle) else as_array(data)
             copied = isinstance(data, bool | np.generic)
-        dtype = source.dtype if dtype is None else np.dtype(dtype)
+        dtype = source.dtype if dtype is None else checked_dtype(dtype)
         if copy is False and (copied or dtype != source.dtype):
             raise ValueError(f"Tensor: copy=False, but this data needs a copy to be {dtype}")
         if dtype != source.dtype or (copy and not copied):
             source = astype(source if isinstance(source, Tensor) else Tensor(source), dtype)
         self._share(source)
 
-    @property
-    def size(self) -> int:
-        """The number of elements."""
-        return math.prod(self.shape)
-
-    @property
-    def nbytes(self) -> int:
-        """The bytes that the elements take."""
-        return self.size * self.dtype.itemsize
-
-    @property
-    def strides(self) -> tuple[int, ...]:
-        """The step along each axis, in bytes."""
-        return self._storage().strides
-
-    @property
-    def T(self) -> Tensor:
-        """A view with the axes reversed."""
-        return self.transpose()
+    real = _part("real")
+    imag = _part("imag")
 
     def numpy(self) -> Array:
         """The ndarray that holds the elements, with no copy."""
-        return self._expose()
+        return self._expose("numpy()")
 
     def copy(self, order: Literal["C", "F", "A", "K"] = "C") -> Tensor:
         """A copy, in the given memory order as with ``ndarray.copy``."""
-        keeps_order = order == "K" or (order == "C" and self._copies_in_c_order)
-        if self._is_scalar or (self.ndim and keeps_order):
+        if self._is_scalar:
             return astype(self, self.dtype)
-        return self._adopt(self._values().copy(order))
+        if self._runs_at_once or order not in ("C", "K") or not self.ndim or not self.dtype.isnative:
+            return self._view(np.ndarray.copy, order)
+        copied: Tensor = call_op("copy_" if order == "K" else "copy_in_c_order", (self,), (), None, self.dtype)
+        return copied
 
     def item(self, *index: Any) -> Any:
         """The only element, or the one at the index, as a Python number."""
-        return self._values().item(*index)
+        return self._read("item").item(*index)
 
     def tolist(self) -> Any:
         """The elements as nested lists of Python numbers."""
-        return self._values().tolist()
+        return self._read("tolist").tolist()
 
     def to_builder(self, *, copy: bool = True) -> TensorBuilder:
         """A builder with this content.
@@ -138,19 +131,11 @@ class Tensor(functions.Methods):
         copy : bool, optional
             False shares the storage, which must be writable and C-contiguous.
         """
-        return builder_on(self._values() if copy else self._expose(), copy)
-
-    def reshape(self, *shape: Any, **kwargs: Any) -> Tensor:
-        """The elements in another shape: a view when possible, as with ``ndarray.reshape``."""
-        return self._derive(lambda array: array.reshape(*shape, **kwargs))
-
-    def transpose(self, *axes: Any) -> Tensor:
-        """A view with the axes in the given order, or reversed."""
-        return self._derive(lambda array: array.transpose(*axes))
+        return builder_on(self._values() if copy else self._expose("a builder"), copy)
 
     def broadcast_to(self, shape: int | Sequence[int]) -> Tensor:
         """A read-only view that repeats the elements to fill the shape."""
-        return self._derive(lambda array: np.broadcast_to(array, shape))
+        return self._view(np.broadcast_to, shape)
 
     def fill_(self, v: Operand) -> Self:
         """Set every element to ``v``, cast as `astype` does, and return the Tensor."""
@@ -184,10 +169,8 @@ class Tensor(functions.Methods):
         return self
 
     def round(self, decimals: int = 0, out: Any = None, **kwargs: Any) -> Any:
-        """The nearest whole number, as `tensorops.round`; NumPy rounds to other decimals."""
-        if decimals == 0:
-            return functions.round(self, out=out, **kwargs)
-        return through_numpy(np.round, self, decimals, out=out, **kwargs)
+        """The nearest number with so many decimals, as `tensorops.round`."""
+        return functions.round(self, decimals, out=out, **kwargs)
 
     def astype(self, dtype: DTypeLike, *args: Any, saturate: bool = False, **kwargs: Any) -> Any:
         """A copy in another dtype, as `tensorops.astype`; ndarray's arguments work too."""
@@ -204,65 +187,37 @@ class Tensor(functions.Methods):
     any = _reduction("any")
     all = _reduction("all")
     count_nonzero = _reduction("count_nonzero")
-
-    def __getitem__(self, key: Any) -> Tensor:
-        key = _plain_index(key)
-        return self._derive(lambda array: array[key])
-
-    def __setitem__(self, key: Any, value: Operand) -> None:
-        if key is ... or (isinstance(key, slice) and key == slice(None) and self.ndim):
-            return assign(self, value)
-        value = as_source(value, self.dtype)
-        if _is_mask_of(key, self) and getattr(value, "ndim", 0) == 0:
-            self.masked_fill_(key, value)
-            return None
-        key = _plain_index(key)
-        parts = key if isinstance(key, tuple) else (key,)
-        if all(isinstance(part, _BASIC_INDICES) and type(part) is not bool for part in parts):
-            # The ellipsis makes even a single element a view.
-            return assign(self[parts if ... in parts else (*parts, ...)], value)
-        value = Tensor(value, self.dtype)._values()
-        self._lend()[key] = value
-        return None
-
-    def __len__(self) -> int:
-        if not self.ndim:
-            raise TypeError("len() of a 0-d Tensor")
-        return self.shape[0]
-
-    def __iter__(self) -> Iterator[Tensor]:
-        return (self[i] for i in range(len(self)))
+    prod = _reduction("prod")
+    var = _reduction("var")
+    std = _reduction("std")
+    argmin = _reduction("argmin")
+    argmax = _reduction("argmax")
+    nansum = _reduction("nansum")
+    nanmean = _reduction("nanmean")
+    nanmin = _reduction("nanmin")
+    nanmax = _reduction("nanmax")
+    nanvar = _reduction("nanvar")
+    nanstd = _reduction("nanstd")
+    logsumexp = _reduction("logsumexp")
 
     def __contains__(self, value: Any) -> bool:
-        return value in self._values()
-
-    def __bool__(self) -> bool:
-        return bool(self._values())
-
-    def __float__(self) -> float:
-        return float(self._values())
-
-    def __int__(self) -> int:
-        return int(self._values())
-
-    def __index__(self) -> int:
-        return operator.index(self._values())
+        return value in self._read("in")
 
     def __round__(self, ndigits: int | None = None) -> Any:
-        element: Any = self._values()[()]
+        element: Any = self._read("round")[()]
         return round(element, ndigits)
 
     def __trunc__(self) -> int:
         return int(self)
 
     def __format__(self, spec: str) -> str:
-        return format(self._values(), spec)
+        return format(self._read("format"), spec)
 
     def __str__(self) -> str:
-        return str(self._values())
+        return str(self._read("str"))
 
     def __repr__(self) -> str:
-        return describe(type(self).__name__, self._values())
+        return describe(type(self).__name__, self._read("repr"))
 
     def __divmod__(self, other: Operand) -> tuple[Tensor, Tensor]:
         return (self // other, self % other) if is_operand(other) else NotImplemented
@@ -270,34 +225,17 @@ class Tensor(functions.Methods):
     def __rdivmod__(self, other: Any) -> tuple[Tensor, Tensor]:
         return (other // self, other % self) if is_operand(other) else NotImplemented
 
-    def __matmul__(self, other: Operand) -> Any:
-        return through_numpy(np.matmul, self, other) if is_operand(other) else NotImplemented
-
-    def __rmatmul__(self, other: Operand) -> Any:
-        return through_numpy(np.matmul, other, self) if is_operand(other) else NotImplemented
-
-    def __imatmul__(self, other: Operand) -> Self:
-        through_numpy(operator.imatmul, self, other)
-        return self
-
     def __getattr__(self, name: str) -> Any:
-        if name.startswith("_") or not hasattr(np.ndarray, name):
-            raise AttributeError(f"'Tensor' object has no attribute {name!r}", name=name, obj=self)
-        if callable(getattr(np.ndarray, name)):
-            return functools.partial(call_method, self, name)
-        return through_numpy(operator.attrgetter(name), self)
-
-    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
-        return np.array(self._values() if copy else self._expose(), dtype, copy=copy)
-
-    def __array_function__(self, func: Any, types: Any, args: Any, kwargs: Any) -> Any:
-        return call_function(func, args, kwargs)
-
-    def __dlpack__(self, **kwargs: Any) -> Any:
-        return self._expose().__dlpack__(**kwargs)
-
-    def __dlpack_device__(self) -> tuple[int, int]:
-        return self._storage().__dlpack_device__()
+        if not name.startswith("_") and hasattr(np.ndarray, name):
+            if callable(getattr(np.ndarray, name)):
+                return functools.partial(call_method, self, name)
+            if name in ("itemsize", "mT"):
+                return self.dtype.itemsize if name == "itemsize" else self._view(getattr, name)
+            return through_numpy(_attribute(name), self)
+        if not name.startswith("_") and hasattr(original := self._original(), name):
+            self._commit()  # for a memmap's flush, say
+            return getattr(original, name)
+        raise AttributeError(f"'Tensor' object has no attribute {name!r}", name=name, obj=self)
 
     def __copy__(self) -> Tensor:
         return self.copy("K")
@@ -309,10 +247,14 @@ class Tensor(functions.Methods):
         return Tensor, (self._values(),)
 
 
-def _is_mask_of(key: Any, tensor: Tensor) -> bool:
-    if not isinstance(key, Handle | np.ndarray) or key.dtype != bool:
-        return False
-    return (key._shape if isinstance(key, Handle) else key.shape) == tensor._shape
+@functools.cache
+def _attribute(name: str) -> Callable[[Array], Any]:
+    def get(array: Array) -> Any:
+        return getattr(array, name)
+
+    get.__module__, get.__name__ = "ndarray", name  # as explain names it
+    return get
 
 
 set_result_type(Tensor)
+RULES.update(_rules.TABLE | _composed.TABLE)

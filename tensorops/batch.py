@@ -5,15 +5,18 @@ from __future__ import annotations
 from collections import abc
 from typing import Any
 
-from tensorops import _core, _fuse, _recorder
+from tensorops import _core, _fuse
 
 __all__ = ["imap", "map"]
 
 
 def map(
-    fn: abc.Callable[..., Any], *columns: abc.Iterable[Any], progress: bool = False
+    fn: abc.Callable[..., Any],
+    *columns: abc.Iterable[Any],
+    kwargs: abc.Mapping[str, Any] | None = None,
+    progress: bool = False,
 ) -> list[Any]:
-    """``[fuse(fn)(*row) for row in zip(*columns, strict=True)]``, on all the threads.
+    """``[fuse(fn)(*row, **kwargs) for row in zip(*columns, strict=True)]``, in parallel.
 
     Parameters
     ----------
@@ -22,6 +25,8 @@ def map(
         arguments. Its body need not run for every item.
     *columns : iterable
         One for each argument of ``fn``. Items may differ in shape and dtype.
+    kwargs : dict, optional
+        Keyword arguments that every item gets.
     progress : bool, optional
         Show a tqdm bar.
 
@@ -31,11 +36,14 @@ def map(
         The results, in order. If items fail, the first one's error is raised,
         with its index in a note.
     """
-    return list(imap(fn, *columns, progress=progress))
+    return list(imap(fn, *columns, kwargs=kwargs, progress=progress))
 
 
 def imap(
-    fn: abc.Callable[..., Any], *columns: abc.Iterable[Any], progress: bool = False
+    fn: abc.Callable[..., Any],
+    *columns: abc.Iterable[Any],
+    kwargs: abc.Mapping[str, Any] | None = None,
+    progress: bool = False,
 ) -> abc.Iterator[Any]:
     """Like `map`, but yield the results in order, in bounded memory.
 
@@ -47,6 +55,8 @@ def imap(
         As for `map`.
     *columns : iterable
         One for each argument of ``fn``. They may be endless.
+    kwargs : dict, optional
+        Keyword arguments that every item gets.
     progress : bool, optional
         Show a tqdm bar.
 
@@ -58,7 +68,7 @@ def imap(
     lengths = [len(column) for column in columns if isinstance(column, abc.Sized)]
     if len(set(lengths)) > 1:
         raise ValueError(f"batch: the columns have unequal lengths {lengths}")
-    results = _results(_fuse.fuse(fn), zip(*columns, strict=True))
+    results = _results(_core.Batch(_fuse.fuse(fn), dict(kwargs or {})), zip(*columns, strict=True))
     if not progress:
         return results
     try:
@@ -70,22 +80,20 @@ def imap(
     return iter(tqdm(results, total=lengths[0] if lengths else None))
 
 
-def _results(fused: _fuse.Fused, rows: abc.Iterator[tuple[Any, ...]]) -> abc.Iterator[Any]:
-    backlog = _core.Backlog()
+def _results(batch: _core.Batch, rows: abc.Iterator[tuple[Any, ...]]) -> abc.Iterator[Any]:
+    index = None
     try:
-        for index, row in enumerate(rows):
-            if backlog.offer(row):
-                if backlog.is_full(index):
-                    yield from backlog.drain()
-                continue
-            yield from backlog.drain()
-            try:
-                result = _recorder.call_and_record(fused, row, backlog)
-            except Exception as error:
-                error.add_note(f"in batch item {index}")
-                raise
-            yield result
-    except Exception:
-        yield from backlog.drain()  # the items before a column that fails
+        for position, row in enumerate(rows):
+            index = position
+            if not batch.offer(row):
+                yield from batch.drain()
+                yield batch.call(row)
+            elif batch.is_full(position):
+                yield from batch.drain()
+            index = None  # what the columns raise is no item's error
+    except Exception as error:
+        if index is not None:
+            error.add_note(f"in batch item {index}")
+        yield from batch.drain()
         raise
-    yield from backlog.drain()
+    yield from batch.drain()

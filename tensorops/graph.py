@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
-import collections
+import functools
 import itertools
+import weakref
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from tensorops import _assign, _core
+from tensorops import _core
 from tensorops._fuse import fuse as _fuse
-from tensorops._table import REDUCTIONS as _REDUCTIONS
 
 if TYPE_CHECKING:
     from collections.abc import Callable, Mapping
@@ -104,6 +104,7 @@ class Operation(_Symbol):
         self._detail = detail  # a constant's value, or an op's options and dtype
         self.type, self.outputs = type, (self._output,)
         self.inputs = tuple(operand for operand in operands if operand is not None)
+        scope._operations[id(self)] = self
 
     def __repr__(self) -> str:
         return f"<Operation {self.type} {self._serial}>"
@@ -111,6 +112,17 @@ class Operation(_Symbol):
 
 class Scope:
     """A graph."""
+
+    @functools.cached_property
+    def _operations(self) -> weakref.WeakValueDictionary[int, Operation]:
+        return weakref.WeakValueDictionary()
+
+    def __getstate__(self) -> dict[str, Any]:
+        # Pickle meets a scope before any inputs. Given them in order, it never has to recurse far.
+        return {"operations": list(self._operations.values())}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        self._operations.update({id(operation): operation for operation in state["operations"]})
 
     def placeholder(self, dtype: DTypeLike) -> Output:
         """An input of any shape, whose value `run` is fed."""
@@ -134,15 +146,8 @@ class Scope:
         many = isinstance(fetches, list | tuple)
         wanted = [self._own(fetch) for fetch in (fetches if many else [fetches])]
         fed = {self._own(key): _fed(self._own(key), value) for key, value in (feed or {}).items()}
-        operations = _needed(wanted)
-        values = {}
-        for operation in operations:
-            output = operation._output
-            if operation.type == "placeholder" and output not in fed:
-                raise ValueError(f"run: the feed has no value for the placeholder {output}")
-            if not operation.inputs:
-                values[output] = fed.get(output, operation._detail)
-        results = _fuse(lambda values: _compute(operations, dict(values), wanted))(values)
+        recording = _record(wanted, list(fed))
+        results = _fuse(functools.partial(_core.play, recording))(*fed.values())
         return results if many else results[0]
 
     def _own(self, symbol: Any) -> Output:
@@ -156,7 +161,7 @@ class Scope:
         if isinstance(value, _Symbol):
             return self._own(value)
         # A Python number stays one, so that it adapts to the other operand.
-        value = value if type(value) in (int, float) else _core.as_array(value).copy("K")
+        value = value if type(value) in (int, float, complex) else _core.as_array(value).copy("K")
         dtype = np.dtype(getattr(value, "dtype", type(value)))
         return Operation(self, "constant", dtype, detail=value)._output
 
@@ -194,13 +199,13 @@ class MulNoNan(_Symbol):
 def _from_python(value: Any, dtype: np.dtype[Any]) -> Any:
     """Python numbers as that dtype, if they are of its kind."""
     natural = np.asarray(value)
-    if natural.size and natural.dtype.kind == "f" and dtype.kind != "f":
+    if natural.size and natural.dtype.kind == "f" and dtype.kind in "biu":
         raise TypeError(f"a value that holds floats cannot take the dtype {dtype}")
-    return _assign.from_python(value, dtype)
+    return _core.from_python(value, dtype)
 
 
 def _typed_like(value: Any, other: Any) -> Any:
-    if not isinstance(value, list | tuple) or _assign.is_python_data(other):
+    if not isinstance(value, list | tuple) or _core.is_python_data(other):
         return value
     like = other._output if isinstance(other, _Symbol) else _core.as_array(other)
     return _from_python(value, like.dtype)
@@ -209,7 +214,7 @@ def _typed_like(value: Any, other: Any) -> Any:
 def _fed(output: Output, value: Any) -> Any:
     if output.operation.type != "placeholder":
         raise ValueError(f"run: only placeholders can be fed, not {output}")
-    if _assign.is_python_data(value):
+    if _core.is_python_data(value):
         return _from_python(value, output.dtype)
     array = _core.as_array(value)
     if array.dtype.name != output.dtype.name:
@@ -222,7 +227,7 @@ def _sample(output: Output | None) -> Any:
     if output is None:
         return None
     detail = output.operation._detail
-    return detail if type(detail) in (int, float) else np.ones((), output.dtype)
+    return detail if type(detail) in (int, float, complex) else np.ones((), output.dtype)
 
 
 def _add_op(
@@ -234,38 +239,41 @@ def _add_op(
     optional = name == "clamp"
     operands = tuple(None if v is None and optional else scope._input(v) for v in values)
     # Axes can be checked only once there are shapes.
-    trial = (None, False) if any(row.name == name for row in _REDUCTIONS) else options
+    has_axis = any(option[0] == "axis" for option in _core.OPS[name].row.options)
+    trial = (None, *options[1:]) if has_axis else options
     sample = _core.call_op(name, tuple(map(_sample, operands)), trial, None, dtype)
     return Operation(scope, name, sample.dtype, operands, (options, dtype))._output
 
 
-def _needed(outputs: list[Output]) -> list[Operation]:
+def _record(wanted: list[Output], fed: list[Output]) -> _core.Recording:
     """The operations behind the outputs, each after its inputs."""
-    found, pending = set(), list(outputs)
+    recording = _core.Recording(len(fed))
+    numbers: dict[Output | None, int] = {output: number for number, output in enumerate(fed)}
+    numbers[None] = recording.add_value()
+
+    def add_step(name: str, operands: Any, options: Any, dtype: Any) -> int:
+        sources = [numbers[operand] for operand in operands]
+        return recording.add_step(_core.OPS[name], sources, options, _core.code_for(dtype), -1, -1)
+
+    pending = wanted[::-1]
     while pending:
-        operation = pending.pop().operation
-        if operation not in found:
-            found.add(operation)
-            pending += operation.inputs
-    return sorted(found, key=lambda operation: operation._serial)
-
-
-def _compute(operations: list[Operation], values: dict[Any, Any], wanted: list[Output]) -> Any:
-    uses = collections.Counter(wanted + [i for operation in operations for i in operation.inputs])
-    for operation in operations:
-        if operation.inputs:
-            options, dtype = operation._detail
-            operands = tuple(map(values.get, operation._operands))
-            values[operation._output] = _core.call_op(
-                operation.type, operands, options, None, dtype
-            )
-            # A value that is still held when the call ends would be stored in full.
-            for output in operation.inputs:
-                uses[output] -= 1
-                if not uses[output]:
-                    del values[output]
+        operation = pending[-1].operation
+        missing = [output for output in operation.inputs if output not in numbers]
+        if missing:
+            pending += missing[::-1]
+        elif (output := pending.pop()) in numbers:
+            continue
+        elif operation.type == "placeholder":
+            raise ValueError(f"run: the feed has no value for the placeholder {output}")
+        elif operation.inputs:
+            numbers[output] = add_step(operation.type, operation._operands, *operation._detail)
+        else:
+            numbers[output] = recording.add_value(operation._detail)
     # A caller must not be handed a constant's own memory.
-    return [values[o] if o.operation.inputs else _assign.astype(values[o], o.dtype) for o in wanted]
+    recording.close(
+        [numbers[o] if o.operation.inputs else add_step("copy_", [o], (), o.dtype) for o in wanted]
+    )
+    return recording
 
 
 _core.INTERCEPTORS.append(lambda value: _add_op if isinstance(value, _Symbol) else None)

@@ -1,8 +1,7 @@
 py.install_sources(
-  '__init__.py', '__main__.py', '_assign.py', '_builder.py', '_call.py', '_creation.py', '_dask.py',
-  '_fallback.py', '_fuse.py', '_info.py', '_printing.py', '_protocols.py', '_recorder.py', '_table.py',
-  '_tensor.py', '_tree.py', '_types.py', 'batch.py', 'graph.py',
-  'py.typed',
+  '__init__.py', '__main__.py', '_arguments.py', '_astype.py', '_builder.py', '_composed.py',
+  '_creation.py', '_dask.py', '_fuse.py', '_info.py', '_labels.py', '_printing.py', '_rules.py',
+  '_table.py', '_tensor.py', '_types.py', 'batch.py', 'graph.py', 'py.typed',
   subdir: 'tensorops',
 )
 custom_target(

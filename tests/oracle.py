@@ -1,11 +1,13 @@
 """What each op should give, worked out with NumPy and SciPy alone."""
 
+import functools
 import operator
 import subprocess
 import sys
 import textwrap
 import tracemalloc
 
+import mpmath
 import numpy as np
 import scipy.special
 
@@ -17,10 +19,10 @@ DTYPES = ["bool", *INTEGERS, *FLOATS]
 ROWS = {row.name: row for row in ELEMENTWISE}
 UNARY = [name for name, row in ROWS.items() if len(row.operands) == 1]
 BINARY = [name for name, row in ROWS.items() if len(row.operands) == 2]
-INEXACT = {"pow", "hypot", "rsqrt"} | {
+INEXACT = {"pow", "hypot", "rsqrt", "cbrt", "angle"} | {
     name
     for name, row in ROWS.items()
-    if row.family in ("exponential", "logarithm", "trigonometric", "arc", "hyperbolic")
+    if row.family in ("exponential", "logarithm", "trigonometric", "arc", "hyperbolic", "special")
 }
 
 
@@ -58,6 +60,15 @@ def _signed_zeros(ufunc, negative_wins):
 
 
 maximum, minimum = _signed_zeros(np.maximum, False), _signed_zeros(np.minimum, True)
+
+
+def _skipping_nan(function):
+    def skipping(x, y, dtype=None):
+        result = np.asarray(function(x, y, dtype=dtype))
+        x, y = np.asarray(x).astype(result.dtype), np.asarray(y).astype(result.dtype)
+        return np.where(x != x, y, np.where(y != y, x, result))
+
+    return skipping
 
 
 def _no_nan(ufunc):
@@ -116,6 +127,29 @@ def _same_type(function):
     return lambda x, dtype=None: function(np.asarray(np.maximum(x, x, dtype=dtype)))
 
 
+def _converted(function):
+    return lambda x, dtype=None: np.maximum(*[np.asarray(function(x))] * 2, dtype=dtype)
+
+
+def _isclose(x, y, dtype=None):
+    return np.logical_or(*[np.isclose(x, y)] * 2, dtype=dtype)
+
+
+def _by_mpmath(function, far_below, far_above):
+    """For tails that SciPy is too rough in. Beyond 40, float64 holds only the limits."""
+
+    @functools.cache
+    def one(x):
+        if not abs(x) < 40:
+            return x if x != x else far_below if x < 0 else x if far_above is None else far_above
+        with mpmath.workprec(80):
+            return float(function(mpmath.mpf(x)))
+
+    return np.vectorize(one, otypes=[float])
+
+
+_gelu = _by_mpmath(lambda x: x * mpmath.ncdf(x), 0.0, None)
+
 ORACLES = {name: getattr(np, row.ufunc) for name, row in ROWS.items() if row.ufunc}
 ORACLES |= {name: _widened(ORACLES[name], ORACLES[name]) for name in INEXACT & set(ORACLES)}
 ORACLES |= {name: _compare(name) for name in COMPARISONS}
@@ -135,6 +169,17 @@ ORACLES |= {
     "round": _same_type(np.round),
     "clamp": lambda x, low, high: minimum(maximum(x, low), high),
     "where": np.where,
+    "fmax": _skipping_nan(maximum),
+    "fmin": _skipping_nan(minimum),
+    "erfc": _widened(_by_mpmath(mpmath.erfc, 2.0, 0.0), np.exp, np.float64),
+    "logit": _widened(lambda x: np.log(x / (1 - x)), np.exp),
+    "softplus": _widened(lambda x: np.logaddexp(0, x), np.exp),
+    "silu": _widened(lambda x: np.where(x == -np.inf, -0.0, x / (1 + np.exp(-x))), np.exp),
+    "gelu": _widened(lambda x: np.copysign(_gelu(x), x), np.exp, np.float64),
+    "isclose": _isclose,
+    "real": _converted(np.real),
+    "imag": _converted(np.imag),
+    "angle": _converted(_widened(np.angle, lambda x, dtype: np.arctan2(0, x))),
 }
 
 

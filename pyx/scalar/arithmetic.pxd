@@ -79,10 +79,20 @@ cdef inline number minimum(number x, number y) noexcept nogil:
 
 
 cdef inline number maximum(number x, number y) noexcept nogil:
-    if number in real:
-        return -minimum(-x, -y)
+    # As in minimum, but of unlike zeros the sign that they share is kept.
+    cdef number one = x if x > y else y
+    cdef number other = y if y > x else x
+    if number is float:
+        return float_from(
+            (float_bits(one) | float_bits(other)) ^ ((float_bits(one) ^ float_bits(other)) & float_bits(-0.0))
+        )
+    elif number is double:
+        return double_from(
+            (double_bits(one) | double_bits(other))
+            ^ ((double_bits(one) ^ double_bits(other)) & double_bits(-0.0))
+        )
     else:
-        return x if x > y else y
+        return one
 
 
 cdef inline number fmin(number x, number y) noexcept nogil:

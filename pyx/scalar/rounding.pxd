@@ -73,3 +73,7 @@ cdef inline real nextafter(real x, real y) noexcept nogil:
 
 cdef inline uint16_t nextafter_half(uint16_t x, uint16_t y) noexcept nogil:
     return next_bits[uint16_t](x, y, 0x7c00)
+
+
+cdef inline uint16_t nextafter_bfloat(uint16_t x, uint16_t y) noexcept nogil:
+    return next_bits[uint16_t](x, y, 0x7f80)

@@ -1,24 +1,31 @@
-# The extension modules, whose sources are in pyx/. Each imports only those before it.
-modules = [
-  'cpu', 'dtypes', 'isa', 'memory', 'overlap', 'node', 'casting', 'program', 'threads', 'pacing',
-  'team', 'tiling', 'plan', 'job', 'blocks', 'execute', 'evaluate', 'ops', 'reductions', 'lowering',
-  'trace', 'handle', 'operand', 'calls', 'recording', 'quick', 'dispatch', 'functions', 'replay',
-  'backlog',
-]
+# The extension modules, by their folder in pyx/. A folder imports only from those before it.
+modules = {
+  'base': ['cpu', 'system', 'dtypes'],
+  'kernels': ['isa'],
+  'threads': ['limits', 'pacing', 'team'],
+  'run': ['blocks', 'execute'],
+  'plan': ['memory', 'overlap', 'tiling', 'program', 'access', 'chaining', 'schedule', 'job'],
+  'graph': [
+    'literals', 'node', 'ordering', 'ops', 'casting', 'rules', 'elementwise', 'reductions',
+    'statistics', 'compiler', 'storing', 'passes', 'views', 'selections', 'evaluate', 'checks',
+  ],
+  'lazy': [
+    'trees', 'recording', 'journal', 'trace', 'handle', 'handover', 'twins', 'noting', 'perform',
+    'deriving', 'playback',
+  ],
+  'api': [
+    'dlpack', 'operand', 'shortcuts', 'direct', 'quick', 'dispatch', 'assignment', 'indexing',
+    'protocols', 'arraylike', 'functions', 'containers', 'invocation', 'backlog', 'reach', 'batches',
+  ],
+}
 
-# Cython looks for the declarations of tensorops._core.x in tensorops/_core/x.pxd.
-foreach name : modules + ['streaming', 'boxes']
-  if fs.exists(pyx / name + '.pxd')
-    configure_file(input: pyx / name + '.pxd', output: '@PLAINNAME@', copy: true)
-  endif
-endforeach
-
+cc = meson.get_compiler('c')
 checks = get_option('boundscheck') ? 'True' : 'False'
 cythonize = [
-  py, '-m', 'cython', '-3', '--depfile', '--fast-fail', '@INPUT@', '-o', '@OUTPUT@',
+  py, '-m', 'cython', '-3', '--depfile', '@INPUT@', '-o', '@OUTPUT@',
   '-I', pyx, '-I', meson.project_build_root(), '-I', meson.project_build_root() / 'pyx',
   '-X', f'boundscheck=@checks@,wraparound=False,initializedcheck=False,cdivision=True,cpow=True',
-  '-X', 'auto_pickle=False',
+  '-X', 'auto_pickle=False,freethreading_compatible=True',
 ]
 
 c_args = ['-fwrapv', '-fno-strict-aliasing']
@@ -28,22 +35,27 @@ numpy = declare_dependency(compile_args: [
   '-isystem', run_command(py, '-c', 'import numpy; print(numpy.get_include())', check: true).stdout().strip(),
   '-DNPY_NO_DEPRECATED_API=NPY_2_0_API_VERSION', '-DNPY_TARGET_VERSION=NPY_2_0_API_VERSION',
 ])
-libm = meson.get_compiler('c').find_library('m', required: false)
+libm = cc.find_library('m', required: false)
 
 sources = {}
-foreach name : ['kernel/kernels'] + modules
-  stem = fs.name(name)
-  source = pyx / name + '.pyx'
-  if not fs.exists(source)
-    source = custom_target(
-      input: source + '.in', output: stem + '.pyx', command: render, depend_files: render_inputs,
-    )
-  endif
-  sources += {stem: custom_target(
-    input: source, output: stem + '.c', depfile: stem + '.c.dep',
-    command: cythonize + ['--module-name', 'tensorops._core.' + stem],
-    depends: stem == 'kernels' ? derived : [],
-  )}
+foreach folder, names : modules + {'kernels': modules['kernels'] + ['loops', 'support', 'chains']}
+  foreach name : names
+    # Cython looks for the declarations of tensorops._core.x in tensorops/_core/x.pxd.
+    if fs.exists(pyx / folder / name + '.pxd')
+      configure_file(input: pyx / folder / name + '.pxd', output: '@PLAINNAME@', copy: true)
+    endif
+    source = pyx / folder / name + '.pyx'
+    if not fs.exists(source)
+      source = custom_target(
+        input: source + '.in', output: name + '.pyx', command: render, depend_files: render_inputs,
+      )
+    endif
+    sources += {name: custom_target(
+      input: source, output: name + '.c', depfile: name + '.c.dep',
+      command: cythonize + ['--module-name', 'tensorops._core.' + name],
+      depends: folder == 'kernels' ? derived : [],
+    )}
+  endforeach
 endforeach
 
 isas = {'baseline': []}
@@ -57,32 +69,45 @@ if host_machine.cpu_family() == 'x86_64'
   }
 endif
 
-# A short vector loop otherwise spends half its cycles on counting. Clang unrolls by itself.
-unroll = meson.get_compiler('c').get_id() == 'gcc' ? ['-funroll-loops', '--param=max-unroll-times=4'] : []
+# A short vector loop otherwise spends half its cycles on counting; Clang unrolls by itself. A
+# chain's accumulator stays in registers only if its loops are unrolled whole and left in order.
+if cc.get_id() == 'gcc'
+  unroll = ['-funroll-loops', '--param=max-unroll-times=4']
+  chain = ['--param=max-completely-peeled-insns=1000', '-fno-unswitch-loops', '-fno-tree-pre']
+  chain += ['-fno-thread-jumps', '-fno-schedule-insns']
+else
+  unroll = []
+  chain = ['-mllvm', '-unroll-threshold=10000']
+endif
 
 foreach isa, flags : isas
-  py.extension_module(
-    'kernels_' + isa, sources['kernels'],
-    c_args: c_args + unroll + flags + [
-      '-DPyInit_kernels=PyInit_kernels_' + isa,
-      '-DCYTHON_INLINE=inline __attribute__((always_inline))',
-    ],
-    dependencies: libm, subdir: 'tensorops/_core', install: true,
-  )
+  foreach name, tuning : {'loops': unroll, 'support': unroll, 'chains': chain}
+    py.extension_module(
+      f'@name@_@isa@', sources[name],
+      c_args: c_args + tuning + flags + [
+        f'-DPyInit_@name@=PyInit_@name@_@isa@',
+        '-DCYTHON_INLINE=inline __attribute__((always_inline))',
+      ],
+      dependencies: libm, subdir: 'tensorops/_core', install: true,
+    )
+  endforeach
 endforeach
 
-foreach name : modules
-  py.extension_module(
-    name, sources[name],
-    c_args: c_args, override_options: get_option('optimization') == '3' ? ['optimization=2'] : [],
-    dependencies: [numpy, libm] + (name in ['threads', 'team'] ? [openmp] : []),
-    subdir: 'tensorops/_core', install: true,
-  )
+foreach folder, names : modules
+  foreach name : names
+    py.extension_module(
+      name, sources[name],
+      c_args: c_args + ['-I' + pyx / 'base'],
+      override_options: get_option('optimization') == '3' ? ['optimization=2'] : [],
+      dependencies: [numpy, libm] + (name in ['system', 'team'] ? [openmp, dependency('threads')] : []),
+      subdir: 'tensorops/_core', install: true,
+    )
+  endforeach
 endforeach
 
-py.install_sources('__init__.py', '__init__.pyi', 'cgroup.py', subdir: 'tensorops/_core')
+py.install_sources('__init__.py', '__init__.pyi', pyx / 'base/cgroup.py', subdir: 'tensorops/_core')
 custom_target(
-  input: pyx / 'functions.pyi.in', output: 'functions.pyi', command: render,
+  input: pyx / 'api/functions.pyi.in', output: 'functions.pyi', command: render,
   depend_files: render_inputs,
   install: true, install_dir: py.get_install_dir() / 'tensorops/_core', install_tag: 'python-runtime',
 )

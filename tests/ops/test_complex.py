@@ -44,8 +44,8 @@ def y(rng, dtype):
 def assert_same_parts(actual, wanted):
     actual, wanted = np.asarray(actual), np.asarray(wanted)
     assert actual.dtype == wanted.dtype
-    assert_same(actual.real, wanted.real)
-    assert_same(actual.imag, wanted.imag)
+    assert_same(actual.real, wanted.real, order=False)
+    assert_same(actual.imag, wanted.imag, order=False)
 
 
 def assert_close(actual, wanted):

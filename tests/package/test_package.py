@@ -65,7 +65,7 @@ def test_the_demo_passes_and_can_fail(capsys, monkeypatch):
         run_python("import runpy; runpy.run_module('tensorops', run_name='__main__')").count(
             "same\n"
         )
-        == 4
+        == 6
     )
     monkeypatch.setattr(demo, "demos", lambda: [("wrong", lambda: to.ones(1), to.zeros(1).numpy)])
     assert demo.main() == 1

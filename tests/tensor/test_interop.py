@@ -47,7 +47,7 @@ def test_ufuncs_run_the_op(name, rng):
     assert type(ufunc(*operands)) is to.Tensor
     assert_same(ufunc(*operands), getattr(to, name)(*operands))
     listing = to.fuse(ufunc).explain(*operands)
-    assert f"= {name}(" in listing
+    assert f"= {'copy' if name == 'conj' else name}(" in listing
 
 
 def test_ufuncs_with_dtype_rules_of_their_own():

@@ -1,0 +1,5 @@
+from tensorops._core.handle cimport Handle
+
+
+cdef class ArrayLike(Handle):
+    pass

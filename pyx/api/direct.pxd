@@ -1,0 +1,26 @@
+from tensorops._core.dtypes cimport Cell
+from tensorops._core.shortcuts cimport Shortcut
+
+cdef struct Grid:  # an operand of at most two axes, as the result's rows and columns see it
+    char* data
+    Py_ssize_t row_stride, column_stride
+    int code
+    bint is_scalar, is_dense
+    Cell cell  # room for a scalar
+
+cdef struct Direct:
+    Shortcut* shortcut
+    Grid[4] grids  # the result, and then the kernel's inputs
+    int count  # of the inputs
+    int scalars
+    bint has_parameters  # the second and third inputs go to the kernel as they are
+    bint clashes  # the result overlaps an input
+    Py_ssize_t rows, columns
+    Py_ssize_t piece
+    bint divided_by_zero
+
+cdef enum:
+    CHUNK = 512  # elements that go through the buffers at a time
+
+cdef int run_in_place(Direct* call) except -1
+cdef void run_through_buffers(Direct* call) noexcept

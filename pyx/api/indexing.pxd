@@ -1,0 +1,5 @@
+from tensorops._core.handle cimport Handle
+
+cdef object get_item(Handle tensor, object key)
+cdef int set_item(Handle tensor, object key, object value) except -1
+cpdef object take(object table, object indices)

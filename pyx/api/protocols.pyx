@@ -1,0 +1,93 @@
+"""NumPy's ufunc and function protocols: run the tensorops op if one matches, else NumPy's."""
+
+cimport numpy as cnp
+
+from tensorops._core.dispatch cimport call_simple
+from tensorops._core.dtypes cimport Unsupported, is_weak
+from tensorops._core.handle cimport open_trace
+from tensorops._core.handover cimport MAY_WRITE, READS, hand_over
+from tensorops._core.operand cimport interceptor_of, is_labelled
+from tensorops._core.ops cimport Op
+
+import numpy as np
+
+from tensorops._core.ops import OPS
+
+cnp.import_array()
+
+cdef dict OPS_BY_UFUNC = {getattr(np, op.row.ufunc): op for op in OPS.values() if op.row.ufunc}
+cdef object MATMUL = np.matmul
+# By NumPy function, a rule that takes its arguments; and under None, one for other uses of ufuncs
+# that takes (ufunc, method, inputs, keywords). A rule gives NotImplemented for what it leaves.
+RULES = {}
+cdef dict rules = RULES
+
+
+cdef bint is_for_others(Handle tensor, object value) except -1:
+    """Whether the value's type has a say in ufuncs that we would drop."""
+    if isinstance(value, Handle) or type(value) is cnp.ndarray or is_weak(value):
+        return False
+    own = getattr(type(value), "__array_ufunc__", np.ndarray.__array_ufunc__)
+    if own is np.ndarray.__array_ufunc__ or interceptor_of(value) is not None:
+        return False
+    return not is_labelled(value) or open_trace(tensor) is not None and tensor.trace.keeps_labels
+
+
+cdef object array_ufunc(Handle tensor, object ufunc, object method, tuple inputs, dict kwargs):
+    cdef bint is_call = method == "__call__"
+    for value in inputs if not kwargs else inputs + kwargs.get("out", ()):
+        if is_for_others(tensor, value):
+            break
+    else:
+        op = OPS_BY_UFUNC.get(ufunc) if is_call else None
+        # An op that refuses its arguments has written nothing, so NumPy can have its turn.
+        try:
+            if op is not None and (not kwargs or len(kwargs) == 1 and "out" in kwargs):
+                return call_simple(
+                    <Op>op, inputs[0], inputs[1] if (<Op>op).binary else None,
+                    kwargs["out"][0] if kwargs else None, None,
+                )
+            if ufunc is not MATMUL:
+                result = rules[None](ufunc, method, inputs, kwargs)
+                if result is not NotImplemented:
+                    return result
+        except Unsupported:
+            pass
+    return hand_over(
+        ufunc if is_call else getattr(ufunc, method), inputs, kwargs,
+        READS if is_call and not kwargs else MAY_WRITE,
+    )
+
+
+cpdef object by_rule(object function, tuple args, dict kwargs):
+    """What the function's rule gives; NotImplemented if that is left to NumPy."""
+    rule = rules.get(function)
+    if rule is None:
+        return NotImplemented
+    try:
+        return rule(*args, **kwargs)
+    except Unsupported:
+        return NotImplemented
+
+
+cdef object array_function(Handle tensor, object function, object types, tuple args, dict kwargs):
+    for kind in types:
+        if kind is not type(tensor) and not issubclass(kind, Handle) and (
+            kind.__array_function__ is not np.ndarray.__array_function__
+        ):
+            return hand_over(function, args, kwargs, MAY_WRITE)
+    result = by_rule(function, args, kwargs)
+    if result is not NotImplemented:
+        return result
+    # It must not dispatch again, for a Tensor may be in a container that we cannot see into. And
+    # with `like=`, the Tensor is not among the arguments at all.
+    return hand_over(
+        getattr(function, "_implementation", function), args, kwargs, MAY_WRITE, function, tensor
+    )
+
+
+def call_method(Handle tensor not None, str name, /, *args, **kwargs):
+    """The ndarray method of that name."""
+    method = getattr(np.ndarray, name)
+    result = by_rule(method, (tensor, *args), kwargs)
+    return hand_over(method, (tensor, *args), kwargs, MAY_WRITE) if result is NotImplemented else result

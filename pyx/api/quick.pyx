@@ -1,0 +1,411 @@
+"""Calls that need no graph: on elements, on small operands, and on contiguous ones in cache.
+
+Each function gives None for a call that it leaves to the general path, and has then done nothing.
+"""
+
+cimport numpy as cnp
+from cpython.object cimport PyObject
+from libc.string cimport memcpy
+
+from base.intrinsics cimport magnitude
+from kernels.signatures cimport STATE_FIELDS, Folding
+from run.instructions cimport call as call_fold, finish
+from tensorops._core.checks cimport warn_of_division_by_zero
+from tensorops._core.direct cimport CHUNK, Direct, Grid, run_in_place, run_through_buffers
+from tensorops._core.dtypes cimport (
+    BOOL, COMPLEX128, FLOAT64, INT64, TYPES, UNSET, UNSUPPORTED, WEAK_COMPLEX, WEAK_FLOAT, WEAK_INT, Cell,
+    code_or_unsupported, dtype_of, is_complex, is_float, is_inexact, is_integer, is_signed,
+)
+from tensorops._core.handle cimport Handle, element_of, tensor_of
+from tensorops._core.isa cimport GATHER, run_kernel
+from tensorops._core.literals cimport fits, store_number, store_scalar
+from tensorops._core.memory cimport new_array
+from tensorops._core.node cimport ARRAY, REDUCTION, Node, new_node
+from tensorops._core.ops cimport op_named
+from tensorops._core.overlap cimport same_elements, span_of, spans_meet
+from tensorops._core.reductions cimport reduce
+from tensorops._core.schedule cimport BEYOND_CACHE, SUM_BLOCK
+from tensorops._core.shortcuts cimport Shortcut, shortcut_of
+from tensorops._core.trace cimport Trace, meets
+
+import numpy as np
+
+cnp.import_array()
+
+cdef extern from "numpy/arrayobject.h":
+    object PyArray_Scalar(void* data, cnp.dtype dtype, PyObject* base)
+
+cdef enum:
+    LARGEST_BUFFERED = 8192  # elements, beyond which a plan is the better way
+    LARGEST_GENERAL_POWER = 128  # the general path has cheaper kernels for some exponents
+
+cdef Op POW = op_named("pow"), SQUARE = op_named("square"), COPY = op_named("copy_")
+cdef Op CLAMP = op_named("clamp"), WHERE = op_named("where")
+cdef type GENERIC = np.generic, DOUBLE = np.float64
+cdef dict lone_folds = {}
+
+cdef struct Found:  # what the operands have told so far
+    PyObject* trace
+    PyObject* arrays[4]  # null for scalars
+    bint wraps
+
+
+cdef inline bint take(object value, Grid* grid, Found* found, int k) except -1:
+    """Note the operand's data and dtype, unless it is unusual or not computed yet."""
+    cdef PyObject* array = <PyObject*>value
+    found.arrays[k], grid.is_scalar, grid.data = NULL, True, <char*>&grid.cell
+    if isinstance(value, Handle):
+        found.wraps = found.wraps or k > 0
+        if (<Handle>value).trace is not None and (<Handle>value).trace.is_open:
+            if found.trace != NULL and found.trace != <PyObject*>(<Handle>value).trace:
+                return False
+            found.trace = <PyObject*>(<Handle>value).trace
+        if (<Handle>value).array is None:
+            grid.code, grid.data = (<Handle>value).code, <char*>&(<Handle>value).value
+            return (<Handle>value).is_inline and k > 0
+        array = <PyObject*>(<Handle>value).array
+    elif type(value) is float:
+        grid.code = WEAK_FLOAT
+        return k > 0
+    elif type(value) is int:
+        grid.code = WEAK_INT
+        return k > 0
+    elif type(value) is not cnp.ndarray:
+        return k > 0 and take_other_scalar(value, grid)
+    found.arrays[k], grid.data = array, (<cnp.ndarray>array).data
+    grid.is_scalar = (<cnp.ndarray>array).ndim == 0
+    grid.code = code_or_unsupported((<cnp.ndarray>array).descr)
+    return grid.code != UNSUPPORTED and cnp.PyArray_ISBEHAVED_RO(<cnp.ndarray>array)
+
+
+cdef bint take_other_scalar(object value, Grid* grid) except -1:
+    if type(value) is DOUBLE:
+        grid.code, (<double*>grid.data)[0] = FLOAT64, value
+    elif type(value) is bool:
+        grid.code, grid.data[0] = BOOL, value is True
+    elif type(value) is complex:
+        grid.code = WEAK_COMPLEX
+    elif isinstance(value, GENERIC):
+        grid.code = store_scalar(value, &grid.cell)
+        return grid.code != UNSUPPORTED
+    else:
+        return False
+    return True
+
+
+cdef inline bint settle_weak(Op op, object number, Grid* grid, int other) except -1:
+    """Give a Python number the dtype that it takes beside the other operand's."""
+    cdef int weak = grid.code
+    if weak < WEAK_INT:
+        return True
+    if other >= WEAK_INT and op is not WHERE or op.on_bool is op:
+        return False
+    if weak == WEAK_INT:
+        grid.code = other if is_integer(other) or is_inexact(other) else INT64
+        if not fits(number, grid.code if is_integer(grid.code) else INT64):
+            return False
+    elif is_complex(other) or weak == WEAK_FLOAT and is_float(other):
+        grid.code = other
+    elif weak == WEAK_FLOAT and not (op.predicate and TYPES[other].size == 8):
+        grid.code = FLOAT64
+    elif weak == WEAK_COMPLEX and other == FLOAT64:
+        grid.code = COMPLEX128
+    else:
+        return False
+    store_number(number, grid.code, &grid.cell)
+    return True
+
+
+cdef inline bint is_ready(Found* found, int count) noexcept:
+    """Whether the trace has nothing pending on the operands' memory."""
+    cdef Trace trace = <Trace>found.trace
+    cdef int k
+    if trace.tape is not None:
+        return False
+    for k in range(count + 1 if trace.written.count else 0):
+        if found.arrays[k] != NULL and meets(&trace.written, span_of(<cnp.ndarray>found.arrays[k])):
+            return False
+    return not (
+        found.arrays[0] != NULL and trace.read.count
+        and meets(&trace.read, span_of(<cnp.ndarray>found.arrays[0]))
+    )
+
+
+cdef inline bint is_harmless(Op op, Grid* y, Shortcut* shortcut, bint writes) noexcept:
+    """Whether no value can need an error or a warning before something is written."""
+    if not is_integer(shortcut.result) or not (op is POW or op.divides and writes):
+        return True
+    if not y.is_scalar:
+        return False
+    cdef Cell cell = Cell(0, 0)
+    cdef int size = TYPES[y.code].size
+    memcpy(&cell, y.data, size)
+    return not (is_signed(y.code) and cell.low >> (8 * size - 1)) if op is POW else cell.low != 0
+
+
+cdef object quick_call(Op op, object x, object y, object out, object z=None, int code=UNSET):
+    """The operands are in the kernel's order, with None for the y of a unary op.
+
+    A copy takes the dtype of `out`, or else `code`.
+    """
+    cdef Direct call
+    cdef Found found
+    cdef Grid* grids = call.grids
+    found.trace, found.arrays[0], found.wraps = NULL, NULL, False
+    if not take(x, grids + 1, &found, 1) or out is not None and not take(out, grids, &found, 0):
+        return None
+    if op is POW and type(y) is int and y == 2 and BOOL < grids[1].code < WEAK_INT:
+        op, y = SQUARE, None
+    call.count = 1 if y is None else 2 if z is None else 3
+    cdef int second = grids[1].code if op is not COPY else code if out is None else grids[0].code
+    if y is not None:
+        if not take(y, grids + 2, &found, 2):
+            return None
+        second = grids[2].code
+        if not settle_weak(op, y, grids + 2, grids[1].code):
+            return None
+    if not settle_weak(op, x, grids + 1, second):
+        return None
+    second = grids[2].code if y is not None else second if op is COPY else grids[1].code
+    call.has_parameters = op is CLAMP
+    if z is not None:
+        if not take(z, grids + 3, &found, 3) or op is CLAMP and not (
+            settle_weak(op, z, grids + 3, second) and grids[2].is_scalar and grids[3].is_scalar
+        ) or grids[3].code != (second if op is CLAMP else BOOL):
+            return None
+    cdef Shortcut* shortcut = shortcut_of(op, grids[1].code, second)
+    if (
+        shortcut.loop == NULL or found.trace != NULL and not is_ready(&found, call.count)
+        or not is_harmless(op, grids + call.count, shortcut, out is not None)
+    ):
+        return None
+    call.shortcut, call.divided_by_zero, call.clashes, call.scalars = shortcut, False, False, 0
+    if out is None and grids[1].is_scalar and grids[min(call.count, 2)].is_scalar and (
+        grids[call.count].is_scalar
+    ):
+        out = on_elements(&call, &found)
+    else:
+        out = on_arrays(op, &call, &found, out)
+    if call.divided_by_zero:
+        warn_of_division_by_zero()
+    return out
+
+
+cdef inline object on_elements(Direct* call, Found* found):
+    cdef Cell[4] cells
+    cdef char* operands[4]
+    cdef char* casting[2]
+    cdef Shortcut* shortcut = call.shortcut
+    cdef int k
+    for k in range(1, call.count + 1):
+        operands[k] = casting[1] = call.grids[k].data
+        if k <= 2 and shortcut.before[k - 1]:
+            operands[k] = casting[0] = <char*>&cells[k]
+            shortcut.before[k - 1](casting, 1, 0, NULL)
+    operands[0] = <char*>&cells[0]
+    call.divided_by_zero = shortcut.loop(operands, 1, 0, NULL)
+    if shortcut.after:
+        casting[0], casting[1] = <char*>&cells[3], operands[0]
+        shortcut.after(casting, 1, 0, NULL)
+        operands[0] = casting[0]
+    return result_from(operands[0], shortcut.result, found)
+
+
+cdef inline object result_from(void* value, int code, Found* found):
+    if found.wraps:
+        return element_of(value, code, None if found.trace == NULL else <Trace>found.trace)
+    return PyArray_Scalar(value, dtype_of(code), NULL)
+
+
+cdef inline bint has_shape(cnp.ndarray array, int ndim, Py_ssize_t* shape) noexcept:
+    cdef int axis
+    if array.ndim != ndim:
+        return False
+    for axis in range(ndim):
+        if array.shape[axis] != shape[axis]:
+            return False
+    return True
+
+
+cdef bint as_grids(Direct* call, Found* found, Py_ssize_t* shape, int ndim) noexcept:
+    """Broadcast operands of up to two axes, if the result would be in C order."""
+    cdef Py_ssize_t[2] strides
+    cdef PyObject* array
+    cdef Grid* grid
+    cdef int k, i, axis
+    for k in range(call.count + 1):
+        array, grid = found.arrays[k], &call.grids[k]
+        strides[0] = strides[1] = 0
+        for i in range(0 if array == NULL else (<cnp.ndarray>array).ndim):
+            axis = 2 - (<cnp.ndarray>array).ndim + i
+            if (<cnp.ndarray>array).shape[i] != 1:
+                if shape[axis] != (<cnp.ndarray>array).shape[i]:
+                    if shape[axis] != 1 or found.arrays[0] != NULL:
+                        return False
+                    shape[axis] = (<cnp.ndarray>array).shape[i]
+                strides[axis] = (<cnp.ndarray>array).strides[i]
+        if strides[0] and magnitude(strides[0]) < magnitude(strides[1]):
+            return False
+        grid.row_stride, grid.column_stride, grid.is_dense = strides[0], strides[1], False
+    call.rows, call.columns = shape[0], shape[1]
+    for k in range(call.count + 1):
+        grid = &call.grids[k]
+        if k or found.arrays[0] != NULL:
+            grid.is_dense = grid.column_stride == TYPES[grid.code].size and (
+                grid.row_stride == call.columns * grid.column_stride
+            )
+    grid = call.grids
+    return found.arrays[0] == NULL or (grid.column_stride or call.columns == 1) and (
+        call.rows == 1 or magnitude(grid.row_stride) >= max(magnitude(grid.column_stride) * call.columns, 1)
+    ) and (call.columns == 1 or magnitude(grid.column_stride) >= TYPES[grid.code].size)
+
+
+cdef object on_arrays(Op op, Direct* call, Found* found, object out):
+    cdef Shortcut* shortcut = call.shortcut
+    cdef Grid* grids = call.grids
+    cdef PyObject* like = found.arrays[0]
+    cdef bint all_dense = True, needs_buffers = not shortcut.is_bare
+    cdef int k
+    for k in range(1, call.count + 1):
+        if found.arrays[k] != NULL and (
+            like == NULL or (<cnp.ndarray>found.arrays[k]).ndim > (<cnp.ndarray>like).ndim
+        ):
+            if out is not None:
+                return None
+            like = found.arrays[k]
+    cdef int ndim = (<cnp.ndarray>like).ndim
+    cdef Py_ssize_t* shape = <Py_ssize_t*>(<cnp.ndarray>like).shape
+    for k in range(out is None, call.count + 1):
+        grids[k].row_stride, grids[k].is_dense = 0, k == 0 or not grids[k].is_scalar
+        grids[k].column_stride = TYPES[grids[k].code].size if grids[k].is_dense else 0
+        if grids[k].is_dense:
+            all_dense &= cnp.PyArray_IS_C_CONTIGUOUS(<cnp.ndarray>found.arrays[k]) and has_shape(
+                <cnp.ndarray>found.arrays[k], ndim, shape
+            )
+        elif k == 1 and call.has_parameters or k == 3 and not call.has_parameters:
+            needs_buffers = True
+        elif not call.has_parameters:
+            needs_buffers |= call.scalars or not shortcut.takes_scalars
+            call.scalars = call.scalars or k * shortcut.takes_scalars
+    cdef Py_ssize_t[2] lengths = [shape[0] if ndim == 2 else 1, shape[ndim - 1] if ndim else 1]
+    call.rows, call.columns = 1, cnp.PyArray_SIZE(<cnp.ndarray>like)
+    if not all_dense:
+        if ndim > 2 or not as_grids(call, found, lengths, ndim):
+            return None
+        shape, needs_buffers = lengths + 2 - ndim, True
+    if max(call.rows, call.columns) > BEYOND_CACHE:
+        return None
+    cdef Py_ssize_t size = call.rows * call.columns
+    if size == 0 or size * shortcut.traffic >= BEYOND_CACHE or (
+        found.trace != NULL and size >= (<Trace>found.trace).smallest
+    ) or op is POW and grids[2].is_scalar and size > LARGEST_GENERAL_POWER and (
+        has_cheaper_kernel(grids + 2)
+    ):
+        return None
+
+    cdef cnp.ndarray result
+    if out is not None:
+        result = <cnp.ndarray>found.arrays[0]
+        if grids[0].code != shortcut.result or not cnp.PyArray_ISWRITEABLE(result):
+            return None
+        if found.trace != NULL and not (isinstance(out, Handle) and (<Handle>out).trace is <Trace>found.trace):
+            if (<Trace>found.trace).journal is not None:
+                return None
+        for k in range(1, call.count + 1):
+            if found.arrays[k] != NULL and spans_meet(span_of(result), span_of(<cnp.ndarray>found.arrays[k])):
+                call.clashes |= not same_elements(result, <cnp.ndarray>found.arrays[k])
+        if call.clashes and size > CHUNK:
+            return None
+    if (needs_buffers or call.clashes) and size > LARGEST_BUFFERED:
+        return None
+    if out is None:
+        result = new_array(shortcut.result, ndim, shape, NULL)
+        out = tensor_of(result, None if found.trace == NULL else <Trace>found.trace) if found.wraps else result
+        grids[0].data, grids[0].code, grids[0].is_dense = result.data, shortcut.result, True
+        grids[0].column_stride = TYPES[shortcut.result].size
+        grids[0].row_stride = call.columns * grids[0].column_stride
+    if needs_buffers or call.clashes:
+        run_through_buffers(call)
+    else:
+        run_in_place(call)
+    return out
+
+
+cdef bint has_cheaper_kernel(Grid* exponent) except -1:
+    return PyArray_Scalar(exponent.data, dtype_of(exponent.code), NULL) in (2, 3, 4, -1, 0.5)
+
+
+cdef bint quick_store(char* element, int code, object value) except -1:
+    """Cast a scalar into an aligned element, if that takes one step."""
+    cdef Found found
+    cdef Grid grid
+    cdef Shortcut* shortcut
+    cdef char* operands[2]
+    found.trace, found.arrays[0] = NULL, NULL
+    if not take(value, &grid, &found, 1) or not grid.is_scalar or not settle_weak(COPY, value, &grid, code):
+        return False
+    if found.trace != NULL and not is_ready(&found, 1):
+        return False
+    if grid.code == code:
+        if TYPES[code].size == 8:
+            memcpy(element, grid.data, 8)
+        else:
+            memcpy(element, grid.data, TYPES[code].size)
+        return True
+    shortcut = shortcut_of(COPY, grid.code, code)
+    if shortcut.loop == NULL or not shortcut.is_bare:
+        return False
+    operands[0], operands[1] = element, grid.data
+    shortcut.loop(operands, 1, 0, NULL)
+    return True
+
+
+cdef Node lone_fold(Op op, int code):
+    """The op's reduction of such an array, if that is one fold after one cast at most."""
+    key = op, code
+    if key not in lone_folds:
+        source = new_node(ARRAY, code, (1,))
+        node = None if is_complex(code) or op.row.fold is None else reduce(op.name, source, 1, False)
+        simple = node is not None and (
+            (<Node>node).x is source or (<Node>node).x.x is source
+        )
+        lone_folds[key] = node if simple else None
+    return <Node>lone_folds[key]
+
+
+cdef object quick_reduction(Op op, object x):
+    """Of all of an array that is one block, so that the order of a sum is the planner's."""
+    cdef Found found
+    cdef Grid grid
+    cdef Cell[STATE_FIELDS + 2] state
+    cdef double[2][SUM_BLOCK] buffers
+    found.trace, found.arrays[0], found.wraps = NULL, NULL, False
+    if not take(x, &grid, &found, 1) or found.arrays[1] == NULL:
+        return None
+    cdef cnp.ndarray array = <cnp.ndarray>found.arrays[1]
+    cdef Py_ssize_t n = cnp.PyArray_SIZE(array), size = TYPES[grid.code].size
+    cdef Node node = lone_fold(op, grid.code)
+    if node is None or not 0 < n <= SUM_BLOCK or found.trace != NULL and not (
+        is_ready(&found, 1) and n < (<Trace>found.trace).smallest
+    ):
+        return None
+    if not cnp.PyArray_IS_C_CONTIGUOUS(array):
+        if array.ndim > 2:
+            return None
+        GATHER[size](
+            buffers[0], array.shape[array.ndim - 1] * size, grid.data, array.strides[0],
+            array.strides[array.ndim - 1], n // array.shape[array.ndim - 1],
+            array.shape[array.ndim - 1],
+        )
+        grid.data = <char*>buffers[0]
+    if node.x.kind != ARRAY:
+        run_kernel(node.x.kernel, buffers[1], grid.data, NULL, n)
+        grid.data = <char*>buffers[1]
+    cdef Folding folding = Folding(1, n, 1, 0, sizeof(Cell), n)
+    call_fold(node.reducer.kernels.start, <char*>state, NULL, 1, &folding)
+    call_fold(node.reducer.kernels.fold, <char*>state, grid.data, 1, &folding)
+    finish(
+        &node.reducer.kernels, <char*>&state[STATE_FIELDS], <char*>state,
+        <char*>&state[STATE_FIELDS + 1], 1, &folding,
+    )
+    return result_from(&state[STATE_FIELDS], node.code, &found)

@@ -1,0 +1,59 @@
+cimport numpy as cnp
+
+from tensorops._core.dtypes cimport Cell
+from tensorops._core.isa cimport Kernel
+from tensorops._core.program cimport Reducer
+
+cdef enum Kind:
+    ARRAY = 1
+    CONSTANT = 2
+    ELEMENTWISE = 4
+    REDUCTION = 8
+    VIEW = 16  # of a value that is not stored yet
+    SELECTION = 32  # the elements of x where the mask y holds
+
+
+cdef class Node:
+    cdef Kind kind
+    cdef int code
+    cdef tuple shape
+    cdef Py_ssize_t size
+    # Its order in memory, stored or not: strides of any scale, or None for plain C order.
+    cdef tuple strides
+    cdef cnp.ndarray array  # of an ARRAY, or of a CONSTANT that is a table
+    cdef Cell value  # of a CONSTANT
+    cdef Kernel kernel  # of an ELEMENTWISE node
+    cdef Reducer reducer  # of a REDUCTION
+    cdef tuple viewers  # of a VIEW: the functions that, in turn, take it from an array
+    cdef bint appends_axis  # the VIEW is x[..., None]
+    cdef Node x, y, z  # the inputs, or None
+    # Of the graph under it, as it was made: the kinds, a bound on the depth, the largest array.
+    cdef int kinds, depth
+    cdef Py_ssize_t reach
+    # Who needs it: other nodes, Tensors, and an evaluation that is to store it.
+    cdef Py_ssize_t uses, holders
+    cdef bint wanted
+    cdef float computations  # how many times passes have computed it without storing it
+    # Scratch space for whoever is walking the graph.
+    cdef Py_ssize_t visit
+    cdef void* above
+    cdef int mark
+    cdef float weight
+
+    cdef void become_array(self, cnp.ndarray array) noexcept
+    cdef void read_from(self, Node x, Node y, Node z) noexcept
+
+
+ctypedef bint (*Stop)(Node node, object context) noexcept
+
+cdef Node new_node(Kind kind, int code, tuple shape)
+cdef Node array_node(cnp.ndarray array)
+cdef Node constant_node(object number, int code)
+cdef Node cell_node(const void* value, int code)
+cdef Node kernel_node(Kernel kernel, int code, Node x, Node y=*, Node z=*)
+cdef tuple strides_of(cnp.ndarray array)
+cdef tuple broadcast(tuple a, tuple b)
+cdef Py_ssize_t size_of(tuple shape) except -1
+cdef list walk(list roots, Stop stop=*, object context=*)
+cdef list formula_of(Node node)
+cdef Node rebuilt(list order, list replacements)

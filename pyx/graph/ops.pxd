@@ -1,0 +1,22 @@
+from tensorops._core.isa cimport Kernel
+
+
+cdef class Op:
+    cdef readonly str name
+    cdef readonly object row
+    cdef object ufunc
+    cdef bint binary, predicate, divides
+    cdef bint orders_itself  # its rule sets the result's memory order
+    cdef Op on_bool
+    cdef void* rule  # a rules.Rule
+    cdef void* shortcuts  # see api/shortcuts.pyx
+    cdef list kernels
+    cdef dict resolved
+
+    cdef Kernel kernel(self, int code)
+    cdef (int, int, int) resolve(self, int x, int y, int wanted) except *
+
+
+cdef object NoKernel
+
+cdef Op op_named(str name)

@@ -1,0 +1,16 @@
+cimport numpy as cnp
+
+from tensorops._core.job cimport Runner
+from tensorops._core.node cimport Node
+
+
+cdef class Write:
+    cdef cnp.ndarray destination
+    cdef tuple shape  # the destination's
+    cdef Node value
+    cdef bint done
+
+
+cdef Write new_write(cnp.ndarray destination, Node value)
+cdef int run_passes(list nodes, list writes, Runner runner) except -1
+cdef cnp.ndarray narrowed(cnp.ndarray array)

@@ -1,0 +1,190 @@
+"""Split a graph without views into passes over memory, and run them."""
+
+cimport cython
+
+from tensorops._core.casting cimport copied, spread
+from tensorops._core.compiler cimport compile_program
+from tensorops._core.job cimport plan_job
+from tensorops._core.node cimport ARRAY, REDUCTION, array_node, strides_of, walk
+from tensorops._core.ordering cimport allocate
+from tensorops._core.overlap cimport overlaps, same_elements
+from tensorops._core.program cimport Program
+from tensorops._core.schedule cimport LONGEST_WHOLE_SUM
+from tensorops._core.storing cimport worth_hoisting, worth_keeping
+
+cnp.import_array()
+
+cdef enum:
+    MOST_MEMBERS = 16  # of a pass, whose streams of memory compete
+    SMALLEST_HOISTING_PASS = 1 << 13
+    # A reduction along rows is a stage of its reader's pass if a row's values fit in cache, and
+    # the rows are enough to share among threads or too short to matter.
+    LONGEST_ROW = 1 << 16
+    FEWEST_LONG_ROWS = 4
+
+
+@cython.final
+@cython.no_gc
+@cython.freelist(8)
+cdef class Write:
+    """A value, of the destination's dtype, that broadcasts to the destination."""
+
+
+cdef Write new_write(cnp.ndarray destination, Node value):
+    cdef Write write = Write.__new__(Write)
+    write.destination, write.shape, write.value = destination, (<object>destination).shape, value
+    return write
+
+
+cdef int run_passes(list nodes, list writes, Runner runner) except -1:
+    """Turn the nodes into arrays and then do the writes, all from memory as it is now.
+
+    The destinations have one shape and do not overlap.
+    """
+    cdef Node node
+    for node in nodes:
+        node.wanted = True
+    if not nodes or len(nodes) == 1 and not writes:
+        return run_pass(nodes, writes, runner)
+    cdef dict passes = {}, by_layout = {}
+    for node in nodes:
+        if node.kind == REDUCTION:
+            members = passes.setdefault((node.x.shape, node.x.strides is None, node.reducer.axes), [])
+            by_layout.setdefault((node.x.shape, node.x.strides is None), members)
+            members.append(node)
+    for node in nodes:
+        if node.kind != REDUCTION:
+            layout = node.shape, node.strides is None
+            if layout not in by_layout:
+                by_layout[layout] = passes[layout] = []
+            by_layout[layout].append(node)
+    cdef list last = []
+    if writes:
+        layout = (<Write>writes[0]).shape, strides_of((<Write>writes[0]).destination) is None
+        last = by_layout.get(layout, last) if len(nodes) <= MOST_MEMBERS else last
+    for members in passes.values():
+        for start in range(0, len(members) if members is not last else 0, MOST_MEMBERS):
+            run_pass(members[start:start + MOST_MEMBERS], [], runner)
+    return run_pass(last, writes, runner)
+
+
+@cython.final
+@cython.no_gc
+@cython.freelist(8)
+cdef class Pass:
+    cdef tuple shape
+    cdef Py_ssize_t size
+    cdef list outputs, reductions  # the nodes that become arrays
+    cdef list tops  # what its instructions must compute
+
+    cdef bint gather(self, list nodes, list writes) except -1:
+        """Take in what is still to do; return whether there is any."""
+        cdef Node node, top
+        cdef Write write
+        self.outputs, self.reductions, self.tops = [], [], []
+        for node in nodes:
+            if node.kind != ARRAY:
+                (self.reductions if node.kind == REDUCTION else self.outputs).append(node)
+                top = node.x if node.kind == REDUCTION else node
+                self.tops.append(top)
+                self.shape, self.size = top.shape, top.size
+        for write in writes:
+            self.tops.append(write.value)
+            self.shape, self.size = write.shape, cnp.PyArray_SIZE(write.destination)
+        return len(self.tops) > 0
+
+    cdef bint has_as_stage(self, Node reduction) noexcept:
+        cdef Py_ssize_t ndim = len(self.shape), row
+        if (
+            reduction.wanted or not reduction.reducer.keepdims or not ndim
+            or reduction.reducer.axes != 1ULL << (ndim - 1) or reduction.x.strides is not None
+            or reduction.x.shape != self.shape
+        ):
+            return False
+        row = self.shape[ndim - 1]
+        return 1 < row <= LONGEST_WHOLE_SUM or not self.reductions and (
+            1 < row <= LONGEST_ROW and reduction.size >= FEWEST_LONG_ROWS
+        )
+
+
+cdef bint must_come_first(Node node, object of_pass) noexcept:
+    return node.kind == REDUCTION and not (<Pass>of_pass).has_as_stage(node)
+
+
+cdef int run_pass(list nodes, list writes, Runner runner) except -1:
+    cdef Pass this = Pass.__new__(Pass)
+    cdef list order, earlier
+    cdef bint may_hoist = True
+    cdef Node node
+    cdef Write write
+    while True:
+        if not this.gather(nodes, writes):
+            return 0
+        order = walk(this.tops, must_come_first, this)
+        earlier = [node for node in order if must_come_first(node, this)]
+        if not earlier and may_hoist and this.size >= SMALLEST_HOISTING_PASS:
+            earlier, may_hoist = worth_hoisting(order, this.tops, this.size), False
+        if not earlier:
+            break
+        run_passes(earlier, [], runner)
+    this.outputs += worth_keeping(order, this.outputs, this.reductions, this.shape)
+
+    cdef list arrays = [], values = this.outputs + [write.value for write in writes]
+    cdef Program program = compile_program(order, values, this.reductions, arrays)
+    cdef list stored = this.outputs + this.reductions
+    cdef list fresh = [allocate(node) for node in stored]
+    cdef list delayed = []
+    arrays += fresh[:len(this.outputs)]
+    for write in writes:
+        arrays.append(write.destination)
+    if writes:
+        delayed = part_overlaps(arrays, program.inputs, writes, runner)
+    arrays += fresh[len(this.outputs):]
+    runner.run(plan_job(program, arrays, this.shape))
+    for node, array in zip(stored, fresh):
+        node.become_array(array)
+    for write in delayed:
+        run_pass([], [write], runner)
+    for write in writes:
+        write.done = True
+    return 0
+
+
+cdef list part_overlaps(list arrays, int inputs, list writes, Runner runner):
+    """Leave no input that shares memory with a destination but element for element.
+
+    It copies those inputs, or if that is less, returns writes from temporaries to finish with.
+    """
+    cdef int first = len(arrays) - len(writes), i, k
+    cdef set sources = set(), targets = set()
+    cdef Py_ssize_t balance = 0
+    cdef Node node
+    cdef Write write
+    for k in range(first, len(arrays)):
+        for i in range(inputs):
+            if overlaps(arrays[i], arrays[k]) and not same_elements(arrays[i], arrays[k]):
+                balance += 0 if i in sources else cnp.PyArray_NBYTES(narrowed(arrays[i]))
+                balance -= 0 if k in targets else cnp.PyArray_NBYTES(arrays[k])
+                sources.add(i)
+                targets.add(k)
+    cdef list delayed = []
+    for i in sources if balance <= 0 else ():
+        node = copied(array_node(narrowed(arrays[i])))
+        run_pass([node], [], runner)
+        arrays[i] = node.array
+    for k in targets if balance > 0 else ():
+        write = writes[k - first]
+        arrays[k] = allocate(spread(write.value, write.shape, strides_of(write.destination)))
+        delayed.append(new_write(write.destination, array_node(arrays[k])))
+    return delayed
+
+
+cdef cnp.ndarray narrowed(cnp.ndarray array):
+    """The view that has length 1 along the axes that only repeat."""
+    cdef int axis
+    for axis in range(array.ndim):
+        if not array.strides[axis] and array.shape[axis] > 1:
+            return array[tuple([
+                slice(None if array.strides[axis] else 1) for axis in range(array.ndim)
+            ])]
+    return array

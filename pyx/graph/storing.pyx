@@ -1,0 +1,142 @@
+"""Which values are stored, and which computed again. Costs are in nanoseconds an element."""
+
+from tensorops._core.dtypes cimport TYPES
+from tensorops._core.node cimport ARRAY, ELEMENTWISE, REDUCTION
+
+cdef float LOAD_COST = 0.02, STORE_COST = 0.15  # of a byte: read, or written and read back
+
+cdef float CHEAP_AS_A_CAST = 0.25
+
+cdef enum:
+    # Memory has a price of its own, so a value must be that much dearer to be stored...
+    LARGE_BYTES = 64 << 20
+    LARGE_FACTOR = 8  # ...when it is large
+    EXPANSION_FACTOR = 64  # ...and when it is far larger than the arrays that it comes from
+    SMALL_BYTES = 4 << 20
+    # A value that a pass repeats this often is computed first, at its own size.
+    HOIST_RATIO = 4
+    MOST_HOISTED_BYTES = 8 << 20
+    COST_OF_A_PASS = 3000
+
+
+cdef inline Py_ssize_t nbytes(Node node) noexcept:
+    return node.size * TYPES[node.code].size
+
+
+cdef bint is_expansion(Node node) noexcept:
+    return node.size > 2 * node.reach and nbytes(node) > SMALL_BYTES
+
+
+cdef float storing_price(Node node) noexcept:
+    cdef int factor = EXPANSION_FACTOR if is_expansion(node) else 1
+    return STORE_COST * TYPES[node.code].size * max(
+        factor, LARGE_FACTOR if nbytes(node) > LARGE_BYTES else 1
+    )
+
+
+cdef inline float weight_of(Node source) noexcept:
+    return 0 if source is None else source.weight
+
+
+cdef inline float own_cost(Node node) noexcept:
+    if node.kind == ELEMENTWISE:
+        return node.kernel.cost
+    if node.kind == REDUCTION:
+        return node.reducer.cost
+    return LOAD_COST * TYPES[node.code].size if node.kind == ARRAY and node.size > 1 else 0
+
+
+cdef inline float inputs_weight(Node node) noexcept:
+    """Shared values count once for each path, which errs towards storing."""
+    return min(
+        weight_of(node.x) + (0 if node.y is node.x else weight_of(node.y)) + weight_of(node.z), 1e6
+    )
+
+
+cdef float weigh(list order) noexcept:
+    """The cost of computing all of a walk."""
+    cdef float total = 0
+    cdef Node node
+    for node in order:
+        total += own_cost(node)
+    return total
+
+
+cdef inline bint has_rows(Node source) noexcept:
+    return source is not None and source.mark
+
+
+cdef list worth_hoisting(list order, list tops, Py_ssize_t size):
+    """The small values of a pass of that size that are best computed before it."""
+    cdef list found = []
+    cdef Py_ssize_t room = MOST_HOISTED_BYTES
+    cdef Node node
+    for node in order:
+        node.mark = node.kind == REDUCTION or has_rows(node.x) or has_rows(node.y) or has_rows(node.z)
+        node.weight = 0 if node.x is None else own_cost(node) + inputs_weight(node)
+        if node.x is not None and (node.mark or node.size > size // HOIST_RATIO):
+            room = consider(node.z, size, found, consider(node.y, size, found, room))
+            room = consider(node.x, size, found, room)
+    for node in tops:
+        room = consider(node, size, found, room)
+    return found
+
+
+cdef inline Py_ssize_t consider(Node node, Py_ssize_t size, list found, Py_ssize_t room) except -1:
+    if (
+        node is None or node.kind != ELEMENTWISE or node.mark or node.size > size // HOIST_RATIO
+        or node.weight * size < COST_OF_A_PASS or nbytes(node) > room
+        or node.y is None and node.x.kind == ARRAY and node.weight < CHEAP_AS_A_CAST
+    ):
+        return room
+    found.append(node)
+    node.weight = 0
+    return room - nbytes(node)
+
+
+cdef list worth_keeping(list order, list members, list reductions, tuple shape):
+    """The values of a pass, besides its members, that are cheaper to store than to compute again."""
+    cdef list found = []
+    cdef Node node
+    for node in order:
+        node.mark, node.weight = 0, 0  # its readers in this pass, and what it would cost them
+        count_reader(node)
+    for node in reductions:
+        count_reader(node)
+    for node in order:
+        if node.x is None:
+            continue
+        # A value counts as computed before if any part of it was.
+        node.computations = max(
+            node.computations, repeats(node.x), repeats(node.y), repeats(node.z)
+        )
+        node.weight = inputs_weight(node) + own_cost(node) * (1 + node.computations)
+        if node.kind == ELEMENTWISE and is_needed_again(node) and node.shape == shape:
+            if node not in members:
+                found.append(node)
+            node.weight = 0
+    for node in order:
+        node.computations += 1
+    return found
+
+
+cdef inline float repeats(Node source) noexcept:
+    return 0 if source is None or source.x is None else source.computations
+
+
+cdef inline bint is_needed_again(Node node) noexcept:
+    """A Tensor's value may never be read again, so it gets the benefit of the doubt once."""
+    if node.wanted:
+        return True
+    if node.weight <= storing_price(node):
+        return False
+    return node.uses > node.mark or node.holders and node.computations
+
+
+cdef inline void count_reader(Node node) noexcept:
+    if node.x is not None:
+        node.x.mark += 1
+    if node.y is not None:
+        node.y.mark += 1
+    if node.z is not None:
+        node.z.mark += 1

@@ -1,0 +1,99 @@
+"""Views of values that are not stored yet.
+
+A view is any of NumPy's functions from an array to a view of it. Since an elementwise op treats
+all positions alike, the view of its result is the op on the same view of each of its arrays.
+"""
+
+from tensorops._core.casting cimport copy_kernel
+from tensorops._core.dtypes cimport MAX_DIMS
+from tensorops._core.node cimport (
+    ARRAY, ELEMENTWISE, REDUCTION, VIEW, array_node, formula_of, new_node, rebuilt, strides_of,
+)
+from tensorops._core.ordering cimport lay_out
+from tensorops._core.overlap cimport span_of, spans_meet
+from tensorops._core.passes cimport narrowed, run_passes
+from tensorops._core.reductions cimport keeping_dims
+from tensorops._core.storing cimport storing_price, weigh
+
+import mmap
+
+import numpy as np
+
+cnp.import_array()
+
+cdef enum:
+    MOST_COPIED_NODES = 256
+
+cdef object blank_pages = b""  # mapped but never touched, so they take no memory
+
+
+cdef cnp.ndarray blank_like(Node node):
+    """A read-only array of bytes with the node's shape and order, on which to try a view."""
+    global blank_pages
+    cdef Py_ssize_t[MAX_DIMS] shape, strides
+    pages = blank_pages
+    if len(pages) < node.size:
+        pages = blank_pages = mmap.mmap(-1, 2 * node.size, access=mmap.ACCESS_READ)
+    lay_out(node, 1, shape, strides)
+    return np.ndarray(node.shape, bool, pages, 0, [strides[i] for i in range(len(node.shape))])
+
+
+cdef cnp.ndarray viewed(cnp.ndarray array, tuple viewers):
+    for viewer in viewers:
+        array = viewer(array)
+    return array
+
+
+cdef Node view_node(Node x, tuple viewers, cnp.ndarray blank):
+    """`blank` is what the viewers make of blank_like(x)."""
+    cdef Node node = new_node(VIEW, x.code, (<object>blank).shape)
+    node.viewers, node.strides = viewers, strides_of(blank)
+    node.read_from(x, None, None)
+    if x.kinds & REDUCTION and node.shape == (*x.shape, 1):
+        node.appends_axis = (<object>blank).strides[:len(x.shape)] == (<object>blank_like(x)).strides
+    return node
+
+
+cdef Node pushed_down(Node view, list order):
+    """The view's value, from views of the arrays under it; None if there are no such views."""
+    cdef list replacements = []
+    cdef cnp.ndarray source, part
+    cdef Node node
+    for node in order:
+        if not node.shape:
+            replacements.append(node)
+        elif node.kind == ELEMENTWISE:
+            replacements.append(None)
+        elif node.kind == ARRAY:
+            source = node.array if node.shape == view.x.shape else np.broadcast_to(node.array, view.x.shape)
+            part = viewed(source, view.viewers)
+            if not spans_meet(span_of(part), span_of(source)):
+                return None  # a reshape that had to copy
+            replacements.append(array_node(narrowed(part)))
+        elif (
+            view.appends_axis and node.shape == view.x.shape and not node.reducer.keepdims
+            and node.reducer.axes == 1ULL << len(node.shape) and len(node.x.shape) == len(view.shape)
+        ):
+            replacements.append(keeping_dims(node))
+        else:
+            return None
+    return rebuilt(order, replacements)
+
+
+cdef int resolve_view(Node view, float demand, Runner runner) except -1:
+    """Make it a formula or an array. Its source is needed `demand` times over, and has no views."""
+    cdef Node x = view.x, value = None
+    cdef list order
+    if x.kind != ARRAY and not x.wanted and x.shape:
+        order = formula_of(x)
+        if len(order) <= MOST_COPIED_NODES and (
+            (demand + x.computations - 1) * weigh(order) <= storing_price(x)
+        ):
+            value = pushed_down(view, order)
+    if value is None:
+        run_passes([x], [], runner)
+        view.become_array(viewed(x.array, view.viewers))
+    else:
+        view.kind, view.kernel = ELEMENTWISE, copy_kernel(view.code)
+        view.read_from(value, None, None)
+    return 0

@@ -1,0 +1,481 @@
+"""The formulas of the reductions: four kernels for each.
+
+A state is up to three arrays, its fields, with an element for each of n results.
+NAME_start(state) makes one that has seen nothing. NAME_fold(state, block) takes in a block of
+shape (outer, rows, columns), for results of shape (outer, columns); its status is whether no later
+element can matter. NAME_merge(state, later) takes in the state of the elements that follow, and
+NAME_finish(totals, state) gives the results. The order of a float sum depends on the block's shape
+alone, never on the width of the CPU's vectors.
+"""
+
+from libc.stdint cimport int64_t, uint64_t
+from libc.string cimport memcpy, memset
+
+from kernels.signatures cimport Folding
+from kernels.view cimport view
+from scalar.arithmetic cimport maximum, minimum
+from scalar.numbers cimport infinity, number, real, unordered_sum_error, unsigned_integer
+
+cdef enum:
+    SUM_LANES = 16
+    EXTREME_LANES = 32
+
+
+cdef inline void* field(void* state, int number, Folding* f) noexcept nogil:
+    return <char*>state + number * f.stride
+
+
+cdef inline double sum_run(const real* x, Py_ssize_t n) noexcept nogil:
+    cdef double[SUM_LANES] lanes
+    cdef double rest = 0
+    cdef Py_ssize_t i, lane, bulk = n - n % SUM_LANES
+    for i in range(bulk, n):
+        rest += x[i]
+    if bulk == 0:
+        return rest
+    for lane in range(SUM_LANES):
+        lanes[lane] = 0
+    for i in range(bulk // SUM_LANES):
+        for lane in range(SUM_LANES):
+            lanes[lane] += x[i * SUM_LANES + lane]
+    for lane in range(4):
+        lanes[lane] = (lanes[lane] + lanes[lane + 4]) + (lanes[lane + 8] + lanes[lane + 12])
+    return ((lanes[0] + lanes[1]) + (lanes[2] + lanes[3])) + rest
+
+
+cdef inline void carry(double* totals, double* recent, Py_ssize_t n) noexcept nogil:
+    """Move the recent sums into the totals, leaving behind just what that rounds away."""
+    cdef double total, error
+    cdef Py_ssize_t i
+    for i in range(n):
+        total = totals[i] + recent[i]
+        error = unordered_sum_error(totals[i], recent[i], total)
+        totals[i], recent[i] = total, error if error == error else 0
+
+
+cdef inline void sum_short_rows(
+    const real* x, double* recent, Py_ssize_t outer, Py_ssize_t rows
+) noexcept nogil:
+    """What sum_run gives for each, in a loop that vectorises across them if rows is a constant."""
+    cdef Py_ssize_t o, i
+    cdef double total
+    for o in range(outer):
+        total = 0
+        for i in range(rows):
+            total += x[o * rows + i]
+        recent[o] += total
+
+
+cdef inline void sum_floats(const real* x, double* totals, Folding f) noexcept nogil:
+    """Compensated summation of short plain sums. The result is the two fields' sum."""
+    cdef const real[::1] xs = view(x, f.outer * f.rows * f.columns)
+    cdef double* recent = <double*>field(totals, 1, &f)
+    cdef Py_ssize_t period = 64 if real is float else 8, o, row, i  # float32 has bits to spare
+    if f.columns == 1 and f.rows > 1:
+        if f.rows_before:
+            carry(totals, recent, f.outer)
+        if f.rows == 2:
+            sum_short_rows(x, recent, f.outer, 2)
+        elif f.rows == 3:
+            sum_short_rows(x, recent, f.outer, 3)
+        elif f.rows == 4:
+            sum_short_rows(x, recent, f.outer, 4)
+        elif f.rows < SUM_LANES:
+            sum_across_rows(x, recent, f.outer, f.rows)
+        else:
+            for o in range(f.outer):
+                recent[o] += sum_run(x + o * f.rows, f.rows)
+        return
+    for o in range(f.outer):
+        for row in range(f.rows):
+            if (f.rows_before + row) % period == period - 1:
+                carry(totals + o * f.columns, recent + o * f.columns, f.columns)
+            for i in range(f.columns):
+                recent[o * f.columns + i] += xs[(o * f.rows + row) * f.columns + i]
+
+
+cdef inline void sum_across_rows(
+    const real* x, double* recent, Py_ssize_t outer, Py_ssize_t rows
+) noexcept nogil:
+    """The same for any length, with a lane for each row."""
+    cdef double[SUM_LANES] lanes
+    cdef Py_ssize_t group, first, lane, i, bulk = outer - outer % SUM_LANES
+    for group in range(bulk // SUM_LANES):
+        first = group * SUM_LANES
+        for lane in range(SUM_LANES):
+            lanes[lane] = 0
+        for i in range(rows):
+            for lane in range(SUM_LANES):
+                lanes[lane] += x[(first + lane) * rows + i]
+        for lane in range(SUM_LANES):
+            recent[first + lane] += lanes[lane]
+    sum_short_rows(x + bulk * rows, recent + bulk, outer - bulk, rows)
+
+
+cdef inline int sum_start(number** operands, Py_ssize_t n, int _, Folding* f) noexcept nogil:
+    memset(operands[0], 0, 8 * n)
+    memset(field(operands[0], 1, f), 0, 8 * n)
+    return 0
+
+
+cdef inline int sum_fold(number** operands, Py_ssize_t n, int _, Folding* f) noexcept nogil:
+    cdef const number[::1] xs = view(operands[1], f.outer * f.rows * f.columns)
+    cdef uint64_t* totals = <uint64_t*>operands[0]
+    cdef Py_ssize_t rows = f.rows, columns = f.columns, o, row, i
+    cdef uint64_t total
+    if number in real:
+        sum_floats(operands[1], <double*>operands[0], f[0])
+    else:
+        for o in range(f.outer):
+            if columns == 1:
+                total = totals[o]
+                for i in range(o * rows, (o + 1) * rows):
+                    total += <uint64_t>xs[i]
+                totals[o] = total
+                continue
+            for row in range(o * rows, (o + 1) * rows):
+                for i in range(columns):
+                    totals[o * columns + i] += <uint64_t>xs[row * columns + i]
+    return 0
+
+
+cdef inline Folding one_row(Py_ssize_t n, Folding* f) noexcept nogil:
+    """The shape in which another state's first field is a block to fold."""
+    return Folding(1, 1, n, f.rows_before, f.stride, 0)
+
+
+cdef inline int sum_merge(number** operands, Py_ssize_t n, int _, Folding* f) noexcept nogil:
+    cdef Folding row = one_row(n, f)
+    cdef number* later[2]
+    later[0] = later[1] = operands[1]
+    sum_finish(&later[0], n, 0, f)
+    if number in real:
+        return sum_fold[double](<double**>operands, n, 0, &row)
+    else:
+        return sum_fold[uint64_t](<uint64_t**>operands, n, 0, &row)
+
+
+cdef inline int sum_finish(number** operands, Py_ssize_t n, int _, Folding* f) noexcept nogil:
+    cdef double* recent = <double*>field(operands[1], 1, f)
+    cdef Py_ssize_t i
+    for i in range(n):
+        if number in real:
+            (<double*>operands[0])[i] = (<double*>operands[1])[i] + recent[i]
+        else:
+            (<uint64_t*>operands[0])[i] = (<uint64_t*>operands[1])[i]
+    return 0
+
+
+cdef inline int mean_start(real** operands, Py_ssize_t n, int _, Folding* f) noexcept nogil:
+    return sum_start(operands, n, 0, f)
+
+
+cdef inline int mean_fold(real** operands, Py_ssize_t n, int _, Folding* f) noexcept nogil:
+    return sum_fold(operands, n, 0, f)
+
+
+cdef inline int mean_merge(real** operands, Py_ssize_t n, int _, Folding* f) noexcept nogil:
+    return sum_merge(operands, n, 0, f)
+
+
+cdef inline int mean_finish(real** operands, Py_ssize_t n, int _, Folding* f) noexcept nogil:
+    cdef Py_ssize_t i
+    sum_finish(operands, n, 0, f)
+    for i in range(n):
+        (<double*>operands[0])[i] /= f.count
+    return 0
+
+
+cdef inline int prod_start(number** operands, Py_ssize_t n, int _, Folding* f) noexcept nogil:
+    cdef Py_ssize_t i
+    for i in range(n):
+        if number in real:
+            (<double*>operands[0])[i] = 1
+        else:
+            (<uint64_t*>operands[0])[i] = 1
+    return 0
+
+
+cdef inline int prod_fold(number** operands, Py_ssize_t n, int _, Folding* f) noexcept nogil:
+    """In order, since lanes could overflow where the running product does not."""
+    cdef const number[::1] xs = view(operands[1], f.outer * f.rows * f.columns)
+    cdef double* floats = <double*>operands[0]
+    cdef uint64_t* integers = <uint64_t*>operands[0]
+    cdef Py_ssize_t rows = f.rows, columns = f.columns, o, row, i
+    cdef double product
+    for o in range(f.outer):
+        if number in real and columns == 1:
+            product = floats[o]
+            for i in range(o * rows, (o + 1) * rows):
+                product *= xs[i]
+            floats[o] = product
+            continue
+        for row in range(o * rows, (o + 1) * rows):
+            for i in range(columns):
+                if number in real:
+                    floats[o * columns + i] *= xs[row * columns + i]
+                else:
+                    integers[o * columns + i] *= <uint64_t>xs[row * columns + i]
+    return 0
+
+
+cdef inline int prod_merge(number** operands, Py_ssize_t n, int _, Folding* f) noexcept nogil:
+    cdef Folding row = one_row(n, f)
+    if number in real:
+        return prod_fold[double](<double**>operands, n, 0, &row)
+    else:
+        return prod_fold[uint64_t](<uint64_t**>operands, n, 0, &row)
+
+
+cdef inline int prod_finish(number** operands, Py_ssize_t n, int _, Folding* f) noexcept nogil:
+    memcpy(operands[0], operands[1], 8 * n)
+    return 0
+
+
+cdef inline number extreme(number x, number y, bint largest) noexcept nogil:
+    return maximum(x, y) if largest else minimum(x, y)
+
+
+cdef inline number extreme_of_run(
+    const number* x, Py_ssize_t n, number best, bint largest
+) noexcept nogil:
+    cdef number[EXTREME_LANES] lanes
+    cdef Py_ssize_t i, lane, bulk = 0
+    # A compiler finds lanes by itself for integers only.
+    if number in real and n >= 2 * EXTREME_LANES:
+        bulk = n - n % EXTREME_LANES
+        for lane in range(EXTREME_LANES):
+            lanes[lane] = x[lane]
+        for i in range(1, bulk // EXTREME_LANES):
+            for lane in range(EXTREME_LANES):
+                lanes[lane] = extreme(lanes[lane], x[i * EXTREME_LANES + lane], largest)
+        for lane in range(16):
+            lanes[lane] = extreme(lanes[lane], lanes[lane + 16], largest)
+        for lane in range(8):
+            lanes[lane] = extreme(lanes[lane], lanes[lane + 8], largest)
+        for lane in range(8):
+            best = extreme(best, lanes[lane], largest)
+    for i in range(bulk, n):
+        best = extreme(best, x[i], largest)
+    return best
+
+
+cdef inline int start_extreme(number* best, Py_ssize_t n, bint largest) noexcept nogil:
+    cdef number worst
+    cdef Py_ssize_t i
+    if number in real:
+        worst = -infinity(best[0]) if largest else infinity(best[0])
+    else:
+        worst = 0 if number in unsigned_integer else <number>(1ULL << (8 * sizeof(number) - 1))
+        worst = worst if largest else <number>~worst
+    for i in range(n):
+        best[i] = worst
+    return 0
+
+
+cdef inline void extreme_across_rows(
+    const number* x, number* best, Py_ssize_t outer, Py_ssize_t rows, bint largest
+) noexcept nogil:
+    cdef Py_ssize_t o, i
+    for i in range(rows):
+        for o in range(outer):
+            best[o] = extreme(best[o], x[o * rows + i], largest)
+
+
+cdef inline int fold_extreme(number** operands, Folding f, bint largest) noexcept nogil:
+    cdef const number[::1] xs = view(operands[1], f.outer * f.rows * f.columns)
+    cdef number* best = operands[0]
+    cdef Py_ssize_t o, row, i
+    if number in real and f.columns == 1 and f.rows < EXTREME_LANES and f.outer >= 8:
+        extreme_across_rows(operands[1], best, f.outer, f.rows, largest)
+        return 0
+    for o in range(f.outer):
+        if f.columns == 1:
+            best[o] = extreme_of_run(operands[1] + o * f.rows, f.rows, best[o], largest)
+            continue
+        for row in range(o * f.rows, (o + 1) * f.rows):
+            for i in range(f.columns):
+                best[o * f.columns + i] = extreme(
+                    best[o * f.columns + i], xs[row * f.columns + i], largest
+                )
+    return 0
+
+
+cdef inline int min_start(number** operands, Py_ssize_t n, int _, Folding* f) noexcept nogil:
+    return start_extreme(operands[0], n, False)
+
+
+cdef inline int min_fold(number** operands, Py_ssize_t n, int _, Folding* f) noexcept nogil:
+    return fold_extreme(operands, f[0], False)
+
+
+cdef inline int min_merge(number** operands, Py_ssize_t n, int _, Folding* f) noexcept nogil:
+    return fold_extreme(operands, one_row(n, f), False)
+
+
+cdef inline int min_finish(number** operands, Py_ssize_t n, int _, Folding* f) noexcept nogil:
+    memcpy(operands[0], operands[1], sizeof(number) * n)
+    return 0
+
+
+cdef inline int max_start(number** operands, Py_ssize_t n, int _, Folding* f) noexcept nogil:
+    return start_extreme(operands[0], n, True)
+
+
+cdef inline int max_fold(number** operands, Py_ssize_t n, int _, Folding* f) noexcept nogil:
+    return fold_extreme(operands, f[0], True)
+
+
+cdef inline int max_merge(number** operands, Py_ssize_t n, int _, Folding* f) noexcept nogil:
+    return fold_extreme(operands, one_row(n, f), True)
+
+
+cdef inline int max_finish(number** operands, Py_ssize_t n, int _, Folding* f) noexcept nogil:
+    return min_finish(operands, n, 0, f)
+
+
+cdef inline bint are_all(const number* truths, Py_ssize_t n, bint wanted) noexcept nogil:
+    cdef Py_ssize_t i
+    for i in range(n):
+        if (truths[i] != 0) != wanted:
+            return False
+    return True
+
+
+cdef inline int any_start(number** operands, Py_ssize_t n, int _, Folding* f) noexcept nogil:
+    return max_start(operands, n, 0, f)
+
+
+cdef inline int any_fold(number** operands, Py_ssize_t n, int _, Folding* f) noexcept nogil:
+    max_fold(operands, n, 0, f)
+    return are_all(operands[0], n, True)
+
+
+cdef inline int any_merge(number** operands, Py_ssize_t n, int _, Folding* f) noexcept nogil:
+    return max_merge(operands, n, 0, f)
+
+
+cdef inline int any_finish(number** operands, Py_ssize_t n, int _, Folding* f) noexcept nogil:
+    return max_finish(operands, n, 0, f)
+
+
+cdef inline int all_start(number** operands, Py_ssize_t n, int _, Folding* f) noexcept nogil:
+    return min_start(operands, n, 0, f)
+
+
+cdef inline int all_fold(number** operands, Py_ssize_t n, int _, Folding* f) noexcept nogil:
+    min_fold(operands, n, 0, f)
+    return are_all(operands[0], n, False)
+
+
+cdef inline int all_merge(number** operands, Py_ssize_t n, int _, Folding* f) noexcept nogil:
+    return min_merge(operands, n, 0, f)
+
+
+cdef inline int all_finish(number** operands, Py_ssize_t n, int _, Folding* f) noexcept nogil:
+    return min_finish(operands, n, 0, f)
+
+
+cdef inline bint beats(number x, number best, bint largest) noexcept nogil:
+    """Whether x takes the place of an earlier element. The first NaN stays."""
+    return (best == best) & ((x > best if largest else x < best) | (x != x))
+
+
+cdef inline int64_t first_of(const number* x, number value) noexcept nogil:
+    """The index of a value that is there, or of the first NaN."""
+    cdef int64_t i = 0
+    while x[i] != value and x[i] == x[i]:
+        i += 1
+    return i
+
+
+cdef inline int64_t first_of_many(const number* x, Py_ssize_t n, number value) noexcept nogil:
+    cdef Py_ssize_t start = 0, lane
+    cdef int found = False
+    while start + 2 * EXTREME_LANES <= n:
+        for lane in range(start, start + 2 * EXTREME_LANES):
+            found |= (x[lane] == value) | (x[lane] != x[lane])
+        if found:
+            break
+        start += 2 * EXTREME_LANES
+    return start + first_of(x + start, value)
+
+
+cdef inline int start_index(number* best, Py_ssize_t n, Folding* f, bint largest) noexcept nogil:
+    """The fields are the best value, its index, and in the first element the rows seen."""
+    memset(field(best, 1, f), 0, 8 * n)
+    memset(field(best, 2, f), 0, 8)
+    return start_extreme(best, n, largest)
+
+
+cdef inline int fold_index(number** operands, Folding f, bint largest) noexcept nogil:
+    cdef const number[::1] xs = view(operands[1], f.outer * f.rows * f.columns)
+    cdef number* best = operands[0]
+    cdef int64_t* index = <int64_t*>field(best, 1, &f)
+    cdef const number* run
+    cdef Py_ssize_t o, row, i
+    cdef number x
+    cdef bint better
+    for o in range(f.outer):
+        if f.columns == 1:
+            run = operands[1] + o * f.rows
+            x = extreme_of_run(run, f.rows, run[0], largest)
+            if beats(x, best[o], largest):
+                best[o], index[o] = x, f.rows_before + first_of_many(run, f.rows, x)
+            continue
+        for row in range(f.rows):
+            for i in range(o * f.columns, (o + 1) * f.columns):
+                x = xs[(o * (f.rows - 1) + row) * f.columns + i]
+                better = beats(x, best[i], largest)
+                best[i] = x if better else best[i]
+                index[i] = f.rows_before + row if better else index[i]
+    (<int64_t*>field(best, 2, &f))[0] += f.rows
+    return 0
+
+
+cdef inline int merge_index(
+    number** operands, Py_ssize_t n, Folding* f, bint largest
+) noexcept nogil:
+    cdef number* best = operands[0]
+    cdef number* later = operands[1]
+    cdef int64_t* seen = <int64_t*>field(best, 2, f)
+    cdef Py_ssize_t i
+    for i in range(n):
+        if beats(later[i], best[i], largest):
+            best[i] = later[i]
+            (<int64_t*>field(best, 1, f))[i] = seen[0] + (<int64_t*>field(later, 1, f))[i]
+    seen[0] += (<int64_t*>field(later, 2, f))[0]
+    return 0
+
+
+cdef inline int argmin_start(number** operands, Py_ssize_t n, int _, Folding* f) noexcept nogil:
+    return start_index(operands[0], n, f, False)
+
+
+cdef inline int argmin_fold(number** operands, Py_ssize_t n, int _, Folding* f) noexcept nogil:
+    return fold_index(operands, f[0], False)
+
+
+cdef inline int argmin_merge(number** operands, Py_ssize_t n, int _, Folding* f) noexcept nogil:
+    return merge_index(operands, n, f, False)
+
+
+cdef inline int argmin_finish(number** operands, Py_ssize_t n, int _, Folding* f) noexcept nogil:
+    memcpy(operands[0], field(operands[1], 1, f), 8 * n)
+    return 0
+
+
+cdef inline int argmax_start(number** operands, Py_ssize_t n, int _, Folding* f) noexcept nogil:
+    return start_index(operands[0], n, f, True)
+
+
+cdef inline int argmax_fold(number** operands, Py_ssize_t n, int _, Folding* f) noexcept nogil:
+    return fold_index(operands, f[0], True)
+
+
+cdef inline int argmax_merge(number** operands, Py_ssize_t n, int _, Folding* f) noexcept nogil:
+    return merge_index(operands, n, f, True)
+
+
+cdef inline int argmax_finish(number** operands, Py_ssize_t n, int _, Folding* f) noexcept nogil:
+    return argmin_finish(operands, n, 0, f)

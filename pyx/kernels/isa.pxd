@@ -1,0 +1,35 @@
+from kernels.signatures cimport Address, Loop, Move
+
+cdef enum:
+    CHAIN_TYPES = 2  # float32 and float64
+    # A step's form has one of these base-4 digits for each input, the first lowest.
+    IN_ACCUMULATOR = 1, IN_MEMORY = 2, AS_SCALAR = 3
+    FORMS = 64
+    NO_STEP = -1
+
+
+cdef class Kernel:
+    cdef readonly str name
+    cdef Loop loop
+    cdef float cost  # nanoseconds an element
+    cdef bint takes_scalars
+    cdef bint takes_parameters  # the second and third inputs are constants that it reads as they are
+    cdef int chains  # a bit for each type of chain that it is a step of
+    cdef bint[CHAIN_TYPES] stores  # its step writes to memory, and leaves the accumulator alone
+    cdef short[CHAIN_TYPES][FORMS] opcodes
+
+cdef struct ChainType:
+    Loop loop
+    int strip, size  # elements at a time, and the bytes of one
+    int load, splat, store, fetch  # opcodes
+
+cdef ChainType[CHAIN_TYPES] CHAINS
+cdef Move[17] GATHER, SCATTER  # by item size
+cdef Loop[9] SWAP
+
+cdef Kernel find_kernel(str name, int code, float cost=*, bint takes_scalars=*)
+
+
+cdef inline int run_kernel(Kernel kernel, void* out, void* x, void* y, Py_ssize_t n) noexcept:
+    cdef Address[3] operands = [<char*>out, <char*>x, <char*>y]
+    return kernel.loop(operands, n, 0, NULL)

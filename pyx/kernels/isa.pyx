@@ -1,0 +1,76 @@
+"""Choose an instruction set at import, and look kernels up in it."""
+
+cimport cython
+
+from tensorops._core.dtypes cimport FLOAT32, FLOAT64, NAMES, STRONG_CODES, TYPES
+
+import importlib
+import os
+
+from tensorops._core.cpu import available_isas
+
+AVAILABLE_ISAS = available_isas()
+ISA = os.environ.get("TENSOROPS_ISA") or AVAILABLE_ISAS[len(AVAILABLE_ISAS) - 1]
+if ISA not in AVAILABLE_ISAS:
+    raise ImportError(
+        f"TENSOROPS_ISA is {ISA!r}, which is "
+        + ("not available on this CPU" if ISA in ("avx2", "avx512") else "unknown")
+        + f"; choose from {', '.join(AVAILABLE_ISAS)}"
+    )
+
+loops, support, chains = [
+    importlib.import_module(f"tensorops._core.{name}_{ISA}")
+    for name in ("loops", "support", "chains")
+]
+cdef dict ADDRESSES = loops.ADDRESSES | support.ADDRESSES | chains.ADDRESSES
+cdef tuple CHAIN_CODES = (FLOAT32, FLOAT64)
+cdef dict STEPS = {}  # by kernel: the type of chain, the form and the opcode of each
+for (dtype, kernel), form, opcode in [(key[:2], key[2], n) for key, n in chains.OPCODES.items()]:
+    STEPS.setdefault(kernel, []).append((CHAIN_CODES.index(NAMES.index(dtype)), form, opcode))
+
+
+@cython.final
+@cython.no_gc
+cdef class Kernel:
+    """A compiled loop, and what the engine needs to know of it."""
+
+
+cdef void* address_of(str name, int code) except NULL:
+    return <void*><size_t>ADDRESSES[f"{name} {NAMES[code]}"]
+
+
+cdef Kernel find_kernel(str name, int code, float cost=0.05, bint takes_scalars=False):
+    """The kernel for inputs of that dtype; cost is for four-byte elements."""
+    cdef Kernel kernel = Kernel.__new__(Kernel)
+    cdef int chain, form
+    kernel.name, kernel.loop = name, <Loop>address_of(name, code)
+    kernel.cost, kernel.takes_scalars = cost * TYPES[code].size / 4, takes_scalars
+    for chain in range(CHAIN_TYPES):
+        for form in range(FORMS):
+            kernel.opcodes[chain][form] = NO_STEP
+    for chain, letters, opcode in STEPS.get(f"{name} {NAMES[code]}", ()):
+        form = sum([" ams".index(letter) << 2 * i for i, letter in enumerate(letters.rstrip(">"))])
+        kernel.chains |= 1 << chain
+        kernel.opcodes[chain][form], kernel.stores[chain] = opcode, letters.endswith(">")
+    return kernel
+
+
+cdef int fill_tables() except -1:
+    cdef int code, size, chain
+    for code in range(STRONG_CODES):
+        size = TYPES[code].size
+        GATHER[size] = <Move>address_of("gather", TYPES[code].bits)
+        SCATTER[size] = <Move>address_of("scatter", TYPES[code].bits)
+        if 1 < size <= 8:
+            SWAP[size] = <Loop>address_of("swap_bytes", TYPES[code].bits)
+    for chain, code in enumerate(CHAIN_CODES if STEPS else ()):
+        name, opcodes = NAMES[code], chains.OPCODES
+        CHAINS[chain] = ChainType(
+            <Loop>address_of("chain", code), chains.STRIPS[name], TYPES[code].size,
+            opcodes[name, "copy", "m"], opcodes[name, "copy", "s"], opcodes[name, "copy", "a>"],
+            opcodes[name, "fetch", "m"],
+        )
+    return 0
+
+
+fill_tables()

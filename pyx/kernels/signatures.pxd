@@ -1,0 +1,37 @@
+"""How kernels are called."""
+
+ctypedef char* Address
+
+# Every kernel that computes. operands[0] is the result and the inputs follow: n > 0 contiguous,
+# aligned elements each. The result may be an input of equal item size. `scalars` is 1 or 2 if the
+# first or second input is a single element, else 0. The status is 0 unless a kernel says otherwise.
+ctypedef int (*Loop)(
+    char** operands, Py_ssize_t n, int scalars, const void* parameters
+) noexcept nogil
+
+# A gather into contiguous rows, `width` bytes apart, from a grid of any strides; or a scatter back.
+ctypedef void (*Move)(
+    void* block, Py_ssize_t width, char* grid, Py_ssize_t row_stride, Py_ssize_t column_stride,
+    Py_ssize_t rows, Py_ssize_t columns,
+) noexcept nogil
+
+cdef enum:
+    MOST_SOURCES = 3
+    STATE_FIELDS = 3  # of eight bytes each: the most that a reduction keeps for one result
+    LARGEST_STRIP = 2048  # bytes: a strip of float32, widened
+
+cdef struct Folding:  # the parameters of a reduction's kernels: see folds.pxd
+    Py_ssize_t outer, rows, columns
+    Py_ssize_t rows_before  # that the state has seen; in a merge, the states
+    Py_ssize_t stride  # bytes between the fields of the state
+    Py_ssize_t count  # of the elements behind a finished result
+
+cdef struct Step:  # of a chain
+    int opcode
+    int[2] slots  # indices into the operands
+    int[2] strides  # bytes an element; 0 for a scalar, and for a place that holds one strip
+
+cdef struct Chain:  # the parameters of the chain kernel: see chains.pyx.in
+    Step* steps
+    int length
+    Py_ssize_t ahead  # how many elements ahead its steps prefetch

@@ -1,0 +1,127 @@
+"""Views of Tensors, stored or not."""
+
+cimport cython
+cimport numpy as cnp
+
+from base.locks cimport acquire, release
+from tensorops._core.dtypes cimport UNSET
+from tensorops._core.handle cimport open_trace, tensor_of, new_tensor
+from tensorops._core.node cimport VIEW, Node
+from tensorops._core.noting cimport note_op, note_operands
+from tensorops._core.overlap cimport span_of, spans_meet
+from tensorops._core.trace cimport Trace
+from tensorops._core.views cimport blank_like, view_node, viewed
+
+import numpy as np
+
+cnp.import_array()
+
+cdef enum:
+    MOST_VIEWERS = 16
+
+
+@cython.final
+@cython.no_gc
+@cython.freelist(4)
+cdef class Viewer:
+    """``function(array, *args, **kwargs)``, which gives a view of the array if it can."""
+
+    def __call__(self, array):
+        if self.kwargs:
+            return self.function(array, *self.args, **self.kwargs)
+        return self.function(array, *self.args)
+
+
+cdef object frozen(object value):
+    """An argument of a view that will mean the same later."""
+    if isinstance(value, (Handle, cnp.ndarray)):
+        value = value.tolist()
+    if isinstance(value, (list, tuple)):
+        return tuple([frozen(item) for item in value])
+    if type(value) is slice:
+        return slice(frozen(value.start), frozen(value.stop), frozen(value.step))
+    return value
+
+
+cdef Viewer new_viewer(object function, tuple args, dict kwargs):
+    cdef Viewer viewer = Viewer.__new__(Viewer)
+    viewer.function, viewer.args = function, frozen(args)
+    viewer.kwargs = {key: frozen(value) for key, value in kwargs.items()} if kwargs else None
+    for value in args + tuple(kwargs.values()) if kwargs else args:
+        viewer.needs_memory |= isinstance(value, str) and value.upper() in ("A", "K", "REAL", "IMAG")
+    return viewer
+
+
+cdef Handle derive(Handle tensor, Viewer viewer):
+    cdef Trace trace = open_trace(tensor)
+    cdef Handle result
+    if trace is None:
+        return of_array(tensor, viewer, None)
+    if trace.tape is not None and trace.tape.refusal is not None:
+        trace.tape.spoil()
+    acquire(&trace.lock)
+    try:
+        result = of_node(tensor, viewer, trace) if trace.is_open else None
+        if result is None:
+            result = of_array(tensor, viewer, open_trace(tensor))
+        if trace.tape is not None:
+            note_op(trace, viewer, note_operands(trace, [tensor]), (), UNSET, None, result)
+        return result
+    except BaseException:
+        trace.observe()
+        raise
+    finally:
+        release(&trace.lock)
+
+
+cdef Handle of_node(Handle tensor, Viewer viewer, Trace trace):
+    """None if the Tensor is stored, or had better be."""
+    cdef Node node = tensor.lazy_node()
+    if node is None or not node.shape or not node.size or viewer.needs_memory:
+        return None
+    cdef tuple viewers = node.viewers or ()
+    node = node.x if node.kind == VIEW else node
+    try:
+        whole = blank_like(node)
+    except (OSError, OverflowError):
+        return None  # storing it will say how large it is
+    part = viewer(viewed(whole, viewers))
+    if (
+        not spans_meet(span_of(part), span_of(whole)) or part.size < trace.smallest
+        or len(viewers) == MOST_VIEWERS
+    ):
+        return None
+    cdef Handle view = new_tensor(trace)
+    view.hold(view_node(node, (*viewers, viewer), part))
+    return view
+
+
+cdef Handle of_array(Handle tensor, Viewer viewer, Trace trace):
+    cdef cnp.ndarray array = tensor.stored()
+    if tensor.scalar:
+        array = tensor.lent(False).copy()
+    result = viewer(array)
+    if trace is not None and not (
+        isinstance(result, cnp.ndarray) and spans_meet(span_of(result), span_of(array))
+    ):  # it has copied, perhaps too soon
+        if trace.prepare_read(array, False) | trace.runner.settle():
+            result = viewer(array)
+        trace.retained += result.nbytes
+    cdef Handle view = tensor_of(np.asarray(result), trace)
+    view.scalar = not isinstance(result, cnp.ndarray) or tensor.scalar and not view.array.ndim
+    return view
+
+
+cdef int share(Handle tensor, Handle source) except -1:
+    """Start a Tensor's life on the memory of another."""
+    cdef Trace trace = open_trace(source)
+    tensor.trace, tensor.number = trace, source.number
+    if trace is not None and source.array is None:
+        acquire(&trace.lock)
+        try:
+            if trace.is_open and source.lazy_node() is not None:
+                return tensor.hold(source.node)
+        finally:
+            release(&trace.lock)
+    tensor.array = source.stored()
+    return 0

@@ -1,0 +1,133 @@
+"""The one way out to NumPy: call it with arrays in place of Tensors, and adopt its results."""
+
+cimport cython
+cimport numpy as cnp
+
+from tensorops._core.dtypes cimport UNSUPPORTED, Cell, code_or_unsupported
+from tensorops._core.handle cimport element_of, open_trace, tensor_of
+from tensorops._core.journal cimport RAN_IN_NUMPY
+from tensorops._core.literals cimport store_scalar
+from tensorops._core.overlap cimport overlaps
+from tensorops._core.pacing cimport pacer
+from tensorops._core.trace cimport Trace
+from tensorops._core.trees cimport Mapper, is_container
+
+import numpy as np
+
+cnp.import_array()
+
+cdef enum:
+    WORTH_A_THREAD = 1 << 16  # elements, to a BLAS
+
+# Results through which nobody can reach an argument's memory.
+cdef tuple SELF_CONTAINED = (int, float, complex, str, bytes, type(None), np.generic, np.dtype)
+cdef type GENERIC = np.generic
+cdef set USING_BLAS = {np.matmul, np.dot, np.vdot, np.inner, np.tensordot, np.einsum, np.cov}
+
+
+@cython.final
+@cython.no_gc
+cdef class Loan(Mapper):
+    cdef Use use
+    cdef bint is_due  # the results are coming back
+    cdef bint has_tensors
+    cdef Trace trace
+    cdef list arguments  # by turns: an array, and the Tensor or array that was given for it
+    cdef Py_ssize_t largest
+
+    cdef object leaf(self, object value):
+        return self.adopt(value) if self.is_due else self.lend(value)
+
+    cdef object lend(self, object value):
+        array = value
+        if isinstance(value, Handle):
+            array = (<Handle>value).lent(self.use == MAY_WRITE)
+            self.has_tensors = True
+            self.trace = self.trace or open_trace(<Handle>value)
+        elif not isinstance(value, cnp.ndarray):
+            return self.map(value) if is_container(value) else value
+        self.arguments.append(array)
+        self.arguments.append(value)
+        self.largest = max(self.largest, cnp.PyArray_SIZE(<cnp.ndarray>array))
+        return array
+
+    cdef object adopt(self, object result):
+        cdef Cell cell
+        cdef int code
+        cdef Py_ssize_t i
+        if isinstance(result, GENERIC):
+            code = store_scalar(result, &cell)
+            return result if code == UNSUPPORTED else element_of(&cell, code, self.trace)
+        for i in range(0, len(self.arguments), 2):
+            if self.arguments[i] is result:  # such as out
+                return self.arguments[i + 1]
+        if type(result) is cnp.ndarray and code_or_unsupported(result.dtype) != UNSUPPORTED:
+            return self.adopt_array(result)
+        if not isinstance(result, SELF_CONTAINED):
+            self.expose_to(result)
+        return result
+
+    cdef object adopt_array(self, cnp.ndarray result):
+        cdef Py_ssize_t i
+        if cnp.PyArray_CHKFLAGS(result, cnp.NPY_ARRAY_OWNDATA):
+            if self.trace is not None:
+                self.trace.retained += cnp.PyArray_NBYTES(result)
+            return tensor_of(result, self.trace)
+        for i in range(0, len(self.arguments), 2):
+            given = self.arguments[i + 1]
+            if overlaps(result, self.arguments[i]):
+                if not isinstance(given, Handle):
+                    return tensor_of(result, None)
+                if (<Handle>given).scalar:  # which has no views
+                    return tensor_of(result.copy(), self.trace)
+                return tensor_of(result, open_trace(<Handle>given))
+        if self.trace is not None:
+            self.trace.retained += cnp.PyArray_NBYTES(result)
+        return tensor_of(result, self.trace)
+
+    cdef int expose_to(self, object result) except -1:
+        cdef Py_ssize_t i
+        for i in range(0, len(self.arguments), 2):
+            given = self.arguments[i + 1]
+            if isinstance(given, Handle) and (
+                not isinstance(result, cnp.ndarray) or overlaps(result, self.arguments[i])
+            ):
+                (<Handle>given).exposed(f"a {type(result).__name__}", False)
+        return 0
+
+
+cdef object hand_over(
+    object function, tuple args, dict kwargs, Use use, object name=None, Handle owner=None
+):
+    """Results are Tensors if an argument is one, or if there is an owner to take them."""
+    cdef Loan loan = Loan.__new__(Loan)
+    loan.use, loan.arguments = use, []
+    args = tuple([loan.lend(value) for value in args])
+    if kwargs:
+        kwargs = {key: loan.lend(value) for key, value in kwargs.items()}
+    if loan.trace is not None and use != QUIETLY_READS:
+        loan.trace.stop(RAN_IN_NUMPY, function if name is None else name)
+    if owner is not None and loan.trace is None:
+        loan.trace, loan.has_tensors = open_trace(owner), True
+        if loan.trace is not None:
+            loan.trace.observe()
+    if loan.largest >= WORTH_A_THREAD and has_own_threads(function if name is None else name):
+        pacer.rest()
+    result = function(*args, **kwargs) if kwargs else function(*args)
+    loan.is_due = True
+    return loan.map(result) if loan.has_tensors else result
+
+
+cdef bint has_own_threads(function) except -1:
+    """Our idle workers would spin on the cores that it needs."""
+    return function in USING_BLAS or getattr(function, "__module__", "") == "numpy.linalg"
+
+
+def through_numpy(function, /, *args, **kwargs):
+    """Have NumPy do what tensorops has no op for."""
+    return hand_over(function, args, kwargs, MAY_WRITE)
+
+
+def quietly(function, /, *args, **kwargs):
+    """Have NumPy move elements where it is the quicker. It writes to no argument."""
+    return hand_over(function, args, kwargs, QUIETLY_READS)

@@ -1,0 +1,55 @@
+"""The ops and views of a call, with numbers in place of its arrays, to be played on others.
+
+Batches, Dask's tasks and graphs all use it. Playing makes the very calls that the body made, so
+aliasing, broadcasting, memory order and errors come out as if the body had run again.
+"""
+
+cimport cython
+
+
+@cython.final
+cdef class Recording:
+    """With a refusal, ops are only noted, and whatever would spoil the recording raises that."""
+
+    def __init__(self, int arguments=0, refusal=None):
+        self.values, self.arguments, self.refusal = [None] * arguments, arguments, refusal
+        self.steps, self.inputs, self.outputs = [], list(range(arguments)), []
+
+    def __reduce__(self):
+        return Recording, (self.arguments,), (self.values, self.steps, self.inputs, self.outputs)
+
+    def __setstate__(self, state):
+        self.values, self.steps, self.inputs, self.outputs = state
+
+    cpdef int add_value(self, object constant=None) except -1:
+        """Return its number. Nothing else may change a constant."""
+        self.values.append(constant)
+        return len(self.values) - 1
+
+    cpdef int add_step(
+        self, object action, list sources, tuple options, int wanted, int target, int ndim
+    ) except -1:
+        """Return the result's number. A rank of -1 is not checked."""
+        cdef int result = self.add_value() if target < 0 else target
+        self.steps.append((action, sources, options, wanted, target, result, ndim, []))
+        return result
+
+    def make_input(self, int number):
+        """Have a constant given to each playing, after the earlier inputs, and return it."""
+        constant, self.values[number] = self.values[number], None
+        self.inputs.append(number)
+        return constant
+
+    def close(self, list outputs not None):
+        """Name the values to return. Others go after their last use, or they would be stored."""
+        self.outputs, seen = outputs, set(outputs)
+        for _, sources, _, _, _, result, _, dying in reversed(self.steps):
+            dying += {result, *sources} - seen
+            seen.update(dying)
+
+    cdef int spoil(self) except -1:
+        """The body has learnt something that may differ for other arrays."""
+        if self.refusal is not None:
+            raise self.refusal
+        self.spoilt = True
+        return 0

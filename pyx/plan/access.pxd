@@ -1,0 +1,6 @@
+from run.plan cimport Plan
+from tensorops._core.program cimport Program
+
+cdef void choose_access(Plan* plan, Program program, int k, bint fixed_order) noexcept
+cdef void pass_rows_as_scalars(Plan* plan) noexcept
+cdef void choose_prefetch(Plan* plan, int k) noexcept

@@ -1,0 +1,139 @@
+"""Turn runs of cheap instructions into chains, which keep the running value in registers.
+
+A value goes to memory only if it is needed after the accumulator has moved on: to a place that
+holds one strip if the chain itself is its last reader, and otherwise to its slot.
+"""
+
+from kernels.signatures cimport Chain
+from run.plan cimport DIRECT, Instruction
+from tensorops._core.isa cimport (
+    AS_SCALAR, CHAINS, IN_ACCUMULATOR, IN_MEMORY, NO_STEP, ChainType, Kernel,
+)
+
+cdef struct Linker:
+    Plan* plan
+    ChainType* type
+    int first, end  # the chain's instructions
+    Step* next_step
+    int operands  # that the latest step has so far
+    int slot, origin  # of the value in the accumulator
+    bint unsaved
+    Py_ssize_t ahead
+
+
+cdef inline void add_step(Linker* linker, int opcode) noexcept:
+    linker.next_step[0] = Step(opcode, [0, 0], [0, 0])
+    linker.next_step += 1
+    linker.operands = 0
+
+
+cdef void add_operand(Linker* linker, int slot, int origin, int stride) noexcept:
+    cdef Plan* plan = linker.plan
+    cdef Step* step = linker.next_step - 1
+    if origin >= linker.first and plan.instructions[origin].last_use < linker.end:
+        slot, stride = slot - plan.first_register + plan.slots, 0
+    step.slots[linker.operands], step.strides[linker.operands] = slot, stride
+    linker.operands += 1
+
+
+cdef void save(Linker* linker, int reader) noexcept:
+    """Store the accumulator if that instruction, or a later one, reads its value."""
+    if linker.unsaved and linker.plan.instructions[linker.origin].last_use >= reader:
+        add_step(linker, linker.type.store)
+        add_operand(linker, linker.slot, linker.origin, linker.type.size)
+        linker.unsaved = False
+
+
+cdef inline bint is_scalar(Instruction* instruction, int k) noexcept:
+    return instruction.scalars == k + 1 or k > 0 and (<Kernel>instruction.kernel).takes_parameters
+
+
+cdef int opcode_of(Instruction* instruction, int in_accumulator) noexcept:
+    cdef int form = 0, k
+    for k in range(instruction.count):
+        form |= (
+            IN_ACCUMULATOR if k == in_accumulator else
+            AS_SCALAR if is_scalar(instruction, k) else IN_MEMORY
+        ) << 2 * k
+    return (<Kernel>instruction.kernel).opcodes[instruction.chain_type][form]
+
+
+cdef inline bint holds(Linker* linker, Instruction* instruction, int k) noexcept:
+    return instruction.sources[k] == linker.slot and instruction.origins[k] == linker.origin
+
+
+cdef void fetch(Linker* linker, int slot) noexcept:
+    """Take over the prefetching of an operand, so that it goes on while the chain computes."""
+    cdef Plan* plan = linker.plan
+    if linker.ahead and slot < plan.inputs + plan.outputs and plan.operands[slot].lines_ahead:
+        if plan.operands[slot].access == DIRECT:
+            plan.operands[slot].lines_ahead = 0
+            add_step(linker, linker.type.fetch)
+            add_operand(linker, slot, -1, plan.operands[slot].itemsize)
+
+
+cdef bint link(Linker* linker, int i) noexcept:
+    """Add the instruction's steps; return False if it has none for these operands."""
+    cdef Instruction* instruction = &linker.plan.instructions[i]
+    cdef bint stores = (<Kernel>instruction.kernel).stores[instruction.chain_type]
+    cdef int chosen = -1, held = 0, k
+    for k in reversed(range(instruction.count)):
+        fetch(linker, instruction.sources[k])
+        held += holds(linker, instruction, k)
+        if opcode_of(instruction, k) != NO_STEP and (
+            chosen < 0 or holds(linker, instruction, k) or not holds(linker, instruction, chosen)
+            and not is_scalar(instruction, k)
+        ):
+            chosen = k
+    fetch(linker, instruction.target)
+    if opcode_of(instruction, chosen) == NO_STEP:
+        return False
+    if chosen < 0 or not holds(linker, instruction, chosen) or held > 1:
+        save(linker, i)
+    elif not stores:
+        save(linker, i + 1)
+    if chosen >= 0 and not holds(linker, instruction, chosen):
+        linker.slot, linker.origin = instruction.sources[chosen], instruction.origins[chosen]
+        linker.unsaved = False
+        if is_scalar(instruction, chosen):
+            add_step(linker, linker.type.splat)
+            add_operand(linker, linker.slot, linker.origin, 0)
+        else:
+            add_step(linker, linker.type.load)
+            add_operand(linker, linker.slot, linker.origin, linker.type.size)
+    add_step(linker, opcode_of(instruction, chosen))
+    for k in range(instruction.count):
+        if k != chosen:
+            add_operand(
+                linker, instruction.sources[k], instruction.origins[k],
+                0 if is_scalar(instruction, k) else instruction.sizes[k],
+            )
+    if stores:
+        add_operand(linker, instruction.target, i, instruction.itemsize)
+    else:
+        linker.slot, linker.origin, linker.unsaved = instruction.target, i, True
+    return True
+
+
+cdef int link_chains(Plan* plan, Step* steps, Py_ssize_t ahead) noexcept:
+    """Return how many instructions fewer a block now runs."""
+    cdef Instruction* head
+    cdef Linker linker
+    cdef int first, end = 0, saved = 0, i
+    while end < plan.length:
+        first, head = end, &plan.instructions[end]
+        while end < plan.length and plan.instructions[end].chain_type == head.chain_type:
+            end += 1
+        if head.chain_type < 0 or end - first < 2 or plan.block < CHAINS[head.chain_type].strip:
+            continue
+        linker = Linker(plan, &CHAINS[head.chain_type], first, end, steps, 0, -1, -1, False, ahead)
+        for i in range(first, end):
+            if not link(&linker, i):
+                break
+        else:
+            save(&linker, end)
+            head.chain = Chain(steps, linker.next_step - steps, ahead)
+            head.chain_loop, head.strip, head.span = linker.type.loop, linker.type.strip, end - first
+            steps, saved = linker.next_step, saved + head.span - 1
+            plan.strip = max(plan.strip, head.strip)
+    return saved

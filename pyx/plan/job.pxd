@@ -1,0 +1,18 @@
+from run.plan cimport Plan
+from tensorops._core.program cimport Program
+
+
+cdef class Job:
+    cdef Plan plan
+    cdef Program program
+    cdef list arrays  # inputs, outputs and the reductions' results
+
+
+cdef class Runner:
+    cdef int run(self, Job job) except -1
+    cdef int settle(self) except -1
+
+
+cdef Runner AT_ONCE
+
+cdef Job plan_job(Program program, list arrays, tuple shape)

@@ -1,0 +1,115 @@
+"""Bind a program to arrays."""
+
+cimport cython
+cimport numpy as cnp
+from cpython.mem cimport PyMem_Free
+from libc.stdint cimport uint64_t
+from libc.string cimport memcpy, memset
+
+from kernels.signatures cimport Step
+from run.plan cimport Axis, Instruction, Operand, Reduction
+from tensorops._core.chaining cimport MOST_STEPS
+from tensorops._core.dtypes cimport TYPES, code_of
+from tensorops._core.execute cimport run_plan
+from tensorops._core.isa cimport GATHER, SCATTER, SWAP
+from tensorops._core.program cimport Reducer
+from tensorops._core.schedule cimport schedule
+from tensorops._core.system cimport allocated
+
+cnp.import_array()
+
+
+@cython.final
+@cython.no_gc
+cdef class Job:
+    """One pass over memory, ready to run without the GIL."""
+
+    def __dealloc__(self):
+        PyMem_Free(self.plan.axes)  # which heads one allocation for all the tables
+        PyMem_Free(self.plan.partials)
+
+    def describe(self):
+        """The shapes on one line, and then the instructions."""
+        shapes = [str(array.shape) for array in self.arrays]
+        inputs = ", ".join(shapes[:self.plan.inputs]) or "scalars"
+        title = f"{inputs} -> {', '.join(shapes[self.plan.inputs:])}"
+        return "\n  ".join([title, *self.program.listing(self.arrays)])
+
+
+cdef class Runner:
+    """What becomes of planned jobs. This one runs them; others also list them, or wait."""
+
+    cdef int run(self, Job job) except -1:
+        return run_plan(&job.plan)
+
+    cdef int settle(self) except -1:
+        """Finish every job, since their arrays are about to be used."""
+        return 0
+
+
+AT_ONCE = Runner()
+
+
+cdef Job plan_job(Program program, list arrays, tuple shape):
+    """An input may share memory with an output only element for element."""
+    cdef Job job = Job.__new__(Job)
+    cdef Plan* plan = &job.plan
+    cdef Py_ssize_t size = 1
+    cdef int k
+    job.program, job.arrays = program, arrays
+    cdef Step* steps = allocate_tables(plan, program, len(shape))
+    cdef uint64_t reduced = (<Reducer>program.reducers[0]).axes if plan.results else 0
+    for k in range(plan.ndim):
+        plan.axes[k].length, plan.axes[k].reduced = shape[k], reduced >> k & 1
+        size *= plan.axes[k].length
+    for k in range(program.operands):
+        describe_operand(plan, k, <cnp.ndarray>arrays[k])
+    for k in range(plan.results):
+        plan.reductions[k] = (<Reducer>program.reducers[k]).kernels
+        plan.reductions[k].slot = program.reduced[k]
+    if size:
+        schedule(plan, program, size, steps)
+    return job
+
+
+cdef Step* allocate_tables(Plan* plan, Program program, int ndim) except NULL:
+    """Return the room for the steps of chains."""
+    cdef int axis, count = program.operands
+    plan.inputs, plan.outputs, plan.results = program.inputs, program.outputs, len(program.reducers)
+    plan.ndim, plan.length, plan.constants = ndim, program.length, program.constants
+    plan.first_register, plan.slots = program.first_register, program.slots
+    cdef size_t zeroed = ndim * (sizeof(Axis) + count * sizeof(Py_ssize_t)) + count * sizeof(Operand)
+    plan.axes = <Axis*>memset(allocated(
+        zeroed + plan.results * sizeof(Reduction) + plan.length * sizeof(Instruction)
+        + (MOST_STEPS * plan.length + count) * sizeof(Step)
+    ), 0, zeroed)
+    plan.operands = <Operand*>(plan.axes + ndim)
+    for axis in range(ndim):
+        plan.axes[axis].strides = <Py_ssize_t*>(plan.operands + count) + axis * count
+    plan.reductions = <Reduction*>(<char*>plan.axes + zeroed)
+    plan.instructions = <Instruction*>(plan.reductions + plan.results)
+    memcpy(plan.instructions, program.instructions, plan.length * sizeof(Instruction))
+    return <Step*>(plan.instructions + plan.length)
+
+
+cdef int describe_operand(Plan* plan, int k, cnp.ndarray array) except -1:
+    cdef Operand* operand = &plan.operands[k]
+    cdef int i = array.ndim - 1, axis, part
+    cdef bint lacks_reduced = k >= plan.inputs + plan.outputs and array.ndim < plan.ndim
+    operand.data, operand.itemsize = array.data, cnp.PyArray_ITEMSIZE(array)
+    operand.aligned = cnp.PyArray_ISALIGNED(array)
+    operand.move = GATHER[operand.itemsize] if k < plan.inputs else SCATTER[operand.itemsize]
+    if not cnp.PyArray_ISNOTSWAPPED(array):
+        part = TYPES[TYPES[code_of(array.descr)].part].size
+        operand.swap, operand.parts = SWAP[part], operand.itemsize // part
+    for axis in reversed(range(plan.ndim)):
+        if i < 0 or lacks_reduced and plan.axes[axis].reduced:
+            continue
+        if array.shape[i] != 1:
+            if array.shape[i] != plan.axes[axis].length:
+                break
+            plan.axes[axis].strides[k] = array.strides[i]
+        i -= 1
+    if i >= 0:  # only code that reshapes an array in place can come here
+        raise ValueError("an operand's shape changed during the call")
+    return 0

@@ -1,0 +1,30 @@
+cimport numpy as cnp
+
+cdef struct Span:  # the bytes from low up to, but without, high
+    size_t low
+    size_t high
+
+cdef bint same_elements(cnp.ndarray a, cnp.ndarray b) noexcept
+cdef bint same_view(cnp.ndarray a, cnp.ndarray b) noexcept
+cpdef bint overlaps(cnp.ndarray a, cnp.ndarray b) except -1
+cdef bint repeats_elements(cnp.ndarray array) except -1
+cpdef check_destination(cnp.ndarray array)
+
+
+cdef inline bint spans_meet(Span a, Span b) noexcept:
+    return max(a.low, b.low) < min(a.high, b.high)
+
+
+cdef inline Span span_of(cnp.ndarray array) noexcept:
+    cdef size_t low = <size_t>array.data, high = low + cnp.PyArray_ITEMSIZE(array)
+    cdef Py_ssize_t reach
+    cdef int axis
+    for axis in range(array.ndim):
+        if array.shape[axis] == 0:
+            return Span(0, 0)
+        reach = (array.shape[axis] - 1) * array.strides[axis]
+        if reach < 0:
+            low += reach
+        else:
+            high += reach
+    return Span(low, high)

@@ -1,0 +1,30 @@
+from libc.stdint cimport uint64_t
+
+from run.plan cimport Instruction, Reduction
+
+cdef enum:
+    FOREVER = 0x7fffffff  # as the last use of a value
+
+
+cdef class Reducer:
+    cdef str name
+    cdef Reduction kernels
+    cdef float cost  # nanoseconds an element
+    cdef uint64_t axes  # a bit for each reduced axis
+    cdef bint keepdims
+
+
+cdef class Program:
+    cdef int inputs, outputs, operands, first_register, slots  # see Plan
+    cdef Instruction* instructions
+    cdef int length
+    cdef char** constants
+    cdef list owners  # of the constants, and of what instructions point to
+    cdef list reducers
+    cdef int* reduced  # the slot that each reducer folds
+    cdef int* last_use  # by slot: the last instruction to read an input, or that writes an output
+    cdef int widest  # the largest item size
+    cdef bint folds_rows
+    cdef float cost  # nanoseconds an element
+
+    cdef list listing(self, list arrays)

@@ -1,0 +1,205 @@
+"""Decide how a pass goes through memory: its order, its blocks and its tasks."""
+
+from libc.string cimport memcpy
+
+from base.intrinsics cimport CAN_STREAM, cache_aligned
+from kernels.signatures cimport STATE_FIELDS
+from run.plan cimport BUFFERED, STREAMED, Axis, operand_count
+from tensorops._core.access cimport choose_access, choose_prefetch, pass_rows_as_scalars
+from tensorops._core.chaining cimport link_chains
+from tensorops._core.dtypes cimport MAX_DIMS
+from tensorops._core.pacing cimport task_cost
+from tensorops._core.system cimport allocated
+from tensorops._core.tiling cimport (
+    adopt_pitches, crosswise_axis, cut, group_reduced, has_pitches, is_contiguous, merge,
+    sort_by_memory,
+)
+
+cdef enum:
+    # In bytes. All of a block's values should stay in the first-level cache.
+    WORKING_SET = 32 * 1024
+    SMALLEST_BUFFER = 2048
+    LARGEST_BUFFER = 8192
+    LONGEST_GAPPED_ROW = 3072
+    WORTH_PREFETCHING = 4 << 20
+    # In elements.
+    VECTOR = 256  # a whole number of any chain's strips
+    CROSSWISE_BLOCK = 4096
+    LONGEST_FOLDED_ROW = 16384
+    ROW_OF_ITS_OWN = 512
+    MOST_PREFETCHING_STAGES = 16
+
+
+cdef int schedule(Plan* plan, Program program, Py_ssize_t size, Step* steps) except -1:
+    """Complete a plan that has its axes, operands and reductions; size is not 0."""
+    cdef bint fixed_order = False
+    cdef double traffic = 0
+    cdef int k
+    for k in range(plan.results):
+        fixed_order |= plan.reductions[k].ordered
+    order_axes(plan, fixed_order, program.folds_rows)
+    for k in range(plan.inputs + plan.outputs):
+        traffic += bytes_of(plan, k)
+    plan.streams = CAN_STREAM and plan.outputs and traffic >= BEYOND_CACHE
+    cut_blocks(plan, program, fixed_order)
+    if program.folds_rows:
+        order_row_folds(plan, size)
+    plan.cost, plan.strip = program.cost, 1
+    for k in range(program.operands):
+        choose_access(plan, program, k, fixed_order)
+    # The hardware keeps up with a lone fold.
+    if traffic >= WORTH_PREFETCHING and plan.length:
+        plan_prefetching(plan, steps)
+    else:
+        link_chains(plan, steps, 0)
+    plan.block_cost = plan.cost * plan.block
+    plan.cost *= size
+    return cut_tasks(plan)
+
+
+cdef void order_axes(Plan* plan, bint fixed_order, bint folds_rows) noexcept:
+    """Follow the outputs' memory, else the inputs'; an ordered fold follows its shape alone."""
+    cdef Axis[MAX_DIMS] axes
+    cdef int[MAX_DIMS] order
+    cdef int ndim = plan.ndim, first = plan.inputs if plan.outputs else 0, axis
+    cdef int last = 0 if fixed_order or folds_rows else plan.inputs + plan.outputs
+    sort_by_memory(plan.axes, order, ndim, first, last)
+    group_reduced(plan.axes, order, ndim)
+    memcpy(axes, plan.axes, ndim * sizeof(Axis))
+    plan.ndim = 0
+    for axis in order[:ndim]:
+        if axes[axis].length > 1:
+            plan.axes[plan.ndim] = axes[axis]
+            plan.ndim += 1
+    if not fixed_order:
+        ndim = plan.ndim
+        plan.ndim = merge(plan.axes, ndim - folds_rows, operand_count(plan))
+        if folds_rows:
+            plan.axes[plan.ndim] = plan.axes[ndim - 1]
+            plan.ndim += 1
+
+
+cdef double bytes_of(Plan* plan, int k) noexcept:
+    cdef double total = plan.operands[k].itemsize
+    cdef int i
+    for i in range(plan.ndim):
+        total *= plan.axes[i].length if plan.axes[i].strides[k] else 1
+    return total
+
+
+cdef bint is_one_chain(Plan* plan) noexcept:
+    cdef int i
+    for i in range(plan.length):
+        if plan.instructions[i].chain_type != max(plan.instructions[0].chain_type, 0):
+            return False
+    return plan.length > 1
+
+
+cdef Py_ssize_t block_length(Plan* plan, Program program) noexcept:
+    cdef int values = program.operands + plan.slots - plan.first_register
+    # A lone kernel waits on memory, and small blocks interleave its reads and writes best.
+    cdef Py_ssize_t buffer = SMALLEST_BUFFER if plan.streams and plan.length == 1 else LARGEST_BUFFER
+    if is_one_chain(plan):  # which reads each operand once, and keeps its values in strips
+        values = plan.outputs + plan.results + 2
+    while buffer > SMALLEST_BUFFER and buffer * values > WORKING_SET:
+        buffer //= 2
+    return buffer // program.widest
+
+
+cdef void cut_blocks(Plan* plan, Program program, bint fixed_order) noexcept:
+    cdef Py_ssize_t block = block_length(plan, program), reach = 0
+    cdef Axis* last = &plan.axes[max(plan.ndim - 1, 0)]
+    cdef int crosswise = -1, i
+    if fixed_order:
+        cut(plan.axes, plan.ndim, SUM_BLOCK, SUM_VECTOR, -1, False)
+    elif program.folds_rows:
+        block = last.length if last.length >= ROW_OF_ITS_OWN else max(block, last.length)
+        cut(plan.axes, plan.ndim, block, VECTOR, -1, False)
+    else:
+        for i in range(plan.inputs + plan.outputs):
+            crosswise = max(crosswise, crosswise_axis(plan.axes, plan.ndim, i))
+        if crosswise < 0 and not plan.results:
+            reach = cut_through_gaps(plan, program, block)
+        if not reach:
+            block = block if crosswise < 0 else CROSSWISE_BLOCK
+            cut(plan.axes, plan.ndim, block, VECTOR, crosswise, not plan.results)
+    # A lone fold needs no registers, so it can read whole rows. Its order stays the same.
+    if not plan.length and plan.ndim and crosswise < 0 and not last.reduced and last.tiles > 1:
+        cut(last, 1, LONGEST_FOLDED_ROW, SUM_VECTOR, -1, False)
+    plan.tiles = plan.steps = plan.block = plan.kept_block = plan.kept_size = plan.reduced_size = 1
+    for i in range(plan.ndim):
+        plan.block *= plan.axes[i].tile
+        if plan.axes[i].reduced:
+            plan.steps *= plan.axes[i].tiles
+            plan.reduced_size *= plan.axes[i].length
+        else:
+            plan.tiles *= plan.axes[i].tiles
+            plan.kept_block *= plan.axes[i].tile
+            plan.kept_size *= plan.axes[i].length
+    plan.gapped = reach > 0
+    # The last row's gap counts too, since bytes are swapped by whole pitches.
+    plan.buffer_size = cache_aligned((2 * reach if reach else plan.block) * program.widest)
+    plan.block = max(plan.block, reach)
+    plan.state_stride = cache_aligned(8 * plan.kept_block) if plan.results else 0
+
+
+cdef Py_ssize_t cut_through_gaps(Plan* plan, Program program, Py_ssize_t block) noexcept:
+    """Slices of like arrays have like strides, so their short rows can be computed as one run.
+
+    Return the reach of a block if that spares more copies than it costs, else 0.
+    """
+    cdef Py_ssize_t reach = 0
+    cdef int gain = 0, k
+    if plan.ndim < 2 or plan.axes[plan.ndim - 1].length * program.widest > LONGEST_GAPPED_ROW:
+        return 0
+    cut(plan.axes, plan.ndim, block, 1, -1, False)
+    for k in range(plan.inputs):
+        reach = reach or adopt_pitches(plan.axes, plan.ndim, k, plan.operands[k].itemsize)
+    for k in range(plan.inputs + plan.outputs if reach else 0):
+        gain += k < plan.inputs and has_pitches(plan.axes, plan.ndim, k, plan.operands[k].itemsize)
+        gain -= is_contiguous(plan.axes, plan.ndim, k, plan.operands[k].itemsize)
+    return reach if gain > 0 else 0
+
+
+cdef Py_ssize_t steps_per_segment(Py_ssize_t steps, Py_ssize_t results) noexcept:
+    cdef Py_ssize_t most = MOST_SEGMENTS // ((results - 1) // SUM_BLOCK + 1)
+    return (steps - 1) // max(min(steps // FEWEST_STEPS, most), 1) + 1
+
+
+cdef void order_row_folds(Plan* plan, Py_ssize_t size) noexcept:
+    """Fold a row in the steps and segments that it would have in a pass of its own."""
+    plan.row = plan.axes[plan.ndim - 1].length
+    plan.row_step = plan.row if plan.row <= LONGEST_WHOLE_SUM else SUM_BLOCK
+    plan.row_segment = plan.row_step * steps_per_segment(
+        (plan.row - 1) // plan.row_step + 1, size // plan.row
+    )
+    plan.state_stride = max(plan.state_stride, <Py_ssize_t>cache_aligned(8 * plan.block // plan.row))
+    if plan.block == plan.row:
+        pass_rows_as_scalars(plan)
+
+
+cdef void plan_prefetching(Plan* plan, Step* steps) noexcept:
+    """Share a later block's cache lines out among the stages, or leave them to a lone chain."""
+    cdef int stages = plan.length + plan.results, k
+    for k in range(plan.inputs + plan.outputs):
+        choose_prefetch(plan, k)
+        stages += plan.operands[k].access == BUFFERED or plan.operands[k].access == STREAMED
+    stages -= link_chains(plan, steps, 2 * plan.block if is_one_chain(plan) else 0)
+    plan.prefetching_stages = min(stages, MOST_PREFETCHING_STAGES)
+    for k in range(plan.inputs + plan.outputs):
+        plan.operands[k].lines_ahead += plan.prefetching_stages - 1
+        plan.operands[k].lines_ahead //= plan.prefetching_stages
+
+
+cdef int cut_tasks(Plan* plan) except -1:
+    plan.steps_per_segment = steps_per_segment(plan.steps, plan.kept_size)
+    plan.segments = (plan.steps - 1) // plan.steps_per_segment + 1
+    plan.tiles_per_task = 1
+    if plan.segments > 1:
+        plan.partials = <char*>allocated(
+            plan.tiles * plan.segments * plan.results * STATE_FIELDS * plan.state_stride
+        )
+    else:
+        plan.tiles_per_task += <Py_ssize_t>(task_cost(plan.cost) * (plan.tiles / plan.cost))
+    plan.tasks = ((plan.tiles - 1) // plan.tiles_per_task + 1) * plan.segments
+    return 0

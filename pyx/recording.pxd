@@ -1,4 +1,0 @@
-from tensorops._core.ops cimport Op
-from tensorops._core.trace cimport Trace
-
-cdef object record(Trace trace, Op op, list operands, tuple options, int wanted, object out)

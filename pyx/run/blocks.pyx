@@ -1,0 +1,287 @@
+"""What a worker does with a block: load, run the instructions, then store or fold."""
+
+from libc.stdint cimport uint64_t
+from libc.string cimport memcpy, memset
+
+from base.intrinsics cimport (
+    CACHE_LINE, atomic_load, atomic_store, cache_aligned, fetch_into_second_level,
+    finish_streaming, stream,
+)
+from kernels.signatures cimport LARGEST_STRIP, STATE_FIELDS, Folding
+from run.boxes cimport Box, corner, transfer
+from run.instructions cimport call, finish, run_instruction
+from run.plan cimport (
+    BUFFERED, DIRECT, IN_PLACE, PANELLED, STREAMED, Axis, Operand, operand_count, panel_extent,
+)
+from tensorops._core.team cimport interrupted
+
+cdef struct Cursor:  # a worker's state for one operand
+    char* buffer
+    char* corner  # of the current block
+    char* loaded  # the corner of the box that an input's buffer holds
+    uint64_t loaded_ragged
+
+cdef struct Workspace:
+    Plan* plan
+    char** slots
+    Cursor* cursors
+    char* states  # two to spare, then one for each reduction
+    Box block
+    int stage
+    Py_ssize_t size  # of the block as kernels see it
+    Folding folding  # and as folds do
+
+
+cdef inline int register_count(Plan* plan) noexcept nogil:
+    return plan.slots - plan.first_register
+
+
+cdef size_t header_size(Plan* plan) noexcept nogil:
+    return cache_aligned(
+        sizeof(Workspace) + (plan.slots + register_count(plan)) * sizeof(char*)
+        + operand_count(plan) * sizeof(Cursor)
+    )
+
+
+cdef inline size_t state_size(Plan* plan) noexcept nogil:
+    return STATE_FIELDS * plan.state_stride
+
+
+cdef size_t scratch_size(Plan* plan) noexcept nogil:
+    cdef size_t size = register_count(plan) * (plan.buffer_size + LARGEST_STRIP)
+    cdef int k
+    for k in range(operand_count(plan)):
+        size += plan.operands[k].buffer_size
+    return header_size(plan) + size + (2 + plan.results) * state_size(plan)
+
+
+cdef Workspace* workspace_for(Plan* plan, Worker* worker) noexcept nogil:
+    cdef Workspace* space = <Workspace*>worker.scratch
+    if space.plan == plan:
+        return space
+    cdef char* free = worker.scratch + header_size(plan)
+    cdef int operands = operand_count(plan), slot
+    space.plan, space.slots = plan, <char**>(space + 1)
+    space.cursors = <Cursor*>(space.slots + plan.slots + register_count(plan))
+    for slot in range(plan.slots + register_count(plan)):
+        space.slots[slot] = free
+        if slot < operands:
+            space.cursors[slot] = Cursor(free, NULL, NULL, 0)
+            if plan.gapped and slot < plan.inputs:  # stray subnormals in the gaps would be slow
+                memset(free, 0, plan.operands[slot].buffer_size)
+            free += plan.operands[slot].buffer_size
+        elif slot < plan.first_register:
+            space.slots[slot] = plan.constants[slot - operands]
+        else:
+            free += plan.buffer_size if slot < plan.slots else LARGEST_STRIP
+    space.states = free
+    space.folding.stride, space.folding.count = plan.state_stride, plan.reduced_size
+    return space
+
+
+cdef void seek(Workspace* space, Py_ssize_t tile, Py_ssize_t step) noexcept nogil:
+    cdef Py_ssize_t[2] index = [tile, step]
+    cdef Py_ssize_t reach = 1
+    cdef Folding* shape = &space.folding
+    cdef Axis* axis
+    cdef bint inside = True
+    cdef int i
+    shape.outer = shape.rows = shape.columns = 1
+    space.block.ragged = 0
+    for i in reversed(range(space.plan.ndim)):
+        axis = &space.plan.axes[i]
+        if axis.tiles == 1:
+            space.block.start[i] = 0
+        elif index[axis.reduced] < axis.tiles:
+            space.block.start[i], index[axis.reduced] = index[axis.reduced] * axis.tile, 0
+        else:
+            space.block.start[i] = index[axis.reduced] % axis.tiles * axis.tile
+            index[axis.reduced] //= axis.tiles
+        space.block.extent[i] = min(axis.tile, axis.length - space.block.start[i])
+        space.block.ragged |= <uint64_t>(space.block.extent[i] < axis.tile) << i
+        reach += (space.block.extent[i] - 1) * axis.pitch
+        if axis.reduced:
+            shape.rows *= space.block.extent[i]
+            inside = False
+        elif inside:
+            shape.columns *= space.block.extent[i]
+        else:
+            shape.outer *= space.block.extent[i]
+    space.size = reach if space.plan.gapped else shape.outer * shape.rows * shape.columns
+
+
+cdef inline void load(Workspace* space, Box* box, int k) noexcept nogil:
+    """A broadcast input is often the same in block after block, and is then gathered once."""
+    cdef Cursor* cursor = &space.cursors[k]
+    cdef char* source = corner(space.plan, box, k)
+    if cursor.loaded != source or cursor.loaded_ragged != box.ragged:
+        transfer(space.plan, box, k, cursor.buffer)
+        cursor.loaded, cursor.loaded_ragged = source, box.ragged
+
+
+cdef char* load_from_panel(Workspace* space, int k) noexcept nogil:
+    cdef Plan* plan = space.plan
+    cdef Operand* operand = &plan.operands[k]
+    cdef Py_ssize_t stride = operand.itemsize, offset = 0, extent
+    cdef Box panel
+    cdef int i
+    panel.ragged = 0
+    for i in reversed(range(plan.ndim)):
+        extent = panel_extent(plan, &operand.panel, i)
+        stride += operand.panel.padding * operand.itemsize if i == operand.panel.axis else 0
+        panel.start[i] = space.block.start[i] - space.block.start[i] % extent
+        panel.extent[i] = min(extent, plan.axes[i].length - panel.start[i])
+        panel.ragged |= <uint64_t>(panel.extent[i] < extent) << i
+        offset += (space.block.start[i] - panel.start[i]) * stride
+        stride *= panel.extent[i]
+    load(space, &panel, k)
+    return space.cursors[k].buffer + offset
+
+
+cdef inline void prefetch(Workspace* space) noexcept nogil:
+    """A share of a later block: asked for a few lines at a time, it arrives during the work."""
+    cdef Operand* operand
+    cdef char* ahead
+    cdef Py_ssize_t line
+    cdef int stage = space.stage, k
+    if stage >= space.plan.prefetching_stages:
+        return
+    space.stage += 1
+    for k in range(space.plan.inputs + space.plan.outputs):
+        operand = &space.plan.operands[k]
+        ahead = space.cursors[k].corner + operand.ahead
+        for line in range(stage * operand.lines_ahead, (stage + 1) * operand.lines_ahead):
+            fetch_into_second_level(ahead + line * CACHE_LINE)
+
+
+cdef inline bint lies_open(Workspace* space, int k) noexcept nogil:
+    """Whether the kernels use the operand where it lies."""
+    cdef Plan* plan = space.plan
+    return plan.operands[k].access == DIRECT or (
+        plan.operands[k].access == IN_PLACE and space.size & (plan.strip - 1) == 0
+    )
+
+
+cdef inline void load_block(Workspace* space) noexcept nogil:
+    cdef Plan* plan = space.plan
+    cdef int k
+    for k in range(plan.inputs + plan.outputs):
+        space.cursors[k].corner = corner(plan, &space.block, k)
+        space.slots[k] = space.cursors[k].corner if lies_open(space, k) else space.cursors[k].buffer
+    for k in range(plan.inputs):
+        if plan.operands[k].access == PANELLED:
+            space.slots[k] = load_from_panel(space, k)
+        elif plan.operands[k].access == BUFFERED:
+            prefetch(space)
+            load(space, &space.block, k)
+
+
+cdef inline bint compute_block(Workspace* space) noexcept nogil:
+    """Return whether later steps could change nothing."""
+    cdef Plan* plan = space.plan
+    cdef bint decided = not plan.outputs
+    cdef int k = 0
+    while k < plan.length:
+        prefetch(space)
+        k += run_instruction(plan, &plan.instructions[k], space.slots, space.size, space.states)
+    for k in range(plan.results):
+        prefetch(space)
+        decided &= call(
+            plan.reductions[k].fold, state_of(space, k), space.slots[plan.reductions[k].slot],
+            result_count(space), &space.folding,
+        )
+    space.folding.rows_before += space.folding.rows
+    return decided
+
+
+cdef inline void store_block(Workspace* space) noexcept nogil:
+    cdef Plan* plan = space.plan
+    cdef int k
+    for k in range(plan.inputs, plan.inputs + plan.outputs):
+        prefetch(space)
+        if plan.operands[k].access == STREAMED:
+            stream(space.cursors[k].corner, space.slots[k], space.size * plan.operands[k].itemsize)
+        elif not lies_open(space, k):
+            transfer(plan, &space.block, k, space.slots[k])
+
+
+cdef inline Py_ssize_t result_count(Workspace* space) noexcept nogil:
+    return space.folding.outer * space.folding.columns
+
+
+cdef inline char* state_of(Workspace* space, int k) noexcept nogil:
+    return space.states + (2 + k) * state_size(space.plan)
+
+
+cdef inline char* partial_of(Plan* plan, Py_ssize_t task, int k) noexcept nogil:
+    return plan.partials + (task * plan.results + k) * state_size(plan)
+
+
+cdef void start_states(Workspace* space) noexcept nogil:
+    cdef int k
+    space.folding.rows_before = 0
+    for k in range(space.plan.results):
+        call(
+            space.plan.reductions[k].start, state_of(space, k), NULL, result_count(space),
+            &space.folding,
+        )
+
+
+cdef void store_results(Workspace* space) noexcept nogil:
+    cdef Plan* plan = space.plan
+    cdef int k, slot
+    for k in range(plan.results):
+        slot = plan.inputs + plan.outputs + k
+        finish(
+            &plan.reductions[k], space.slots[slot], state_of(space, k), space.states,
+            result_count(space), &space.folding,
+        )
+        transfer(plan, &space.block, slot, space.slots[slot])
+
+
+cdef void run_task(Plan* plan, Worker* worker, Py_ssize_t task) noexcept nogil:
+    cdef Workspace* space = workspace_for(plan, worker)
+    cdef Py_ssize_t first_tile = task // plan.segments * plan.tiles_per_task, tile, step
+    cdef Py_ssize_t first_step = task % plan.segments * plan.steps_per_segment
+    cdef bint decided
+    for tile in range(first_tile, min(first_tile + plan.tiles_per_task, plan.tiles)):
+        for step in range(first_step, min(first_step + plan.steps_per_segment, plan.steps)):
+            seek(space, tile, step)
+            if step == first_step:
+                start_states(space)
+            if atomic_load(&plan.decided) or step > first_step and (
+                interrupted(worker, plan.block_cost)
+            ):
+                break
+            space.stage = 0
+            load_block(space)
+            decided = compute_block(space)
+            store_block(space)
+            if decided:
+                if plan.tiles == 1:
+                    atomic_store(&plan.decided, True)
+                break
+        if plan.segments == 1:
+            store_results(space)
+        else:
+            memcpy(partial_of(plan, task, 0), state_of(space, 0), plan.results * state_size(plan))
+    if plan.streams:
+        finish_streaming()
+
+
+cdef void merge_segments(Plan* plan, Worker* worker, Py_ssize_t tile) noexcept nogil:
+    """Finish a tile whose segments have all run, taking them in order."""
+    cdef Workspace* space = workspace_for(plan, worker)
+    cdef Py_ssize_t segment
+    cdef int k
+    seek(space, tile, 0)
+    start_states(space)
+    for segment in range(plan.segments):
+        space.folding.rows_before = segment
+        for k in range(plan.results):
+            call(
+                plan.reductions[k].merge, state_of(space, k),
+                partial_of(plan, tile * plan.segments + segment, k), result_count(space),
+                &space.folding,
+            )
+    store_results(space)

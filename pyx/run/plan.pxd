@@ -1,0 +1,108 @@
+"""What the executor needs to know of a pass, as plain C."""
+
+from kernels.signatures cimport MOST_SOURCES, Chain, Loop, Move
+
+cdef struct Axis:
+    Py_ssize_t length
+    Py_ssize_t* strides  # by operand
+    bint reduced
+    Py_ssize_t tile  # a block's extent
+    Py_ssize_t tiles
+    Py_ssize_t pitch  # elements from one index to the next in a block with gaps; 0 if dense
+
+# How the kernels reach an operand's part of a block.
+cdef enum Access:
+    BUFFERED  # gathered into a buffer, or scattered from one
+    DIRECT  # where it lies
+    IN_PLACE  # an output that is an input too: buffered where a chain would do a strip twice
+    STREAMED  # a contiguous output, copied from a buffer past the caches
+    PANELLED  # a transposed input, gathered for many blocks at once
+
+# A box of consecutive blocks: several tiles along one axis, and all of the axes that move faster.
+cdef struct Panel:
+    int axis
+    Py_ssize_t depth
+    Py_ssize_t padding  # elements between its rows
+
+cdef struct Operand:
+    char* data
+    int itemsize
+    int parts  # whose bytes swap separately
+    bint aligned
+    Loop swap  # null in native byte order
+    Move move
+    Access access
+    Py_ssize_t buffer_size
+    Panel panel
+    # What to prefetch: this many cache lines a stage, from this offset to the block's corner.
+    Py_ssize_t lines_ahead, ahead
+
+cdef struct Reduction:  # see kernels/folds.pxd
+    Loop start, fold, merge, finish
+    Loop cast  # from the totals to the result's dtype
+    bint ordered
+    int slot, itemsize  # of what it folds
+
+cdef enum Action:
+    APPLY  # a kernel to each element
+    APPLY_TO_ROWS  # a kernel to values that have one element for each row of the block
+    FOLD_ROWS  # each row to one element
+    REPEAT  # each row's element along it
+
+cdef struct Instruction:
+    Action action
+    Loop loop
+    int scalars
+    int target  # a slot
+    int count
+    int[MOST_SOURCES] sources  # slots
+    int[MOST_SOURCES] origins  # the instruction that computed each, or -1
+    int[MOST_SOURCES] sizes
+    int code  # of the result
+    int last_use  # the last instruction to read the result
+    void* kernel  # kernels live as long as the process
+    Reduction* reduction  # of FOLD_ROWS
+    Move repeat  # of REPEAT
+    int itemsize
+    int chain_type  # or -1
+    # Where a chain starts, it stands for this many instructions in a block of a strip or more.
+    int span, strip
+    Loop chain_loop
+    Chain chain
+
+# Blocks are numbered by a tile along the kept axes and a step along the reduced ones. A task is
+# a run of whole tiles, or one segment of a tile's steps. The slots are, in order: inputs, outputs,
+# reductions' results, constants, registers, and for each register a place that holds one strip.
+cdef struct Plan:
+    int ndim
+    Axis* axes
+    Operand* operands
+    Reduction* reductions
+    Instruction* instructions
+    char** constants
+    int inputs, outputs, results, length, first_register, slots
+    Py_ssize_t tiles, steps, tasks, tiles_per_task, segments, steps_per_segment
+    Py_ssize_t block, kept_block  # the most elements in a block, and in its totals
+    Py_ssize_t kept_size, reduced_size
+    Py_ssize_t buffer_size
+    Py_ssize_t state_stride  # bytes of one field of a reduction's state
+    # If instructions fold rows: their length, and the stretches that an ordered fold takes.
+    Py_ssize_t row, row_step, row_segment
+    int strip  # the longest of any chain
+    int prefetching_stages  # a stage is a gather, an instruction, a fold or a store
+    bint streams, gapped
+    char* partials  # the states of each segment, when a tile has several
+    Py_ssize_t decided  # a segment of the only tile has made the others needless
+    double cost, block_cost
+
+
+cdef inline int operand_count(Plan* plan) noexcept nogil:
+    return plan.inputs + plan.outputs + plan.results
+
+
+cdef inline Py_ssize_t panel_extent(Plan* plan, Panel* panel, int axis) noexcept nogil:
+    if axis == panel.axis:
+        return panel.depth
+    if axis > panel.axis and (plan.axes[axis].reduced or not plan.axes[panel.axis].reduced):
+        return plan.axes[axis].length
+    return plan.axes[axis].tile

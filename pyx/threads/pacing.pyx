@@ -1,0 +1,107 @@
+"""When threads pay, and when they are safe.
+
+OpenMP keeps a pool of workers for each thread that starts a team, and a forked child inherits
+the pool without the workers. So only the main thread of a process that was not forked uses a
+pool, and ends it before a fork. Others start workers for each call.
+"""
+
+cimport cython
+
+from base.intrinsics cimport atomic_load, atomic_store, atomic_claim
+from tensorops._core.limits cimport get_num_threads
+from tensorops._core.system cimport (
+    call_before_fork, end_openmp_pool, now, on_main_thread, process_id, startable_threads,
+    was_forked,
+)
+
+cdef enum:
+    STAYS_AWAKE = 1_000_000  # how long an idle pooled worker can be counted on to spin
+    WAKE_PRICE = 150_000
+    WORK_FOR_A_NEW_THREAD = 200_000
+    LONG_WAIT = 500_000
+    LONGEST_BACK_OFF = 1_000_000_000
+    LEAST_PATIENCE = 4
+    MOST_PATIENCE = 32
+    CLEAN_REGIONS_TO_FORGIVE = 200
+
+
+@cython.final
+cdef class Pacer:
+    """Hands out workers, to one call at a time."""
+
+    def __init__(self):
+        # A fork before this import may have left another library's pool.
+        self.pool_process = 0 if was_forked() else process_id()
+        self.pool_size, self.patience = 1, LEAST_PATIENCE
+
+    cdef bint may_use_pool(self) noexcept nogil:
+        return process_id() == self.pool_process and on_main_thread()
+
+    cdef double price(self, double time) noexcept nogil:
+        """The least work for which a team pays now.
+
+        Sleeping workers are woken once a run of calls has taken as long as waking them.
+        """
+        cdef double waking = WAKE_PRICE if self.pool_size > 1 else 2 * WORK_FOR_A_NEW_THREAD
+        if self.always:
+            return 0
+        if time < self.serial_until:
+            return 1e300
+        if time - self.last_active < STAYS_AWAKE:
+            waking -= self.credit
+        return max(waking, <double>CHEAPEST_TO_SHARE)
+
+    cdef void note_alone(self, double start, double end) noexcept nogil:
+        """Count a call that awake workers would have shared."""
+        if end - start > CHEAPEST_TO_SHARE:
+            self.credit = end - start + (self.credit if start - self.last_active < STAYS_AWAKE else 0)
+            self.last_active = end
+
+    cdef int claim(self, double work, Py_ssize_t tasks, bint* pooled) except -1:
+        """How many threads to use for work that is worth its price. If several, call release."""
+        cdef int size = get_num_threads()
+        if size == 1:
+            return 1
+        cdef long process = process_id()
+        cdef Py_ssize_t holder = atomic_load(&self.team_held_in)
+        if holder and holder != process:
+            atomic_store(&self.team_held_in, 0)
+        pooled[0] = process == self.pool_process and on_main_thread()
+        if not pooled[0] and not self.always:
+            size = <int>min(<double>min(size, tasks), work / WORK_FOR_A_NEW_THREAD)
+        if size <= 1 or not atomic_claim(&self.team_held_in, process):
+            return 1
+        cdef int running = self.pool_size if pooled[0] else 1
+        if size > running:
+            size = running + startable_threads(size - running)
+        if pooled[0]:
+            self.pool_size = size
+        if size == 1:
+            atomic_store(&self.team_held_in, 0)
+        return size
+
+    cdef void release(self, double worked, double waited) noexcept:
+        """Stay serial for a while if the caller mostly waited, as it does on shared cores."""
+        self.last_active, self.credit = now(), 2 * WORK_FOR_A_NEW_THREAD
+        if waited > LONG_WAIT and waited > 4 * worked:
+            self.serial_until = self.last_active + min(self.patience * waited, LONGEST_BACK_OFF)
+            self.patience, self.clean_regions = min(2 * self.patience, MOST_PATIENCE), 0
+        elif self.clean_regions < CLEAN_REGIONS_TO_FORGIVE:
+            self.clean_regions += 1
+        else:
+            self.patience = LEAST_PATIENCE
+        atomic_store(&self.team_held_in, 0)
+
+    cdef void rest(self) noexcept nogil:
+        """End the pool, whose idle workers spin on their cores for some milliseconds."""
+        if self.pool_size > 1 and self.may_use_pool():
+            end_openmp_pool()
+            self.pool_size, self.credit = 1, 0
+
+
+cdef void before_fork() noexcept nogil:
+    pacer.rest()
+
+
+pacer = PACER = Pacer()
+call_before_fork(before_fork)

@@ -1,0 +1,180 @@
+"""Run independent tasks on a team of threads. This is the only prange."""
+
+from cpython.mem cimport PyMem_Free
+from cython.parallel cimport parallel, prange
+
+from base.intrinsics cimport CACHE_LINE, atomic_add, atomic_load, atomic_store, cache_aligned
+from tensorops._core.pacing cimport CHEAPEST_WITHOUT_GIL, pacer
+from tensorops._core.system cimport (
+    allocated, get_float_mode, nap, now, on_main_thread, set_float_mode,
+)
+
+cdef extern from "Python.h":
+    # Declared not to raise: the exception waits in the thread's state until the team is done.
+    int PyErr_CheckSignals() noexcept
+
+cdef enum:  # in nanoseconds
+    POLL_INTERVAL = 20_000_000
+    COST_BETWEEN_CLOCK_READINGS = 100_000
+    LONG_TASK = 2_000_000
+
+
+cdef bint interrupted(Worker* worker, double cost) noexcept nogil:
+    """Whether a signal handler has raised. A long task asks after each stretch of work."""
+    cdef Team* team = worker.team
+    worker.unclocked += cost
+    if worker.polls and worker.unclocked >= COST_BETWEEN_CLOCK_READINGS:
+        worker.unclocked = 0
+        if now() > team.next_poll and not atomic_load(&team.stopped):
+            with gil:
+                atomic_store(&team.stopped, PyErr_CheckSignals())
+            # Only the main thread has signals, but to an embedded Python it may be another.
+            team.next_poll = now() + POLL_INTERVAL * (1 if on_main_thread() else 10)
+    return atomic_load(&team.stopped)
+
+
+cdef void work(Team* team, int rank) noexcept nogil:
+    """Do one's own share, whose data this core may still have cached, then help the others."""
+    cdef Worker* worker = &team.workers[rank]
+    cdef Worker* owner
+    cdef Py_ssize_t index
+    cdef int offset
+    for offset in range(team.size):
+        owner = &team.workers[(rank + offset) % team.size]
+        while not interrupted(worker, team.task_cost):
+            index = atomic_add(&owner.next_task, 1)
+            if index >= owner.end:
+                break
+            team.task(worker, index)
+
+
+cdef void lead(Team* team) noexcept nogil:
+    team.began = now()
+    work(team, 0)
+    # Signals would wait for the end of the others' last tasks.
+    while team.task_cost > LONG_TASK and atomic_load(&team.working):
+        interrupted(team.workers, LONG_TASK)
+        nap()
+    team.finished = now()
+
+
+cdef void follow(Team* team, int rank) noexcept nogil:
+    cdef FloatMode own  # which another library's teams expect to find again
+    atomic_add(&team.working, 1)
+    get_float_mode(&own)
+    set_float_mode(&team.mode)
+    work(team, rank)
+    set_float_mode(&own)
+    atomic_add(&team.working, -1)
+
+
+cdef void work_together(Team* team) noexcept nogil:
+    cdef int rank
+    for rank in prange(team.size, num_threads=team.size, schedule="static", chunksize=1):
+        if rank == 0:
+            lead(team)
+        else:
+            follow(team, rank)
+
+
+cdef void work_without_pool(Team* team) noexcept nogil:
+    # The workers of a nested team start with it and end with it.
+    with parallel(num_threads=1):
+        work_together(team)
+
+
+cdef double work_alone(Team* team, double start, double price) noexcept nogil:
+    """Do tasks until the time that the rest would take is worth the price, and return that."""
+    cdef Worker* worker = team.workers
+    cdef Py_ssize_t done = 0
+    cdef double rest
+    while done < worker.end and not interrupted(worker, team.task_cost):
+        team.task(worker, done)
+        done = worker.next_task = done + 1
+        if done & (done - 1) == 0 and done + 1 < worker.end:
+            rest = (now() - start) / done * (worker.end - done)
+            if rest >= price:
+                return rest
+    return 0
+
+
+cdef int recruit(
+    Team* team, int size, void* context, Py_ssize_t first, Py_ssize_t count, size_t scratch
+) except -1:
+    """Share out the tasks from the first on."""
+    cdef Py_ssize_t share = (count + size - 1) // size
+    cdef Worker* worker
+    cdef int rank
+    PyMem_Free(team.workers)
+    team.workers, team.size = NULL, size
+    team.workers = <Worker*>allocated(size * (sizeof(Worker) + scratch) + CACHE_LINE)
+    for rank in range(size):
+        worker = &team.workers[rank]
+        worker.team, worker.context, worker.unclocked, worker.polls = team, context, 0, rank == 0
+        worker.next_task, worker.end = max(rank * share, first), min(count, (rank + 1) * share)
+        worker.scratch = <char*>cache_aligned(<size_t>(team.workers + size)) + rank * scratch
+        (<void**>worker.scratch)[0] = NULL
+    return 0
+
+
+cdef int raise_pending() except -1:
+    return -1
+
+
+cdef int run_tasks(
+    Task task, void* context, Py_ssize_t count, size_t scratch, double cost
+) except -1:
+    """Run tasks 0 to count - 1, which are thought to cost that many nanoseconds in all."""
+    cdef Team team
+    cdef double start, price, rest = max(cost, 1.0)  # the time of the tasks that are left
+    cdef Py_ssize_t first = 0
+    cdef bint pooled = False
+    cdef int size = 1
+    team.task, team.task_cost, team.workers = task, cost / max(count, 1), NULL
+    team.stopped = team.working = 0
+    scratch = cache_aligned(scratch + sizeof(void*))
+    try:
+        if cost < CHEAPEST_WITHOUT_GIL and not pacer.always:
+            recruit(&team, 1, context, 0, count, scratch)
+            work(&team, 0)
+            return 0
+        start = now()
+        team.next_poll, price = start + POLL_INTERVAL, pacer.price(start)
+        if cost < price or count == 1:
+            recruit(&team, 1, context, 0, count, scratch)
+            with nogil:
+                rest = work_alone(&team, start, price)
+            first = team.workers.next_task
+        if rest:
+            size = pacer.claim(rest, count - first, &pooled)
+        if size > 1:
+            share_out(&team, size, context, first, count, scratch, pooled)
+        else:
+            if rest:
+                recruit(&team, 1, context, first, count, scratch)
+                with nogil:
+                    work(&team, 0)
+            pacer.note_alone(start, now())
+        return raise_pending() if team.stopped else 0
+    finally:
+        PyMem_Free(team.workers)
+
+
+cdef int share_out(
+    Team* team, int size, void* context, Py_ssize_t first, Py_ssize_t count, size_t scratch,
+    bint pooled,
+) except -1:
+    cdef double start = now(), end = start
+    team.began = team.finished = start
+    try:
+        recruit(team, size, context, first, count, scratch)
+        get_float_mode(&team.mode)
+        with nogil:
+            if pooled:
+                work_together(team)
+            else:
+                work_without_pool(team)
+            end = now()
+    finally:
+        pacer.release(team.finished - team.began, end - start - (team.finished - team.began))
+    return 0
