@@ -256,5 +256,5 @@ def _attribute(name: str) -> Callable[[Array], Any]:
     return get
 
 
-set_result_type(Tensor)
+set_result_type(Tensor, functions.Operators)
 RULES.update(_rules.TABLE | _composed.TABLE)

@@ -253,7 +253,7 @@ def _record(wanted: list[Output], fed: list[Output]) -> _core.Recording:
 
     def add_step(name: str, operands: Any, options: Any, dtype: Any) -> int:
         sources = [numbers[operand] for operand in operands]
-        return recording.add_step(_core.OPS[name], sources, options, _core.code_for(dtype), -1, -1)
+        return recording.add_step(_core.OPS[name], sources, options, _core.code_for(dtype), -1)
 
     pending = wanted[::-1]
     while pending:

@@ -4,64 +4,39 @@ cimport cython
 from cpython.mem cimport PyMem_Free
 
 from run.plan cimport Plan
-from tensorops._core.execute cimport Sequence, run_side_by_side
+from tensorops._core.execute cimport Sequence, run_plan, run_side_by_side
 from tensorops._core.job cimport Job
 from tensorops._core.overlap cimport Span, span_of
 from tensorops._core.system cimport allocated
 
 cdef enum:
     COST_TO_SPLIT = 100_000  # nanoseconds, from which an item has the threads to itself
-    MOST_JOBS = 4  # of such an item that may wait, each with its temporaries
 
 
 @cython.final
-cdef class Backlog(Runner):
+cdef class Backlog:
     def __cinit__(self):
-        self.sequences, self.item = [], []
+        self.sequences = []
 
-    cdef void start_item(self, bint writes) noexcept:
-        """This forgets the jobs of an item that did not end."""
-        self.item, self.item_cost, self.item_writes = [], 0, writes
-        self.writes |= writes
-
-    cdef int run(self, Job job) except -1:
-        self.item.append(job)
-        self.item_cost += job.plan.cost
-        is_bulky = self.item_cost >= COST_TO_SPLIT and len(self.item) > self.item_writes * MOST_JOBS
-        return self.settle() if is_bulky else 0
-
-    cdef int end_item(self) except -1:
-        cdef list jobs = self.item
-        cdef double cost = self.item_cost
-        self.item, self.item_cost, self.item_writes = [], 0, False
+    cdef int add(self, list jobs, bint writes) except -1:
+        cdef double cost = 0
+        cdef Job job
+        for job in jobs:
+            cost += job.plan.cost
         if cost >= COST_TO_SPLIT:
-            self.run_waiting()
-            for job in jobs:
-                Runner.run(self, job)
-        elif jobs:
-            self.sequences.append(jobs)
-            self.cost += cost
+            self.run()
+            return run_in_order(jobs)
+        self.sequences.append(jobs)
+        self.cost, self.writes = self.cost + cost, self.writes or writes
         return 0
 
-    cdef int settle(self) except -1:
-        """Return whether there was anything to do."""
-        if self.item_writes:
-            raise RuntimeError("an item that writes must be able to start again until it is planned")
-        cdef bint had_work = self.item or self.sequences
-        self.end_item()
-        self.run_waiting()
-        return had_work
-
-    cdef int run_waiting(self) except -1:
+    cdef int run(self) except -1:
         cdef list sequences = self.sequences
-        if not sequences:
-            return 0
-        self.sequences, self.cost = [], 0
         cdef list jobs = [job for sequence in sequences for job in sequence]
-        if self.writes and interfere(sequences):
-            for job in jobs:
-                Runner.run(self, job)
-            return 0
+        cdef bint writes = self.writes
+        self.sequences, self.cost, self.writes = [], 0, False
+        if not jobs or writes and interfere(sequences):
+            return run_in_order(jobs)
         cdef Sequence* table = <Sequence*>allocated(
             len(sequences) * sizeof(Sequence) + len(jobs) * sizeof(Plan*)
         )
@@ -77,6 +52,12 @@ cdef class Backlog(Runner):
         finally:
             PyMem_Free(table)
         return 0
+
+
+cdef int run_in_order(list jobs) except -1:
+    for job in jobs:
+        run_plan(&(<Job>job).plan)
+    return 0
 
 
 cdef bint interfere(list sequences) except -1:

@@ -26,7 +26,7 @@ from tensorops._core.overlap cimport same_elements, span_of, spans_meet
 from tensorops._core.reductions cimport reduce
 from tensorops._core.schedule cimport BEYOND_CACHE, SUM_BLOCK
 from tensorops._core.shortcuts cimport Shortcut, shortcut_of
-from tensorops._core.trace cimport Trace, meets
+from tensorops._core.trace cimport CONTIGUOUS_FACTOR, Trace, meets
 
 import numpy as np
 
@@ -296,9 +296,11 @@ cdef object on_arrays(Op op, Direct* call, Found* found, object out):
     if max(call.rows, call.columns) > BEYOND_CACHE:
         return None
     cdef Py_ssize_t size = call.rows * call.columns
-    if size == 0 or size * shortcut.traffic >= BEYOND_CACHE or (
-        found.trace != NULL and size >= (<Trace>found.trace).smallest
-    ) or op is POW and grids[2].is_scalar and size > LARGEST_GENERAL_POWER and (
+    if found.trace != NULL and (
+        size if needs_buffers else size * TYPES[grids[1].code].size // CONTIGUOUS_FACTOR
+    ) >= (<Trace>found.trace).smallest:
+        return None
+    if size == 0 or size * shortcut.traffic >= BEYOND_CACHE or op is POW and grids[2].is_scalar and size > LARGEST_GENERAL_POWER and (
         has_cheaper_kernel(grids + 2)
     ):
         return None

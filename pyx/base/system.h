@@ -56,10 +56,8 @@ static void *os_map(size_t size) {
     return start == MAP_FAILED ? NULL : start;
 }
 
-#define os_start()
 #define os_nap() usleep(50)
 #define os_unmap(start, size) munmap(start, size)
-#define os_process_id() ((long) getpid())
 #define os_before_fork(handler) pthread_atfork(handler, NULL, NULL)
 #endif
 
@@ -68,7 +66,27 @@ static void *os_map(size_t size) {
 #include <sys/syscall.h>
 #define os_prefer_huge_pages(start, size) madvise(start, size, MADV_HUGEPAGE)
 #define os_thread_id() syscall(SYS_gettid)
-#define os_on_main_thread() (os_thread_id() == getpid())
+
+/* A system call costs as much as a small parallel op. So these answers are kept, on a page that
+ * the kernel clears in the child of any fork. */
+static struct { long process; pthread_t main_thread; } *os_known;
+
+static void os_start(void) {
+    void *page = os_map(sizeof *os_known);
+    os_known = page && !madvise(page, sizeof *os_known, MADV_WIPEONFORK) ? page : NULL;
+}
+
+static long os_process_id(void) {
+    if (os_known && !os_known->process) os_known->process = getpid();
+    return os_known ? os_known->process : getpid();
+}
+
+static int os_on_main_thread(void) {
+    if (os_known && os_known->main_thread) return os_known->main_thread == pthread_self();
+    if (os_thread_id() != getpid()) return 0;
+    if (os_known) os_known->main_thread = pthread_self();
+    return 1;
+}
 
 /* A joined thread counts against the limits until the kernel has let go of it. */
 static void os_await_release(long thread) {
@@ -81,6 +99,8 @@ static void os_await_release(long thread) {
 #endif
 
 #ifdef __APPLE__
+#define os_start()
+#define os_process_id() ((long) getpid())
 #define os_on_main_thread() pthread_main_np()
 #endif
 

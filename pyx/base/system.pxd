@@ -17,6 +17,7 @@ cdef bint was_forked() except -1
 cdef void call_before_fork(void (*handler)() noexcept nogil) noexcept
 cdef int startable_threads(int wanted) noexcept nogil
 cdef int openmp_limit() noexcept nogil
+cdef int usable_cores() noexcept nogil
 cdef void end_openmp_pool() noexcept nogil
 
 

@@ -91,8 +91,13 @@ cdef int startable_threads(int wanted) noexcept nogil:
 
 
 cdef int openmp_limit() noexcept nogil:
-    """The calling thread's OpenMP limit, capped by the CPU affinity."""
-    return min(omp_get_max_threads(), omp_get_num_procs())
+    """The calling thread's."""
+    return omp_get_max_threads()
+
+
+cdef int usable_cores() noexcept nogil:
+    """By the calling thread's CPU affinity."""
+    return omp_get_num_procs()
 
 
 cdef void end_openmp_pool() noexcept nogil:

@@ -46,6 +46,7 @@ cdef int check_values(Op op, list operands, tuple options, Node node, Runner run
     subject = cast(subject, BOOL)
     if subject.value.low if subject.kind == CONSTANT else values_of(("all",), subject, runner)[0]:
         return 0
+    runner.settle()
     return warn_of_division_by_zero()
 
 

@@ -12,12 +12,16 @@ from tensorops._core.overlap cimport span_of, spans_meet
 from tensorops._core.trace cimport Trace
 from tensorops._core.views cimport blank_like, view_node, viewed
 
+import operator
+
 import numpy as np
 
 cnp.import_array()
 
 cdef enum:
     MOST_VIEWERS = 16
+
+cdef object GETITEM = operator.getitem
 
 
 @cython.final
@@ -27,6 +31,11 @@ cdef class Viewer:
     """``function(array, *args, **kwargs)``, which gives a view of the array if it can."""
 
     def __call__(self, array):
+        return self.apply(array)
+
+    cdef object apply(self, object array):
+        if self.function is GETITEM:
+            return array[self.args[0]]
         if self.kwargs:
             return self.function(array, *self.args, **self.kwargs)
         return self.function(array, *self.args)
@@ -104,7 +113,7 @@ cdef Handle of_array(Handle tensor, Viewer viewer, Trace trace):
     if trace is not None and not (
         isinstance(result, cnp.ndarray) and spans_meet(span_of(result), span_of(array))
     ):  # it has copied, perhaps too soon
-        if trace.prepare_read(array, False) | trace.runner.settle():
+        if trace.prepare_read(array, False):
             result = viewer(array)
         trace.retained += result.nbytes
     cdef Handle view = tensor_of(np.asarray(result), trace)

@@ -1,6 +1,7 @@
 """The state of a Tensor, and the ways to get at its memory."""
 
 cimport cython
+from cpython.object cimport PyTypeObject
 from libc.string cimport memcpy
 
 from base.intrinsics cimport atomic_add
@@ -16,12 +17,9 @@ from tensorops._core.views cimport viewed
 
 cnp.import_array()
 
-cdef extern from *:
-    """
-    #define instance_of(type, no_arguments) ((PyTypeObject *) type)->tp_new( \\
-        (PyTypeObject *) type, no_arguments, NULL)
-    """
-    object instance_of(object type, tuple no_arguments)
+cdef extern from "slots.h":
+    void make_lean(PyTypeObject* type, PyTypeObject* base, PyTypeObject* root)
+    object instance_of(PyTypeObject* type, PyTypeObject* root, tuple no_arguments)
 
 cdef enum:
     SMALL = 1 << 14
@@ -30,10 +28,11 @@ cdef type result_type = Handle
 cdef Lock promotion_lock  # for moving an inline element to an array
 
 
-def set_result_type(type tensor_class):
+def set_result_type(type tensor_class, type compiled_base):
     """Name the subclass of Handle that results have."""
     global result_type
     result_type = tensor_class
+    make_lean(<PyTypeObject*>tensor_class, <PyTypeObject*>compiled_base, <PyTypeObject*>Handle)
 
 
 cdef inline Node source_of(Node node):
@@ -137,7 +136,6 @@ cdef class Handle:
                     trace.prepare_read(array, False)
             finally:
                 release(&trace.lock)
-        trace.runner.settle()
         return array
 
     cpdef cnp.ndarray _values(self):
@@ -245,7 +243,7 @@ cdef cnp.ndarray array_of_element(Handle tensor):
 
 
 cdef Handle new_tensor(Trace trace):
-    cdef Handle tensor = <Handle>instance_of(result_type, ())
+    cdef Handle tensor = <Handle>instance_of(<PyTypeObject*>result_type, <PyTypeObject*>Handle, ())
     tensor.trace = trace
     return tensor
 

@@ -42,7 +42,7 @@ cdef int note_op(
     if not trace.tape.spoilt:
         trace.tape.writes |= out is not None and result.array is not None
         result.number = 1 + trace.tape.add_step(
-            action, sources, options, wanted, -1 if out is None else result.number - 1, result.rank()
+            action, sources, options, wanted, -1 if out is None else result.number - 1
         )
     return 0
 

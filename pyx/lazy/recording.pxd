@@ -3,7 +3,7 @@ cdef class Recording:
     cdef readonly int arguments  # which come first
     cdef list inputs  # the numbers that are given to each playing
     # Each is an op or a viewer, the numbers of its operands, its options and dtype, the number of
-    # its destination or -1, the number and rank of its result, and the numbers that die with it.
+    # its destination or -1, the number of its result, and the numbers that die with it.
     cdef list steps
     cdef list outputs
     cdef readonly bint spoilt, writes
@@ -11,6 +11,6 @@ cdef class Recording:
 
     cpdef int add_value(self, object constant=*) except -1
     cpdef int add_step(
-        self, object action, list sources, tuple options, int wanted, int target, int ndim
+        self, object action, list sources, tuple options, int wanted, int target
     ) except -1
     cdef int spoil(self) except -1

@@ -27,11 +27,11 @@ cdef class Recording:
         return len(self.values) - 1
 
     cpdef int add_step(
-        self, object action, list sources, tuple options, int wanted, int target, int ndim
+        self, object action, list sources, tuple options, int wanted, int target
     ) except -1:
-        """Return the result's number. A rank of -1 is not checked."""
+        """Return the result's number."""
         cdef int result = self.add_value() if target < 0 else target
-        self.steps.append((action, sources, options, wanted, target, result, ndim, []))
+        self.steps.append((action, sources, options, wanted, target, result, []))
         return result
 
     def make_input(self, int number):
@@ -43,7 +43,7 @@ cdef class Recording:
     def close(self, list outputs not None):
         """Name the values to return. Others go after their last use, or they would be stored."""
         self.outputs, seen = outputs, set(outputs)
-        for _, sources, _, _, _, result, _, dying in reversed(self.steps):
+        for _, sources, _, _, _, result, dying in reversed(self.steps):
             dying += {result, *sources} - seen
             seen.update(dying)
 

@@ -10,6 +10,7 @@ from tensorops._core.recording cimport Recording
 cdef enum:
     MOST_PENDING_WRITES = 16
     MOST_SPANS = 24
+    CONTIGUOUS_FACTOR = 16  # those that need no buffers do so up to this many bytes for each
 
 cdef struct Spans:  # they cover at least the memory that they stand for
     int count
@@ -19,7 +20,7 @@ cdef struct Spans:  # they cover at least the memory that they stand for
 cdef class Trace:
     cdef bint is_open, strict, keeps_labels
     cdef Lock lock  # held while it or its nodes change, since the body may start threads
-    cdef Py_ssize_t smallest  # ops on fewer elements run at once
+    cdef Py_ssize_t smallest  # ops on fewer elements run at once; see CONTIGUOUS_FACTOR
     cdef Runner runner
     cdef Recording tape
     cdef Journal journal

@@ -6,6 +6,7 @@ cdef class Job:
     cdef Plan plan
     cdef Program program
     cdef list arrays  # inputs, outputs and the reductions' results
+    cdef tuple shape
 
 
 cdef class Runner:

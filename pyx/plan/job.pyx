@@ -37,13 +37,13 @@ cdef class Job:
 
 
 cdef class Runner:
-    """What becomes of planned jobs. This one runs them; others also list them, or wait."""
+    """What becomes of planned jobs. This one runs them; others list them."""
 
     cdef int run(self, Job job) except -1:
         return run_plan(&job.plan)
 
     cdef int settle(self) except -1:
-        """Finish every job, since their arrays are about to be used."""
+        """The results of the jobs are about to be read."""
         return 0
 
 
@@ -56,7 +56,7 @@ cdef Job plan_job(Program program, list arrays, tuple shape):
     cdef Plan* plan = &job.plan
     cdef Py_ssize_t size = 1
     cdef int k
-    job.program, job.arrays = program, arrays
+    job.program, job.arrays, job.shape = program, arrays, shape
     cdef Step* steps = allocate_tables(plan, program, len(shape))
     cdef uint64_t reduced = (<Reducer>program.reducers[0]).axes if plan.results else 0
     for k in range(plan.ndim):

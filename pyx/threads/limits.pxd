@@ -1,1 +1,1 @@
-cpdef int get_num_threads() except -1
+cdef int thread_limit(int cores) except -1

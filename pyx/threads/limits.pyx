@@ -2,7 +2,7 @@
 
 from cpython.pythread cimport PyThread_get_thread_ident
 
-from tensorops._core.system cimport openmp_limit
+from tensorops._core.system cimport openmp_limit, usable_cores
 
 import contextlib
 import contextvars
@@ -37,7 +37,13 @@ cdef int quota = min(cpu_quota() or MOST_THREADS, MOST_THREADS)
 cdef int ceiling = THREAD_LIMIT
 
 
-cpdef int get_num_threads() except -1:
+cdef int thread_limit(int cores) except -1:
+    count, thread = override.get()
+    cdef int chosen = count if count and thread == PyThread_get_thread_ident() else process_count
+    return min(chosen or min(openmp_limit(), cores, quota), ceiling)
+
+
+def get_num_threads():
     """The most threads that a call from this thread will use.
 
     Returns
@@ -48,9 +54,7 @@ cpdef int get_num_threads() except -1:
         affinity and the cgroup quota. It is never above ``OMP_THREAD_LIMIT``,
         and always 1 in a build without OpenMP.
     """
-    count, thread = override.get()
-    cdef int chosen = count if count and thread == PyThread_get_thread_ident() else process_count
-    return min(chosen or min(openmp_limit(), quota), ceiling)
+    return thread_limit(usable_cores())
 
 
 def set_num_threads(n):

@@ -17,6 +17,8 @@ cdef class Pacer:
     cdef long pool_process  # the one that may keep a pool; 0 for none
     cdef int pool_size  # with the caller
     cdef double last_active, credit, serial_until
+    cdef int cores  # the main thread's, as they were at this time
+    cdef double cores_counted
     cdef int patience, clean_regions
 
     cdef double price(self, double time) noexcept nogil

@@ -7,11 +7,11 @@ pool, and ends it before a fork. Others start workers for each call.
 
 cimport cython
 
-from base.intrinsics cimport atomic_load, atomic_store, atomic_claim
-from tensorops._core.limits cimport get_num_threads
+from base.intrinsics cimport atomic_claim, atomic_load, atomic_store
+from tensorops._core.limits cimport thread_limit
 from tensorops._core.system cimport (
     call_before_fork, end_openmp_pool, now, on_main_thread, process_id, startable_threads,
-    was_forked,
+    usable_cores, was_forked,
 )
 
 cdef enum:
@@ -59,14 +59,14 @@ cdef class Pacer:
 
     cdef int claim(self, double work, Py_ssize_t tasks, bint* pooled) except -1:
         """How many threads to use for work that is worth its price. If several, call release."""
-        cdef int size = get_num_threads()
-        if size == 1:
-            return 1
         cdef long process = process_id()
         cdef Py_ssize_t holder = atomic_load(&self.team_held_in)
         if holder and holder != process:
             atomic_store(&self.team_held_in, 0)
         pooled[0] = process == self.pool_process and on_main_thread()
+        if pooled[0] and now() - self.cores_counted > STAYS_AWAKE:
+            self.cores, self.cores_counted = usable_cores(), now()
+        cdef int size = thread_limit(self.cores if pooled[0] else usable_cores())
         if not pooled[0] and not self.always:
             size = <int>min(<double>min(size, tasks), work / WORK_FOR_A_NEW_THREAD)
         if size <= 1 or not atomic_claim(&self.team_held_in, process):

@@ -11,7 +11,7 @@ modules = {
   ],
   'lazy': [
     'trees', 'recording', 'journal', 'trace', 'handle', 'handover', 'twins', 'noting', 'perform',
-    'deriving', 'playback',
+    'deriving', 'playback', 'template',
   ],
   'api': [
     'dlpack', 'operand', 'shortcuts', 'direct', 'quick', 'dispatch', 'assignment', 'indexing',
@@ -97,7 +97,7 @@ foreach folder, names : modules
   foreach name : names
     py.extension_module(
       name, sources[name],
-      c_args: c_args + ['-I' + pyx / 'base'],
+      c_args: c_args + ['-I' + pyx / folder],
       override_options: get_option('optimization') == '3' ? ['optimization=2'] : [],
       dependencies: [numpy, libm] + (name in ['system', 'team'] ? [openmp, dependency('threads')] : []),
       subdir: 'tensorops/_core', install: true,

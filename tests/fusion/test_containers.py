@@ -271,7 +271,7 @@ def test_a_container_that_holds_itself(kind):
 
 
 @pytest.mark.parametrize("wrap", [lambda x: [x], lambda x: (x,), lambda x: {0: x}])
-def test_containers_nest_100_deep(wrap):
+def test_containers_nest_500_deep(wrap):
     @to.fuse
     def f(given, depth):
         for _ in range(depth):
@@ -285,8 +285,8 @@ def test_containers_nest_100_deep(wrap):
         return given
 
     x = np.zeros(1)
-    f(nested(100), 100)
-    for depth in (101, 5000):
-        with pytest.raises(ValueError, match="100"):
+    f(nested(500), 500)
+    for depth in (501, 5000):
+        with pytest.raises(ValueError, match="500"):
             f(nested(depth), depth)
     assert x.tolist() == [1]

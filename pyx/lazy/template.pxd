@@ -1,0 +1,15 @@
+from tensorops._core.recording cimport Recording
+
+
+cdef class Template:
+    cdef list arrays  # by slot: the constants, and None for the others
+    cdef list inputs, outputs, written  # slots
+    cdef list steps
+    cdef list shapes  # by slot, as codes: see lengths
+    cdef list lengths  # a code of -1 - i stands for the i-th of these; any other for itself
+    cdef bint is_in_order  # each write has passes of its own, so arguments may share memory
+
+    cdef list bind(self, list arguments, list jobs)
+
+
+cdef Template make_template(Recording recording, list arguments)

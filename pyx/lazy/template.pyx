@@ -1,0 +1,225 @@
+"""The jobs that playing a recording leads to, to be bound to other arrays for next to nothing.
+
+The recording is played once on placeholders that share no memory, so the jobs hold for any values.
+They hold for other shapes too, wherever equal lengths stay equal and lengths of 0 and 1 stay.
+"""
+
+cimport cython
+cimport numpy as cnp
+
+from tensorops._core.deriving cimport Viewer
+from tensorops._core.dtypes cimport MAX_DIMS, code_of
+from tensorops._core.handle cimport Handle, tensor_of
+from tensorops._core.job cimport Job, Runner, plan_job
+from tensorops._core.memory cimport new_array
+from tensorops._core.node cimport strides_of
+from tensorops._core.ops cimport Op
+from tensorops._core.overlap cimport (
+    overlaps, repeats_elements, same_elements, span_of, spans_meet,
+)
+from tensorops._core.playback cimport Player
+from tensorops._core.program cimport Program
+from tensorops._core.trace cimport new_trace
+
+import numpy as np
+
+cnp.import_array()
+
+cdef enum:
+    MOST_LENGTHS = 32
+    # A bound item has all its temporaries at once, so it has few of them or else small ones.
+    FEW_STEPS = 8
+    MOST_BYTES = 4 << 20
+
+cdef tuple COUNTING_RULES = ("variance", "skip_nan")  # which make a length a constant
+
+
+class Unfit(Exception):
+    """The recording has no template."""
+
+
+@cython.final
+cdef class Capture(Runner):
+    """Notes jobs, and runs none."""
+
+    cdef Template template
+    cdef dict slots  # by the id of an array
+    cdef list seen  # the arrays, by slot
+    cdef Py_ssize_t nbytes
+    cdef bint fixes_lengths
+
+    cdef int add(self, cnp.ndarray array) except -1:
+        self.nbytes += cnp.PyArray_NBYTES(array)
+        if strides_of(array) is not None or self.nbytes > MOST_BYTES and (
+            len(self.template.steps) > FEW_STEPS
+        ):
+            raise Unfit
+        self.slots[id(array)] = len(self.seen)
+        self.seen.append(array)
+        return len(self.seen) - 1
+
+    cdef int run(self, Job job) except -1:
+        cdef list fresh = []
+        for k, array in enumerate(job.arrays):
+            if id(array) in self.slots:
+                self.template.written += [self.slots[id(array)]] * (k >= job.plan.inputs)
+            elif k < job.plan.inputs:
+                raise Unfit
+            else:
+                fresh.append((self.add(array), code_of(array.dtype)))
+        self.fixes_lengths |= job.program.folds_rows
+        slots = [self.slots[id(array)] for array in job.arrays]
+        self.template.steps.append([job.program, slots, fresh, job.shape])
+        return 0
+
+    cdef int settle(self) except -1:
+        raise Unfit
+
+
+@cython.final
+cdef class Rehearsal(Player):
+    cdef Capture capture
+
+    cdef Handle placeholder(self, cnp.ndarray like):
+        if strides_of(like) is not None:
+            raise Unfit
+        cdef Handle tensor = tensor_of(np.empty_like(like, order="C"), self.trace)
+        self.capture.add(tensor.array)
+        return tensor
+
+    cdef object view(self, Handle source, Viewer viewer):
+        cdef cnp.ndarray array = source.stored()
+        part = viewer(array)
+        if source.scalar or not isinstance(part, cnp.ndarray) or not overlaps(part, array):
+            raise Unfit
+        cdef Handle view = self.placeholder(part)
+        slots = [self.capture.slots[id(array)], self.capture.slots[id(view.array)]]
+        self.capture.template.steps.append([viewer, slots, None, None])
+        return view
+
+    cdef object apply(self, Op op, list operands, tuple options, int wanted, object out):
+        self.capture.fixes_lengths |= op.row.rule in COUNTING_RULES
+        if out is None or (<Handle>out).array is None or not self.capture.template.is_in_order:
+            return Player.apply(self, op, operands, options, wanted, out)
+        self.trace.run(self.trace.pending())
+        Player.apply(self, op, operands, options, wanted, out)
+        self.trace.commit()
+        return out
+
+
+cdef Template make_template(Recording recording, list arguments):
+    """For arrays like these; None if the jobs would depend on more than dtypes and shapes."""
+    cdef Template template = Template()
+    cdef Rehearsal player = Rehearsal()
+    cdef Capture capture = Capture()
+    capture.template, capture.slots, capture.seen = template, {}, []
+    template.steps, template.written = [], []
+    template.is_in_order = any([type(step[0]) is Viewer for step in recording.steps])
+    player.capture, player.trace = capture, new_trace()
+    player.trace.runner, player.trace.smallest = capture, 0
+    constants = [value for value in recording.values if type(value) is cnp.ndarray]
+    try:
+        stand_ins = [player.placeholder(array) for array in arguments]
+        for constant in constants:
+            capture.add(constant)
+        outputs = player.play(recording, stand_ins)
+        player.trace.finish()
+        template.outputs = [capture.slots[id((<Handle>tensor).stored())] for tensor in outputs]
+    except (Unfit, KeyError, ValueError, IndexError, MemoryError):
+        return None
+    finally:
+        player.trace.abandon()
+    template.inputs = list(range(len(arguments)))
+    template.arrays = [None] * len(arguments) + constants
+    template.arrays += [None] * (len(capture.seen) - len(template.arrays))
+    fixed = {0, 1, *[length for constant in constants for length in constant.shape]}
+    free = {length for array in capture.seen for length in array.shape} - fixed
+    template.lengths = [] if capture.fixes_lengths or len(free) > MOST_LENGTHS else sorted(free)
+    template.shapes = [encoded(array.shape, template.lengths) for array in capture.seen]
+    for step in template.steps:
+        step[3] = step[3] and encoded(step[3], template.lengths)
+    return template
+
+
+cdef tuple encoded(tuple shape, list lengths):
+    return tuple([-1 - lengths.index(length) if length in lengths else length for length in shape])
+
+
+cdef bint matches(cnp.ndarray array, tuple codes, Py_ssize_t* lengths) except -1:
+    """Whether it is in C order with such a shape. This learns the lengths that are still 0."""
+    cdef Py_ssize_t code
+    cdef int axis
+    if array.ndim != len(codes) or strides_of(array) is not None:
+        return False
+    for axis in range(array.ndim):
+        code = codes[axis]
+        if code < 0 and not lengths[-1 - code] and array.shape[axis] > 1:
+            lengths[-1 - code] = array.shape[axis]
+        if array.shape[axis] != (code if code >= 0 else lengths[-1 - code] or -1):
+            return False
+    return True
+
+
+cdef int decode(tuple codes, Py_ssize_t* lengths, Py_ssize_t* shape) except -1:
+    cdef int axis
+    for axis in range(len(codes)):
+        shape[axis] = codes[axis]
+        shape[axis] = shape[axis] if shape[axis] >= 0 else lengths[-1 - shape[axis]]
+    return len(codes)
+
+
+@cython.final
+cdef class Template:
+    cdef list bind(self, list arguments, list jobs):
+        """Add the jobs to the list and return the outputs; None if the arguments do not suit."""
+        cdef Py_ssize_t[MOST_LENGTHS] lengths
+        cdef Py_ssize_t[MAX_DIMS] shape
+        cdef list arrays = self.arrays.copy(), slots, step
+        cdef Py_ssize_t nbytes = 0, i
+        cdef int slot, code, ndim
+        for i in range(len(self.lengths)):
+            lengths[i] = 0
+        for i in range(len(arguments)):
+            arrays[i] = arguments[i]
+            if not matches(arguments[i], self.shapes[i], lengths):
+                return None
+        for step in self.steps:
+            slots = step[1]
+            if type(step[0]) is Viewer:
+                source = arrays[slots[0]]
+                arrays[slots[1]] = part = (<Viewer>step[0]).apply(source)
+                if not spans_meet(span_of(part), span_of(source)) or not (
+                    matches(part, self.shapes[slots[1]], lengths)
+                ):
+                    return None
+                continue
+            for slot, code in <list>step[2]:
+                arrays[slot] = new_array(code, decode(self.shapes[slot], lengths, shape), shape, NULL)
+                nbytes += cnp.PyArray_NBYTES(arrays[slot])
+            if nbytes > MOST_BYTES and len(self.steps) > FEW_STEPS:
+                return None
+            ndim = decode(step[3], lengths, shape)
+            jobs.append(plan_job(
+                <Program>step[0], [arrays[slot] for slot in slots],
+                tuple([shape[i] for i in range(ndim)]),
+            ))
+        if self.written and not may_write(self, arrays, jobs):
+            return None
+        return [arrays[slot] for slot in self.outputs]
+
+
+cdef bint may_write(Template template, list arrays, list jobs) except -1:
+    """Whether the writes are allowed, and meet nothing that the placeholders kept apart."""
+    cdef Job job
+    for slot in template.written:
+        if not cnp.PyArray_ISWRITEABLE(arrays[slot]) or repeats_elements(arrays[slot]):
+            return False
+        for other in template.inputs if not template.is_in_order else ():
+            if other != slot and overlaps(arrays[slot], arrays[other]):
+                return False
+    for job in jobs if template.is_in_order else ():
+        for target in job.arrays[job.plan.inputs:]:
+            for source in job.arrays[:job.plan.inputs]:
+                if overlaps(source, target) and not same_elements(source, target):
+                    return False
+    return True
