@@ -6,7 +6,9 @@ e**r - 1 - r. docs/numerics.md has the measured errors.
 
 from libc cimport math
 
-from scalar.derived cimport erf_tail, erfc_exponent, exp2_tail, exp_tail, ln2, ln2_lo, log2_e
+from scalar.derived cimport (
+    erf_tail, erfc_exponent, exp2_tail, exp_tail, ln2, ln2_lo, log2_e, plain_exp_tail,
+)
 from scalar.numbers cimport (
     HAS_FMA, at_least, at_most, by_type, divide_pairs, fabs, fma, real, scale, shifter,
     sum_error, two_to, wider, with_sign,
@@ -50,22 +52,30 @@ cdef inline real scale_widely(real x, real shifted) noexcept nogil:
     return x * scale[real](1, half_shifted) * scale[real](1, shifted - half)
 
 
+cdef inline real exp_of_fraction(real x, real* shifted) noexcept nogil:
+    """e**x / 2**k. Rounding r, and the step before last, cost under a fifth of an ULP each."""
+    cdef real r, unused
+    shifted[0] = reduce_by_ln2(x, &r, &unused)
+    r = fma(shifted[0] - shifter(x), -ln2_lo(x), r)
+    return fma[real](fma[real](plain_exp_tail(r), r, 1), r, 1)
+
+
 cdef inline bint exp_is_rare(real x) noexcept nogil:
     return not fabs(x) < by_type(x, 87, 708)
 
 
 cdef inline real exp_usual(real x) noexcept nogil:
-    cdef real r, r_lo
-    cdef real shifted = reduce_by_ln2(x, &r, &r_lo)
-    return scale(<real>1 + (r + exp_rest(r, r_lo)), shifted)
+    cdef real shifted
+    cdef real power = exp_of_fraction(x, &shifted)
+    return scale(power, shifted)
 
 
 cdef inline real exp(real x) noexcept nogil:
     if not HAS_FMA:
         return <real>math.exp(x)
-    cdef real r, r_lo
-    cdef real shifted = reduce_by_ln2(exp_domain(x), &r, &r_lo)
-    return scale_widely(<real>1 + (r + exp_rest(r, r_lo)), shifted)
+    cdef real shifted
+    cdef real power = exp_of_fraction(exp_domain(x), &shifted)
+    return scale_widely(power, shifted)
 
 
 cdef inline real exp2_of_fraction(real x, real* shifted) noexcept nogil:

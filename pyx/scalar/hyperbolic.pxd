@@ -6,8 +6,8 @@ from scalar.derived cimport cosh_tail, sinh_tail
 from scalar.exponential cimport exp_rest, reduce_by_ln2
 from scalar.logarithm cimport log_of_pair
 from scalar.numbers cimport (
-    HAS_FMA, at_least, at_most, by_type, divide_pairs, fabs, fma, infinity, is_negligible, nan,
-    real, root, scale, shifter, sum_error, two_to, unordered_sum_error, wider, with_sign,
+    HAS_FMA, at_least, at_most, by_type, fabs, fma, infinity, is_negligible, nan, real, root,
+    scale, shifter, sum_error, two_to, unordered_sum_error, wider, with_sign,
 )
 
 
@@ -39,17 +39,15 @@ cdef inline real cosh(real x) noexcept nogil:
 
 
 cdef inline real tanh(real x) noexcept nogil:
-    """t / (t + 2) for t = expm1(2|x|), held as a pair."""
+    """t / (t + 2) for t = expm1(2|x|), corrected so that rounding t + 2 costs nothing."""
     if not HAS_FMA:
         return <real>wider(math.tanh, x)
     cdef real r, r_lo
     cdef real a = at_most(fabs(x), by_type(x, 10, 20))
     cdef real power = scale[real](1, reduce_by_ln2(a + a, &r, &r_lo))
-    cdef real head = fma(power, r, power - <real>1), rest = power * exp_rest(r, r_lo)
-    cdef real t = head + rest, t_lo = sum_error(head, rest, t)
-    cdef real d = t + <real>2
-    cdef real result = divide_pairs(t, t_lo, d, unordered_sum_error[real](t, 2, d) + t_lo)
-    return with_sign(result, x)
+    cdef real t = fma(power, exp_rest(r, r_lo), fma(power, r, power - <real>1))
+    cdef real inverse = <real>1 / (t + <real>2), q = t * inverse
+    return with_sign(fma(fma(-q, t, fma[real](q, -2, t)), inverse, q), x)
 
 
 cdef inline real log_with_root(real a, real offset) noexcept nogil:

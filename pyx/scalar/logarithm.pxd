@@ -7,7 +7,9 @@ log(1 + f) = 2 atanh(s) = f - s (f - s*s P(s*s)).
 from libc cimport math
 from libc.stdint cimport int32_t, uint32_t, uint64_t
 
-from scalar.derived cimport ln2, ln2_lo, log2_e, log2_e_lo, log10_e, log10_e_lo, log_tail
+from scalar.derived cimport (
+    ln2, ln2_lo, log2_e, log2_e_lo, log10_e, log10_e_lo, log_tail, narrow_log_tail,
+)
 from scalar.exponential cimport exp_domain, exp_pair, reduce_by_ln2, scale_widely
 from scalar.numbers cimport (
     HAS_FMA, double_bits, double_from, fabs, float_bits, float_from, fma, infinity, nan, real,
@@ -21,8 +23,8 @@ cdef inline real split(real x, real* k) noexcept nogil:
     cdef uint64_t wide
     # The offset makes the exponent field step at sqrt(1/2), not at 1.
     if real is float:
-        narrow = float_bits(x) + (float_bits(1) - float_bits(<float>math.M_SQRT1_2))
-        k[0] = <real>(<int32_t>(narrow >> 23) - 127)
+        narrow = float_bits(x) - float_bits(<float>math.M_SQRT1_2)
+        k[0] = <real>(<int32_t>narrow >> 23)
         return float_from((narrow & 0x7fffffU) + float_bits(<float>math.M_SQRT1_2)) - <real>1
     else:
         wide = double_bits(x) + (double_bits(1) - double_bits(math.M_SQRT1_2))
@@ -66,11 +68,20 @@ cdef inline bint log_is_rare(real x) noexcept nogil:
     return not ((x >= smallest_normal(x)) & (x < infinity(x)))
 
 
+cdef inline real log_of_parts(real k, real f) noexcept nogil:
+    """k ln 2 + log(1 + f). For float32, a polynomial in f is short enough to beat the division."""
+    cdef real head, tail
+    if real is float:
+        return fma(k, ln2(f), fma(f * narrow_log_tail(f), f, f))
+    else:
+        head = log_parts(k, f, &tail)
+        return head + tail
+
+
 cdef inline real log_usual(real x) noexcept nogil:
-    cdef real k, tail
+    cdef real k
     cdef real f = split(x, &k)
-    cdef real head = log_parts(k, f, &tail)
-    return head + tail
+    return log_of_parts(k, f)
 
 
 cdef inline real log_pair(real x, real* lo) noexcept nogil:
@@ -85,8 +96,9 @@ cdef inline real log_pair(real x, real* lo) noexcept nogil:
 cdef inline real log(real x) noexcept nogil:
     if not HAS_FMA:
         return <real>math.log(x)
-    cdef real lo
-    return with_special_values(x, log_pair(x, &lo))
+    cdef real k
+    cdef real f = split_subnormal_too(x, &k)
+    return with_special_values(x, log_of_parts(k, f))
 
 
 cdef inline real log_times(real x, real factor, real factor_lo) noexcept nogil:

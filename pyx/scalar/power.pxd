@@ -15,13 +15,20 @@ from scalar.numbers cimport (
 from scalar.rounding cimport round
 
 
-cdef inline float narrow_power(double k, double f, double y) noexcept nogil:
-    """(2**k (1 + f)) ** y, where double has all the extra precision that is needed."""
+cdef inline double log2_of_power(double k, double f, double y) noexcept nogil:
     cdef double s = f / (2 + f)
-    cdef double t = y * fma(s, wide_log2(s * s), k)
-    t = at_most[double](at_least[double](t, -200), 200)
+    return y * fma(s, wide_log2(s * s), k)
+
+
+cdef inline float narrow_exp2(double t) noexcept nogil:
+    """2**t, for a t whose power is a normal double."""
     cdef double shifted = t + shifter(t), r = t - (shifted - shifter(t))
     return <float>scale(fma[double](r, wide_exp2_tail(r), 1), shifted)
+
+
+cdef inline float narrow_power(double k, double f, double y) noexcept nogil:
+    """(2**k (1 + f)) ** y, where double has all the extra precision that is needed."""
+    return narrow_exp2(at_most[double](at_least[double](log2_of_power(k, f, y), -200), 200))
 
 
 cdef inline double fine_log(double k, double f, double* lo) noexcept nogil:
@@ -42,13 +49,29 @@ cdef inline double fine_log(double k, double f, double* lo) noexcept nogil:
     return total
 
 
-cdef inline double wide_power(double k, double f, double y) noexcept nogil:
-    cdef double log_lo, r, r_lo, unused
+cdef inline double log_of_power(double k, double f, double y, double* lo) noexcept nogil:
+    cdef double log_lo
     cdef double logarithm = fine_log(k, f, &log_lo), t = y * logarithm
-    cdef double t_lo = fma(y, log_lo, fma(y, logarithm, -t))
+    lo[0] = fma(y, log_lo, fma(y, logarithm, -t))
+    return t
+
+
+cdef inline double wide_power(double k, double f, double y) noexcept nogil:
+    cdef double t_lo, r, r_lo, unused
+    cdef double t = log_of_power(k, f, y, &t_lo)
     cdef double shifted = reduce_by_ln2(exp_domain(t), &r, &r_lo)
     r_lo += t_lo if fabs(t) < 1000 else 0
     return scale_widely(exp_pair(r, r_lo, &unused), shifted)
+
+
+cdef inline real normal_power(real k, real f, real y) noexcept nogil:
+    """power_of_parts, where the result is known to be in the range of normal doubles."""
+    cdef double shifted, t_lo, r, r_lo, unused
+    if real is float:
+        return narrow_exp2(log2_of_power(k, f, y))
+    else:
+        shifted = reduce_by_ln2(log_of_power(k, f, y, &t_lo), &r, &r_lo)
+        return scale(exp_pair(r, r_lo + t_lo, &unused), shifted)
 
 
 cdef inline real power_of_parts(real k, real f, real y) noexcept nogil:
@@ -113,12 +136,19 @@ cdef inline integer small_power(integer x, integer y) noexcept nogil:
     return low * high
 
 
+cdef inline bint is_special_exponent(real y) noexcept nogil:
+    """True for 2, 3, 4, -1, 1/2 and what is not finite; a product is cheaper than comparisons."""
+    cdef real u = fabs(y - <real>3)
+    return not fabs(fma(u, u, -u) * fma[real](y, y + <real>0.5, -0.5)) > 0
+
+
 cdef inline bint pow_is_rare(number x, number y) noexcept nogil:
+    cdef number k, reach
     if number in real:
-        return (
-            log_is_rare(fabs(x)) | (y - y != 0)
-            | (y == 2) | (y == 3) | (y == 4) | (y == -1) | (y == 0.5)
-        )
+        # |k| + 1/2 bounds |log2 x|, and so the result's exponent.
+        split(fabs(x), &k)
+        reach = fabs(y) * (fabs(k) + <number>0.5)
+        return log_is_rare(fabs(x)) | is_special_exponent(y) | (reach > 1020)
     else:
         return (y >> 4) != 0
 
@@ -128,7 +158,7 @@ cdef inline number pow_usual(number x, number y) noexcept nogil:
     if number in real:
         f = split(fabs(x), &k)
         sign = power_of_minus_one(y)
-        return power_of_parts(k, f, y) * (sign if x < 0 else <number>1)
+        return normal_power(k, f, y) * (sign if x < 0 else <number>1)
     else:
         return small_power(x, y)
 

@@ -1,19 +1,19 @@
 """sin, cos and tan.
 
-float32 computes in double, with one polynomial over half a turn. float64
-reduces to a quarter turn as a pair. Huge angles take a scalar reduction of
-our own, since libm's bits vary from one machine to the next.
+float32 sin and cos compute in double, with one polynomial over half a turn.
+The others reduce to a quarter turn as a pair. Huge angles take a scalar
+reduction of our own, since libm's bits vary from one machine to the next.
 """
 
 from libc cimport math
 from libc.stdint cimport int64_t, uint64_t
 
 from scalar.derived cimport (
-    TWO_OVER_PI_WORDS, cos_tail, half_pi, half_pi_lo, half_pi_lowest, sin_tail, two_over_pi,
-    wide_sin_tail,
+    TWO_OVER_PI_WORDS, cos_tail, half_pi, half_pi_lo, half_pi_lowest, sin_tail, tan_tail,
+    two_over_pi, wide_sin_tail,
 )
 from scalar.numbers cimport (
-    HAS_FMA, divide_pairs, double_bits, double_from, fabs, fma, infinity, real, shifter,
+    HAS_FMA, by_type, double_bits, double_from, fabs, float_bits, fma, infinity, real, shifter,
     sum_error, wider,
 )
 
@@ -34,12 +34,20 @@ cdef inline bint is_huge(real x) noexcept nogil:
     return (fabs(x) > <real>(2.0 ** 28)) & (fabs(x) < infinity(x))
 
 
+cdef inline real reduce_by_half_pi(real x, real* r, real* r_lo) noexcept nogil:
+    """Return the number of quarter turns plus shifter."""
+    cdef real shifted = fma(x, two_over_pi(x), shifter(x)), n = shifted - shifter(x)
+    cdef real exact = fma(n, -half_pi(x), x), step = n * -half_pi_lo(x)
+    cdef real step_lo = fma(n, -half_pi_lowest(x), fma(n, -half_pi_lo(x), -step))
+    r[0] = exact + step
+    r_lo[0] = sum_error(exact, step, r[0]) + step_lo
+    return shifted
+
+
 cdef inline Angle reduce_moderate(double x) noexcept nogil:
-    cdef double shifted = fma(x, two_over_pi(x), shifter(x)), n = shifted - shifter(x)
-    cdef double exact = fma(n, -half_pi(x), x)
-    cdef double step = n * -half_pi_lo(x), r = exact + step
-    cdef double step_lo = fma(n, -half_pi_lowest(x), fma(n, -half_pi_lo(x), -step))
-    return Angle(double_bits(shifted), r, sum_error(exact, step, r) + step_lo)
+    cdef double r, r_lo
+    cdef double shifted = reduce_by_half_pi(x, &r, &r_lo)
+    return Angle(double_bits(shifted), r, r_lo)
 
 
 cdef inline uint64_t two_over_pi_bits(int position) noexcept nogil:
@@ -104,16 +112,27 @@ cdef inline double sine_of(Angle angle, uint64_t more_quarters) noexcept nogil:
     return negate_if_odd(value, quarters >> 1)
 
 
+cdef inline real tangent_near(real r, real r_lo, real* turned) noexcept nogil:
+    """tan(r + r_lo); turned is the tangent a quarter turn on, which is -1 over that."""
+    cdef real z = r * r, rest = fma(r * z, tan_tail(z), fma(r_lo, z, r_lo))
+    cdef real t = r + rest, inverse = <real>-1 / t
+    cdef real residual = fma(sum_error(r, rest, t), inverse, fma[real](t, inverse, 1))
+    turned[0] = fma(residual, inverse, inverse)
+    return t
+
+
 cdef inline double tangent_of(Angle angle) noexcept nogil:
-    cdef double s_rest = sine_rest(angle), c_rest
-    cdef double c_head = cosine_parts(angle, &c_rest)
-    cdef double s = angle.r + s_rest, s_lo = sum_error(angle.r, s_rest, s)
-    cdef double c = c_head + c_rest, c_lo = sum_error(c_head, c_rest, c)
-    cdef uint64_t odd = angle.quarters
-    return divide_pairs(
-        odd_or_even(odd, -c, s), odd_or_even(odd, -c_lo, s_lo),
-        odd_or_even(odd, s, c), odd_or_even(odd, s_lo, c_lo),
-    )
+    cdef double turned
+    cdef double t = tangent_near(angle.r, angle.r_lo, &turned)
+    return odd_or_even(angle.quarters, turned, t)
+
+
+cdef inline float narrow_tangent(float x) noexcept nogil:
+    """Wholly in float32, whose three parts of pi/2 are enough for angles up to 2**17."""
+    cdef float r, r_lo, turned
+    cdef float shifted = reduce_by_half_pi(x, &r, &r_lo)
+    cdef float t = tangent_near(r, r_lo, &turned)
+    return turned if float_bits(shifted) & 1 else t
 
 
 cdef inline double wide_sine_after(double x, double quarters) noexcept nogil:
@@ -135,7 +154,7 @@ cdef inline double wide_cosine(double x) noexcept nogil:
 
 
 cdef inline bint sin_is_rare(real x) noexcept nogil:
-    return is_huge(x)
+    return fabs(x) > <real>(2.0 ** 28)
 
 
 cdef inline real sin_usual(real x) noexcept nogil:
@@ -152,7 +171,7 @@ cdef inline real sin(real x) noexcept nogil:
 
 
 cdef inline bint cos_is_rare(real x) noexcept nogil:
-    return is_huge(x)
+    return sin_is_rare(x)
 
 
 cdef inline real cos_usual(real x) noexcept nogil:
@@ -169,17 +188,21 @@ cdef inline real cos(real x) noexcept nogil:
 
 
 cdef inline bint tan_is_rare(real x) noexcept nogil:
-    return is_huge(x)
+    return fabs(x) > by_type(x, 2.0 ** 17, 2.0 ** 28)
 
 
 cdef inline real tan_usual(real x) noexcept nogil:
+    cdef real result
     if real is float:
-        return <float>(wide_sine(x) / wide_cosine(x))
+        result = narrow_tangent(x)
     else:
-        return x if x == 0 else tangent_of(reduce_moderate(x))
+        result = tangent_of(reduce_moderate(x))
+    return x if x == 0 else result
 
 
 cdef inline real tan(real x) noexcept nogil:
     if not HAS_FMA:
         return <real>(math.tan(x) if fabs(x) < LIBM_REDUCES_WELL else wider(math.tan, x))
-    return <real>tangent_of(reduce_huge(x)) if is_huge(x) else tan_usual(x)
+    if not tan_is_rare(x):
+        return tan_usual(x)
+    return <real>tangent_of(reduce_huge(x) if is_huge(x) else reduce_moderate(x))
