@@ -43,7 +43,7 @@ lint: build $(VENV)/has-lint $(VENV)/has-test
 	  python -m mypy.stubtest tensorops --mypy-config-file $(CURDIR)/pyproject.toml \
 	  --allowlist $(CURDIR)/tests/stubtest-allowlist.txt --ignore-unused-allowlist
 
-docs: $(VENV)/has-build
+docs: build
 	$(VENV)/bin/python pyx/codegen/render.py docs/ops.md.in docs/ops.md
 
 # Builds the wheel from the sdist, which meson makes of the last commit.

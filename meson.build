@@ -2,7 +2,7 @@ project(
   'tensorops', 'c',
   version: '0.1.0',
   meson_version: '>=1.3',
-  default_options: ['buildtype=release', 'c_std=gnu11'],
+  default_options: ['buildtype=release', 'b_ndebug=if-release', 'c_std=gnu11'],
 )
 
 fs = import('fs')

@@ -15,15 +15,15 @@ NOTES = {
     "workloads, warm": "Every library reuses its memory, so none pays for page faults.",
     "single ops": "Each speed-up is followed by the fastest peer.",
     "rows": "The speed-up is over PyTorch's own `softmax`, `layer_norm` and `normalize`.",
-    "dtypes": "The formula is `abs(a*a + b)**2 * 0.5`. Each speed-up is followed by the faster peer.",
+    "dtypes": "The formula is `abs(a*a + b)**2 * 0.5`. The faster peer follows each figure.",
     "the limit": "The speed-up is the add's share of the bytes a second of a streaming copy.",
     "ten cheap ops": "The speed-up is the chain's share of the speed of tensorops's own copy.",
     "sizes": "Speed-ups over NumPy, by the number of elements.",
     "coverage": "For `logsumexp`, the NumPy column is SciPy's.",
     "every op": "Speed-ups over NumPy's ufuncs on 2^20 elements, the lowest first.",
     "Ctrl-C": "The longest wait for `KeyboardInterrupt` in a fused call of 60,000 ops.",
-    "NPBench": "The NumPy programs of [NPBench](https://github.com/spcl/npbench), with `fuse` on the "
-    "entry function and no other change.",
+    "NPBench": "The NumPy programs of [NPBench](https://github.com/spcl/npbench), with `fuse` on "
+    "the entry function and no other change.",
 }
 
 

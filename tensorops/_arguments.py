@@ -18,9 +18,11 @@ from tensorops._core import (
     is_foreign,
     is_labelled,
     is_operand,
+    is_supported,
     overlaps,
     wrap,
 )
+from tensorops._stored import Stored
 
 if TYPE_CHECKING:
     from tensorops._types import Array
@@ -46,14 +48,30 @@ def array_of(value: Any) -> Array | None:
 def _has_own_arithmetic(value: Any) -> bool:
     kind = type(value)
     if not isinstance(value, np.ndarray):
-        return hasattr(kind, "__array_ufunc__") and not (is_labelled(value) or isinstance(value, Handle))
+        return hasattr(kind, "__array_ufunc__") and not (
+            is_labelled(value) or isinstance(value, Handle)
+        )
     return not np.ma.isMaskedArray(value) and any(
         getattr(kind, name) is not getattr(np.ndarray, name) for name in _ARITHMETIC
     )
 
 
+def _is_stored(value: Any) -> bool:
+    kind = type(value)
+    return (
+        all(hasattr(kind, name) for name in ("__array__", "__getitem__", "__setitem__"))
+        and not any(hasattr(kind, name) for name in _ARITHMETIC)
+        and hasattr(value, "shape")
+        and is_supported(np.dtype(getattr(value, "dtype", object)))
+    )
+
+
 def admit(call: Invocation, value: Any) -> Any:
     """A stand-in if there can be one. Writes to a mere copy of the data are carried back."""
+    if _is_stored(value):
+        substitute = Stored(call, value)
+        call.stands_for(substitute, value)
+        return substitute
     array = array_of(value)
     if array is None:
         return value
@@ -76,18 +94,21 @@ def _write_back(argument: Any, before: Array, after: Array) -> None:
     places = (np.flatnonzero(changed.any(tuple(axes - {axis}))) for axis in sorted(axes))
     box = tuple(slice(int(found[0]), int(found[-1]) + 1) for found in places)
     target, key = getattr(argument, "iloc", argument), box[0] if len(box) == 1 else box
-    target[key] = after[box] if changed[box].all() else np.where(changed[box], after[box], target[key])
+    target[key] = (
+        after[box] if changed[box].all() else np.where(changed[box], after[box], target[key])
+    )
 
 
 def release(call: Invocation, value: Any) -> Any:
     """A dataclass with its fields converted; anything else as it is."""
     if not dataclasses.is_dataclass(value) or isinstance(value, type):
         return value
-    converted = value
+    converted, is_argument = value, call.has_argument(value)
     for field in dataclasses.fields(value):
         old = getattr(value, field.name, None)
         if (new := call.result(old)) is not old:
-            converted = copy.copy(value) if converted is value else converted
+            # An argument keeps its identity. Anything else may be shared, so it is left alone.
+            converted = copy.copy(value) if converted is value and not is_argument else converted
             object.__setattr__(converted, field.name, new)
     return converted
 

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
 
-from tensorops._core import Handle, functions, quietly
+from tensorops._core import Handle, empty_beside, functions, quietly
 from tensorops._rules import TABLE as _SIMPLE
 from tensorops._rules import Rule, operand, tensor
 
@@ -19,7 +19,9 @@ def _along(axis: int, start: int | None, stop: int | None) -> tuple[slice, ...]:
 
 def _is_for_numpy(parts: list[Any]) -> bool:
     """Whether NumPy had better do a mere copy: it is small, or in an order that NumPy chooses."""
-    return all(part._runs_at_once for part in parts) or not all(part._in_c_order for part in parts)
+    return all(part._runs_at_once for part in parts) or not all(
+        part._in_c_order and part.dtype.isnative for part in parts
+    )
 
 
 def _owner(parts: list[Any]) -> Any:
@@ -40,7 +42,7 @@ def _roll(a: Any, shift: Any, axis: Any = None) -> Any:
     if not isinstance(a, Handle) or _is_for_numpy([a]) or not a.size:  # type: ignore[attr-defined]
         return quietly(np.roll, a, shift, axis)
     source = tensor(a).ravel() if axis is None else tensor(a)
-    axes = normalize_axis_tuple(axis or 0, source.ndim, allow_duplicate=True)
+    axes = normalize_axis_tuple(0 if axis is None else axis, source.ndim, allow_duplicate=True)
     if np.ndim(shift) > 1:
         return NotImplemented
     cuts = [0] * source.ndim
@@ -50,14 +52,14 @@ def _roll(a: Any, shift: Any, axis: Any = None) -> Any:
         [(np.s_[cut:], np.s_[:-cut]), (np.s_[:cut], np.s_[-cut:])] if cut else [(np.s_[:],) * 2]
         for cut in cuts
     ]
-    result = source._empty(source.shape, source.dtype.newbyteorder("="))
+    result = empty_beside(source, source.shape, source.dtype)
     for piece in itertools.product(*halves):
         result[tuple(to for to, _ in piece)] = source[tuple(start for _, start in piece)]
     return result.reshape(a.shape)
 
 
-def _concatenate(arrays: Any, axis: Any = 0, *more: Any, **named: Any) -> Any:
-    if more or named or not isinstance(arrays, list | tuple):
+def _concatenate(arrays: Any, axis: Any = 0, out: Any = None, **named: Any) -> Any:
+    if out is not None or named or not isinstance(arrays, list | tuple):
         return NotImplemented
     if any(type(part) in (int, float, complex) for part in arrays):
         return NotImplemented
@@ -68,15 +70,18 @@ def _concatenate(arrays: Any, axis: Any = 0, *more: Any, **named: Any) -> Any:
     shapes = {(part.ndim, part.shape[:axis], part.shape[axis + 1 :]) for part in parts}
     if len(shapes) > 1:
         return NotImplemented
-    (_, before, after), ends = shapes.pop(), [0, *itertools.accumulate(p.shape[axis] for p in parts)]
-    result = _owner(parts)._empty((*before, ends[-1], *after), np.result_type(*parts))
+    (_, before, after), ends = (
+        shapes.pop(),
+        [0, *itertools.accumulate(p.shape[axis] for p in parts)],
+    )
+    result = empty_beside(_owner(parts), (*before, ends[-1], *after), np.result_type(*parts))
     for part, (start, stop) in zip(parts, itertools.pairwise(ends), strict=True):
         result[_along(axis, start, stop)] = part
     return result
 
 
-def _stack(arrays: Any, axis: int = 0, *more: Any, **named: Any) -> Any:
-    if more or named or not isinstance(arrays, list | tuple):
+def _stack(arrays: Any, axis: int = 0, out: Any = None, **named: Any) -> Any:
+    if out is not None or named or not isinstance(arrays, list | tuple):
         return NotImplemented
     parts = list(map(tensor, arrays))
     if _is_for_numpy(parts) or not parts[0].ndim or len({part.shape for part in parts}) > 1:
@@ -87,7 +92,9 @@ def _stack(arrays: Any, axis: int = 0, *more: Any, **named: Any) -> Any:
 
 def _select(condlist: Any, choicelist: Any, default: Any = 0) -> Any:
     conditions, choices = list(map(tensor, condlist)), list(map(operand, [*choicelist, default]))
-    if len(conditions) != len(choices) - 1 or {each.dtype for each in conditions} != {np.dtype(bool)}:
+    if len(conditions) != len(choices) - 1 or {each.dtype for each in conditions} != {
+        np.dtype(bool)
+    }:
         return NotImplemented
     dtype = np.result_type(*choices)
     result = choices[-1] if hasattr(choices[-1], "dtype") else np.asarray(choices[-1]).astype(dtype)
@@ -122,7 +129,9 @@ def _average(
         return functions.mean(a, axis, keepdims)
     weights = tensor(weights)
     if weights.shape != a.shape:
-        if not isinstance(axis, int) or weights.shape != (a.shape[normalize_axis_index(axis, a.ndim)],):
+        if not isinstance(axis, int) or weights.shape != (
+            a.shape[normalize_axis_index(axis, a.ndim)],
+        ):
             return NotImplemented
         weights = weights[(..., *[None] * (a.ndim - 1 - axis % a.ndim))][(None,) * (axis % a.ndim)]
     dtype = np.result_type(a, weights, *["f8"] * (a.dtype.kind in "biu"))

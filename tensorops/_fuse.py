@@ -106,7 +106,9 @@ class Fused(FusedBase, Generic[P, R]):
 
 
 @overload
-def fuse(function: Callable[P, R], *, strict: bool = False, labels: Labels = None) -> Fused[P, R]: ...
+def fuse(
+    function: Callable[P, R], *, strict: bool = False, labels: Labels = None
+) -> Fused[P, R]: ...
 @overload
 def fuse(
     function: None = None, *, strict: bool = False, labels: Labels = None

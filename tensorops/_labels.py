@@ -16,7 +16,7 @@ def warn_of_dropping(value: Any) -> None:
     """At the line that called the fused function."""
     warnings.warn(
         f"fuse takes a {type(value).__name__} by position, and so drops its labels. Use "
-        "fuse(labels='keep') to keep their meaning, or fuse(labels='drop') to say that this is meant",
+        "fuse(labels='keep') to keep their meaning, or fuse(labels='drop') if that is meant",
         UserWarning,
         stacklevel=3,
     )
@@ -48,7 +48,11 @@ def admit(call: Invocation, value: Any) -> Any:
         return value
     data = {name: variable.data for name, variable in variables.items()}
     for name, array in data.items():
-        if type(array) is np.ndarray and is_supported(array.dtype) and array is variables[name].data:
+        if (
+            type(array) is np.ndarray
+            and is_supported(array.dtype)
+            and array is variables[name].data
+        ):
             data[name] = call.stand_in(array, array)
         elif type(array) is not np.ndarray or is_supported(array.dtype):
             return value  # a copy from a file, or another library's array
@@ -83,7 +87,10 @@ def _carry_over(call: Invocation, original: Any, twin: Any, before: dict[Any, An
             place, key, present = original.get(key[0]), key[1], (kind, key) in after
             place = {} if place is None else place.attrs
         else:
-            place, present = original if kind == "data" else getattr(original, kind), (kind, key) in after
+            place, present = (
+                original if kind == "data" else getattr(original, kind),
+                (kind, key) in after,
+            )
         if present:
             place[key] = release(call, twin.variables[key] if kind == "data" else item)
         elif key in place:

@@ -27,12 +27,20 @@ _REDUCING = {
     np.add: np.sum, np.multiply: np.prod, np.minimum: np.min, np.maximum: np.max,
     np.logical_and: np.all, np.logical_or: np.any,
 }  # fmt: skip
+# How a reduction takes in its initial value.
+_JOINS: dict[str, Rule] = {
+    "sum": functions.add, "prod": functions.mul, "min": functions.minimum, "max": functions.maximum,
+}  # fmt: skip
 _DEFAULTS = {"casting": "same_kind", "order": "K", "subok": True}
 
 
 def operand(value: Any) -> Any:
     """A Tensor or a Python number as it is, and anything else as an array."""
-    return value if isinstance(value, Handle) or type(value) in (int, float, complex) else as_array(value)
+    return (
+        value
+        if isinstance(value, Handle) or type(value) in (int, float, complex)
+        else as_array(value)
+    )
 
 
 def tensor(value: Any) -> Any:
@@ -53,11 +61,21 @@ def _op_for(ufunc: np.ufunc, inputs: Any, dtype: Any) -> tuple[Rule | None, Any]
     return None, None
 
 
+def _is_default(key: str, value: Any) -> bool:
+    return key in _DEFAULTS and isinstance(value, str | bool) and value == _DEFAULTS[key]
+
+
 def _ufunc(ufunc: np.ufunc, method: str, inputs: Any, keywords: dict[str, Any]) -> Any:
     if method == "reduce" and ufunc in _REDUCING:
         return TABLE[_REDUCING[ufunc]](*inputs, **{"axis": 0} | keywords)
-    rest = {key: value for key, value in keywords.items() if _DEFAULTS.get(key, _UNSET) is not value}
-    (out, *_), dtype, mask = rest.pop("out", [None]), rest.pop("dtype", None), rest.pop("where", True)
+    rest = {
+        key: value for key, value in keywords.items() if not _is_default(key, value)
+    }
+    (out, *_), dtype, mask = (
+        rest.pop("out", [None]),
+        rest.pop("dtype", None),
+        rest.pop("where", True),
+    )
     op, dtype = _op_for(ufunc, inputs, dtype)
     if op is None or rest or method not in ("__call__", "outer"):
         return NotImplemented
@@ -84,39 +102,46 @@ def _ufunc(ufunc: np.ufunc, method: str, inputs: Any, keywords: dict[str, Any]) 
 def _reduction(name: str, positional: str) -> Rule:
     """`positional` lists NumPy's parameters after the axis."""
     op, names = getattr(functions, name), positional.split()
-    extreme = getattr(functions, "minimum" if "min" in name else "maximum")
-    fold = name.removeprefix("nan")
-    joins = {"sum": functions.add, "prod": functions.mul, "min": extreme, "max": extreme}
 
     def reduce(a: Any, axis: Any = None, *args: Any, **kwargs: Any) -> Any:
         if not args and not kwargs:
             return op(a, axis)
-        given = dict(zip(names, args, strict=False)) | kwargs
-        given = {key: value for key, value in given.items() if value is not None and value is not _UNSET}
-        options = [axis, given.pop("keepdims", False)]
-        if "ddof" in names:
-            options.append(given.pop("correction" if "ddof" not in given else "ddof", 0))
-        mask = operand(given.pop("where", True)) if "where" in names else True
-        masks = [] if mask is True or (type(mask) is np.ndarray and mask.all() and not mask.ndim) else [mask]
-        initial = given.pop("initial", None) if name in joins else None
-        dtype = given.pop("dtype", None) if "dtype" in names else None
-        if given or len(args) > len(names) or not isinstance(options[1], int | np.bool_):
+        pairs = (*zip(names, args, strict=False), *kwargs.items())
+        given = {key: value for key, value in pairs if value is not None and value is not _UNSET}
+        if "correction" in given and "ddof" not in given:
+            given["ddof"] = given.pop("correction")
+        if len(args) > len(names) or "out" in given or not set(given) <= set(names):
             return NotImplemented
-        if masks and (getattr(mask, "dtype", 0) != np.bool_ or (fold in ("min", "max") and initial is None)):
-            return NotImplemented
-        a = a if isinstance(a, Handle) else as_array(a)
-        if dtype is not None:
-            if np.dtype(dtype) not in (np.float32, np.float64) or a.dtype.kind == "c":
-                return NotImplemented
-            a = astype(a, dtype)
-        if initial is None:
-            return call_op(name, (a, *masks), tuple(options))
-        if not a.size or np.ndim(initial):
-            return NotImplemented
-        result = call_op(name, (a, *masks), tuple(options))
-        return joins[name](result, np.array(initial, result.dtype))
+        return _reduce(name, a if isinstance(a, Handle) else as_array(a), axis, **given)
 
     return reduce
+
+
+def _reduce(
+    name: str,
+    a: Any,
+    axis: Any,
+    keepdims: Any = False,
+    ddof: Any = 0,
+    where: Any = True,
+    initial: Any = None,
+    dtype: Any = None,
+) -> Any:
+    masks = [] if where is True else [tensor(where)]
+    if not isinstance(keepdims, int | np.bool_) or (masks and masks[0].dtype != bool):
+        return NotImplemented
+    if initial is None and masks and name.endswith(("min", "max")):
+        return NotImplemented
+    if initial is not None and (name not in _JOINS or not a.size or np.ndim(initial)):
+        return NotImplemented
+    if dtype is not None:
+        integers = (np.int64, np.uint64) if name in _JOINS else ()
+        if np.dtype(dtype) not in (np.float32, np.float64, *integers) or a.dtype.kind == "c":
+            return NotImplemented
+        a = astype(a, dtype)
+    options = (axis, keepdims, ddof) if name.endswith(("var", "std")) else (axis, keepdims)
+    result = call_op(name, (a, *masks), options)
+    return result if initial is None else _JOINS[name](result, np.array(initial, result.dtype))
 
 
 def _clip(a: Any, a_min: Any = None, a_max: Any = None, out: Any = None, **kwargs: Any) -> Any:
@@ -129,7 +154,9 @@ def _where(condition: Any, *choices: Any) -> Any:
     return functions.where(condition, *choices) if len(choices) == 2 else NotImplemented
 
 
-def _nan_to_num(x: Any, copy: Any = True, nan: Any = 0.0, posinf: Any = None, neginf: Any = None) -> Any:
+def _nan_to_num(
+    x: Any, copy: Any = True, nan: Any = 0.0, posinf: Any = None, neginf: Any = None
+) -> Any:
     if any(np.ndim(value) for value in (nan, posinf, neginf)) or x.dtype.kind == "c":
         return NotImplemented
     if not copy and x.dtype.kind in "biu":
@@ -138,8 +165,11 @@ def _nan_to_num(x: Any, copy: Any = True, nan: Any = 0.0, posinf: Any = None, ne
 
 
 def _isclose(a: Any, b: Any, rtol: Any = 1e-5, atol: Any = 1e-8, equal_nan: Any = False) -> Any:
-    if type(rtol) not in (int, float) or type(atol) not in (int, float):
-        return NotImplemented
+    for tolerance in (rtol, atol):  # a NumPy scalar may widen the sum that it is part of
+        if type(tolerance) not in (int, float) and not (
+            isinstance(tolerance, np.floating) and np.can_cast(tolerance.dtype, tensor(b).dtype)
+        ):
+            return NotImplemented
     return functions.isclose(a, b, rtol=rtol, atol=atol, equal_nan=equal_nan)
 
 
@@ -163,14 +193,17 @@ def _astype(
 def _like(function: Rule, *fill: Any) -> Rule:
     """In a fused function, these are constants that take no memory."""
 
-    def like(a: Any, *args: Any, **kwargs: Any) -> Any:
+    def like(*args: Any, **kwargs: Any) -> Any:
+        if not args:
+            return quietly(function, **kwargs)
+        a, args = args[0], args[1:]
         given = dict(zip(("fill_value", "dtype")[len(fill) :], args, strict=False)) | kwargs
         value, dtype = fill[0] if fill else given.pop("fill_value"), given.pop("dtype", None)
         if given or len(args) + len(fill) > 2 or not a.ndim or (fill and a._runs_at_once):
             return quietly(function, a, *args, **kwargs)
         dtype = a.dtype if dtype is None else np.dtype(dtype)
         if np.ndim(value) or not dtype.isnative:
-            return NotImplemented
+            return quietly(function, a, *args, **kwargs)
         return call_op("full_like", (value, a), (), None, dtype)
 
     return like
@@ -193,8 +226,16 @@ def _view(function: Rule) -> Rule:
     plain = getattr(function, "_implementation", function)
 
     def view(*args: Any, **kwargs: Any) -> Any:
-        if not args or not isinstance(args[0], Handle) or any(isinstance(x, Handle) and x.ndim for x in args[1:]):
+        if (
+            not args
+            or not isinstance(args[0], Handle)
+            or any(isinstance(x, Handle) and x.ndim for x in args[1:])
+        ):
             return NotImplemented
+        if function.__name__.startswith("atleast") and len(args) > 1:
+            return NotImplemented
+        if function.__name__ == "squeeze":
+            np.shape(args[0])  # the rank depends on it, so no recording may serve other shapes
         return args[0]._view(plain, *args[1:], **kwargs)  # type: ignore[attr-defined]
 
     return view
@@ -204,7 +245,10 @@ def _result_type(*arrays: Any) -> Any:
     return np.result_type(*(a.dtype if isinstance(a, Handle) else a for a in arrays))
 
 
-VIEWS = "broadcast_to diagonal expand_dims flip fliplr flipud moveaxis ravel reshape squeeze swapaxes transpose"
+VIEWS = (
+    "broadcast_to diagonal expand_dims flip fliplr flipud moveaxis ravel reshape squeeze swapaxes "
+    "transpose"
+)
 _SUMS, _EXTREMES = "dtype out keepdims initial where", "out keepdims initial where"
 _REDUCTIONS = {
     "sum prod nansum": _SUMS,
@@ -217,7 +261,11 @@ _REDUCTIONS = {
 }
 # By the name of NumPy's function, or of the ndarray method that takes the same arguments.
 _BY_NAME: dict[str, Rule] = {
-    **{name: _reduction(name, rest) for names, rest in _REDUCTIONS.items() for name in names.split()},
+    **{
+        name: _reduction(name, rest)
+        for names, rest in _REDUCTIONS.items()
+        for name in names.split()
+    },
     "where": _where,
     "clip": _clip,
     "round": lambda a, decimals=0, out=None: functions.round(a, decimals, out=out),
@@ -240,7 +288,7 @@ TABLE: dict[Any, Rule] = {
     np.around: _BY_NAME["round"],
     np.lib.stride_tricks.sliding_window_view: _view(np.lib.stride_tricks.sliding_window_view),
     np.atleast_1d: _view(np.atleast_1d),
-    np.atleast_2d: _view(np.atleast_2d),
+    **{view: _view(view) for view in (np.atleast_2d, np.atleast_3d, np.matrix_transpose)},
     np.full_like: _like(np.full_like),
     np.zeros_like: _like(np.zeros_like, 0),
     np.empty_like: _like(np.empty_like, 0),

@@ -23,6 +23,7 @@ from tensorops._core import (
     functions,
     is_operand,
     is_python_data,
+    is_supported,
     set_result_type,
     through_numpy,
 )
@@ -110,9 +111,16 @@ class Tensor(functions.Methods):
         """A copy, in the given memory order as with ``ndarray.copy``."""
         if self._is_scalar:
             return astype(self, self.dtype)
-        if self._runs_at_once or order not in ("C", "K") or not self.ndim or not self.dtype.isnative:
+        if (
+            self._runs_at_once
+            or order not in ("C", "K")
+            or not self.ndim
+            or not self.dtype.isnative
+        ):
             return self._view(np.ndarray.copy, order)
-        copied: Tensor = call_op("copy_" if order == "K" else "copy_in_c_order", (self,), (), None, self.dtype)
+        copied: Tensor = call_op(
+            "copy_" if order == "K" else "copy_in_c_order", (self,), (), None, self.dtype
+        )
         return copied
 
     def item(self, *index: Any) -> Any:
@@ -174,7 +182,7 @@ class Tensor(functions.Methods):
 
     def astype(self, dtype: DTypeLike, *args: Any, saturate: bool = False, **kwargs: Any) -> Any:
         """A copy in another dtype, as `tensorops.astype`; ndarray's arguments work too."""
-        if args or kwargs:
+        if args or kwargs or (self._is_traced and not is_supported(np.dtype(dtype))):
             if saturate:
                 return self.astype(dtype, saturate=True).astype(dtype, *args, **kwargs)
             return call_method(self, "astype", dtype, *args, **kwargs)
@@ -232,6 +240,8 @@ class Tensor(functions.Methods):
             if name in ("itemsize", "mT"):
                 return self.dtype.itemsize if name == "itemsize" else self._view(getattr, name)
             return through_numpy(_attribute(name), self)
+        if not name.startswith("_") and self._is_scalar and hasattr(self.dtype.type, name):
+            return getattr(self._read(name)[()], name)
         if not name.startswith("_") and hasattr(original := self._original(), name):
             self._commit()  # for a memmap's flush, say
             return getattr(original, name)

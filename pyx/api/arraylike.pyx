@@ -11,13 +11,14 @@ from tensorops._core.dlpack cimport to_dlpack
 from tensorops._core.dtypes cimport (
     BFLOAT16, BOOL, FLOAT32, FLOAT64, INT8, INT16, INT32, INT64, TYPES, code_of, is_integer,
 )
-from tensorops._core.handle cimport open_trace, tensor_of
+from tensorops._core.handle cimport open_trace
 from tensorops._core.handover cimport MAY_WRITE, READS, hand_over
 from tensorops._core.indexing cimport get_item, set_item
 from tensorops._core.journal cimport TOOK_THE_ARRAY
 from tensorops._core.node cimport size_of
 from tensorops._core.operand cimport is_operand
 from tensorops._core.protocols cimport array_function, array_ufunc
+from tensorops._core.tensors cimport tensor_of
 from tensorops._core.trace cimport Trace
 
 import operator
@@ -70,7 +71,7 @@ cdef inline object view_by(Handle tensor, object function, tuple args, dict kwar
 
 
 cdef inline bint is_for_matmul(object other) except -1:
-    return isinstance(other, Handle) or is_operand(other) or hasattr(type(other), "__array_priority__")
+    return is_operand(other) or hasattr(type(other), "__array_priority__")
 
 
 cdef inline object matmul(object x, object y, object other):

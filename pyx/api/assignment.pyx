@@ -49,12 +49,16 @@ cpdef object as_source(object value, object dtype):
         return value
     if is_foreign(value):
         raise TypeError(f"a {type(value).__name__} would lose its meaning; assign its plain values")
-    return from_python(value, dtype) if dtype is not None and is_python_data(value) else as_array(value)
+    if dtype is not None and is_python_data(value):
+        return from_python(value, dtype)
+    return as_array(value)
 
 
 cpdef assign(object destination, object value):
     """``destination[...] = value``, for a Handle or an array."""
-    if isinstance(value, Handle) and isinstance(destination, Handle) and is_same(destination, value):
+    if isinstance(value, Handle) and isinstance(destination, Handle) and (
+        is_same(destination, value)
+    ):
         return  # as at the end of `x[key] += y`
     if quick_call(COPY, value, None, destination) is not None:
         return

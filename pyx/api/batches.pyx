@@ -5,10 +5,11 @@ cimport numpy as cnp
 
 from tensorops._core.backlog cimport Backlog
 from tensorops._core.dtypes cimport UNSUPPORTED, code_or_unsupported
-from tensorops._core.handle cimport Handle, open_trace, tensor_of
+from tensorops._core.handle cimport Handle, open_trace
 from tensorops._core.invocation cimport FusedBase, Invocation, new_invocation
 from tensorops._core.recording cimport Recording
 from tensorops._core.template cimport Template, make_template
+from tensorops._core.tensors cimport tensor_of
 from tensorops._core.trace cimport new_trace
 from tensorops._core.trees cimport Mapper, children, empty_twin, filled, is_container, rebuilt
 
@@ -26,8 +27,8 @@ cdef enum:
     FULL_BYTES = 32 << 20  # of the arguments and results that wait
 
 cdef tuple ARRAY_TYPES = (np.ndarray, np.memmap)
-cdef tuple EXACT_TYPES = (int, str, type(None), type, np.dtype, np.integer, np.bool_)
-cdef tuple INEXACT_TYPES = (float, complex, np.inexact)
+cdef tuple EXACT_TYPES = (int, str, type(None), type, np.dtype)
+cdef tuple INEXACT_TYPES = (float, complex, np.number, np.bool_)
 cdef tuple IMMUTABLE_TYPES = EXACT_TYPES + INEXACT_TYPES
 
 
@@ -36,7 +37,7 @@ cdef object key_of(object value):
     if isinstance(value, EXACT_TYPES):
         return type(value), value
     if isinstance(value, INEXACT_TYPES):  # the bytes tell 0.0 from -0.0, and make NaN equal itself
-        return type(value), np.array(value).tobytes()
+        return type(value), np.array(value).dtype, np.array(value).tobytes()
     if type(value) is not tuple:
         return None
     keys = tuple([key_of(item) for item in value])
@@ -76,7 +77,9 @@ cdef object filled_in(object form, object outputs):
     if not is_container(form):
         return next(outputs) if form is ... else form
     cdef list old = children(form), new = [filled_in(item, outputs) for item in old]
-    return rebuilt(form, old, new) if isinstance(form, tuple) else filled(empty_twin(form), form, new)
+    if isinstance(form, tuple):
+        return rebuilt(form, old, new)
+    return filled(empty_twin(form), form, new)
 
 
 @cython.final
@@ -181,7 +184,8 @@ cdef class Batch:
 
     cdef bint has_unread_scalars(self) except -1:
         """A 0-d result may be an argument's memory, which a later item must not change first."""
-        for _, _, outputs in self.waiting[len(self.waiting) - 1:] if self.backlog.writes else self.waiting:
+        # Those before the last item that writes have been looked at.
+        for _, _, outputs in self.waiting[(len(self.waiting) - 1) * self.backlog.writes:]:
             for output in outputs:
                 if not output.ndim:
                     return True
@@ -242,9 +246,11 @@ cdef class Batch:
             reusable.form = filled_in(form.map(result), iter(lambda: ..., None))
         numbers = [(<Handle>tensor).number - 1 for tensor in form.tensors]
         recording.close(numbers)
-        reusable.recording, reusable.gives_tensors, reusable.templates = recording, call.gives_tensors, []
+        reusable.recording, reusable.templates = recording, []
+        reusable.gives_tensors = call.gives_tensors
         reusable.positions = [
-            positions[number] if 0 <= number < len(positions) and tensor is entered[positions[number]]
+            positions[number]
+            if 0 <= number < len(positions) and tensor is entered[positions[number]]
             else -1 for number, tensor in zip(numbers, form.tensors)
         ]
         reusable.scalars = [(<Handle>tensor).scalar for tensor in form.tensors]

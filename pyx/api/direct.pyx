@@ -62,7 +62,9 @@ cdef void run_chunk(
             operands[k] = casting[0]
     grid = &call.grids[0]
     size = TYPES[grid.code].size
-    cdef bint lies_open = not call.clashes and (grid.is_dense or rows == 1 and grid.column_stride == size)
+    cdef bint lies_open = not call.clashes and (
+        grid.is_dense or rows == 1 and grid.column_stride == size
+    )
     casting[0] = corner_of(grid, row, column) if lies_open else <char*>buffers[0]
     casting[1] = operands[0] = <char*>buffers[4] if shortcut.after else casting[0]
     if shortcut.loop(operands, n, call.scalars, NULL):

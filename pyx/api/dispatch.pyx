@@ -2,7 +2,7 @@
 
 cimport numpy as cnp
 
-from tensorops._core.dtypes cimport Unsupported, checked_dtype, code_for, is_weak
+from tensorops._core.dtypes cimport Unsupported, checked_dtype, code_for, is_integer, is_weak
 from tensorops._core.handle cimport Handle, open_trace
 from tensorops._core.handover cimport MAY_WRITE, hand_over
 from tensorops._core.operand cimport as_array, interceptor_of, is_foreign, is_labelled, is_operand
@@ -84,7 +84,9 @@ cdef object apply(Op op, tuple values, tuple options, object out, object dtype):
         target = as_array(out)
     cdef list operands = []
     for value in values:
-        as_it_is = isinstance(value, Handle) or is_weak(value) or value is None and op is CLAMP and operands
+        as_it_is = isinstance(value, Handle) or is_weak(value) or (
+            value is None and op is CLAMP and operands
+        )
         operands.append(value if as_it_is else as_array(value))
     result = perform(op, operands, options, wanted, target)
     return result if out is None else out
@@ -101,6 +103,12 @@ cdef object operate(Op op, object x, object y, object other, object out):
             if out is not None:
                 raise TypeError(f"{op.name}: a {type(other).__name__} takes no part in ufuncs")
             return NotImplemented
+        if open_trace(tensor) is not None:  # a stand-in does as the array or the scalar would
+            if op.name in ("eq", "ne") and (other is None or isinstance(other, str)):
+                return by_numpys_operator(op, x, y, out)
+            if op.name == "mul" and tensor.scalar and isinstance(other, (list, tuple)):
+                if is_integer(tensor.dtype_code()):
+                    return other * operator.index(tensor)
         if interceptor_of(other) is None and needs_numpy(op, tensor, other):
             return by_numpys_operator(op, x, y, out)
         if not is_operand(other):

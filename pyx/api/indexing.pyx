@@ -9,9 +9,9 @@ from tensorops._core.assignment cimport as_source, assign
 from tensorops._core.deriving cimport derive, new_viewer
 from tensorops._core.dispatch cimport call
 from tensorops._core.dtypes cimport (
-    BOOL, TYPES, UNSET, UNSUPPORTED, Unsupported, code_or_unsupported, is_integer,
+    BOOL, TYPES, UNSET, UNSUPPORTED, Unsupported, code_or_unsupported, is_integer, is_weak,
 )
-from tensorops._core.handle cimport element_of, new_tensor, open_trace, tensor_of
+from tensorops._core.handle cimport open_trace
 from tensorops._core.handover cimport MAY_WRITE, QUIETLY_READS, READS, hand_over
 from tensorops._core.node cimport VIEW, Node, strides_of
 from tensorops._core.operand cimport as_array
@@ -20,6 +20,7 @@ from tensorops._core.overlap cimport Span, check_destination
 from tensorops._core.perform cimport perform
 from tensorops._core.quick cimport quick_store
 from tensorops._core.selections cimport unselected
+from tensorops._core.tensors cimport adopted, element_of, new_tensor, tensor_of
 from tensorops._core.trace cimport Trace, meets
 
 import operator
@@ -41,8 +42,8 @@ cdef type INTEGER = np.integer
 
 
 cdef inline bint is_index(object part) noexcept:
-    if type(part) is int:
-        return True
+    if type(part) is int or type(part) is slice:
+        return type(part) is int
     if isinstance(part, Handle):
         return (<Handle>part).is_inline and is_integer((<Handle>part).code)
     return isinstance(part, INTEGER)
@@ -77,7 +78,10 @@ cdef inline Py_ssize_t clipped(object integer) except? -1:
 cdef inline int basic_kind(object key, int ndim) noexcept:
     """0 unless the key only slices; then 2 if it names one element, and else 1."""
     cdef int integers = 0, others = 0
-    for part in <tuple>key if type(key) is tuple else (key,):
+    cdef bint many = type(key) is tuple
+    cdef Py_ssize_t i
+    for i in range(len(<tuple>key) if many else 1):
+        part = (<tuple>key)[i] if many else key
         if type(part) is slice or part is None or part is Ellipsis:
             others += 1
         elif is_index(part):
@@ -105,7 +109,7 @@ cdef object get_item(Handle tensor, object key):
             )):
                 return element_of(element, code, trace)
         elif basic_kind(key, tensor.array.ndim) == 1:
-            return tensor_of(tensor.array[key], trace)
+            return tensor_of(<cnp.ndarray>(<object>tensor.array)[key], trace)
     key = with_plain_integers(key)
     cdef int kind = basic_kind(key, tensor.rank())
     if kind:
@@ -121,7 +125,9 @@ cdef object get_item(Handle tensor, object key):
 cdef object with_plain_integers(object key):
     if type(key) is tuple:
         return tuple([with_plain_integers(part) for part in key])
-    if isinstance(key, Handle) and not (<Handle>key).rank() and is_integer((<Handle>key).dtype_code()):
+    if isinstance(key, Handle) and not (<Handle>key).rank() and (
+        is_integer((<Handle>key).dtype_code())
+    ):
         return operator.index(key)
     return key
 
@@ -183,11 +189,12 @@ cpdef object take(object table, object indices):
     result = perform(TAKE, [indices], (entries,), UNSET, None)
     if isinstance(result, Handle):
         return result
-    return (<Handle>owner)._adopt(np.asarray(result))
+    return adopted(np.asarray(result), open_trace(owner))
 
 
 cdef bint is_transposed(object indices) except -1:
-    return strides_of((<Handle>indices).array if isinstance(indices, Handle) else indices) is not None
+    array = (<Handle>indices).array if isinstance(indices, Handle) else indices
+    return strides_of(array) is not None
 
 
 cdef int set_item(Handle tensor, object key, object value) except -1:
@@ -215,12 +222,16 @@ cdef int store_item(Handle tensor, object key, object value) except -1:
     if not kind:
         key = with_plain_integers(key)
         kind = basic_kind(key, tensor.rank())
-    if key is ... or type(key) is slice and tensor.array is None and key == slice(None) and tensor.rank():
+    if key is ... or (
+        type(key) is slice and tensor.array is None and key == slice(None) and tensor.rank()
+    ):
         assign(tensor, value)
-    elif kind == 2 and np.ndim(value):
+    elif kind == 2 and not is_weak(value) and np.ndim(value):
         raise ValueError(f"one element cannot take a value of shape {np.shape(value)}")
     elif kind and tensor.scalar:
         assign(tensor, value)
+    elif kind == 1 and is_direct(tensor, open_trace(tensor)):
+        assign(tensor_of(<cnp.ndarray>(<object>tensor.array)[key], open_trace(tensor)), value)
     elif kind:
         assign(view_at(tensor, key), value)
     elif not is_mask_of(key, tensor):

@@ -19,7 +19,7 @@ cdef class Invocation:
     cdef list endings
     cdef set aliased, seen
 
-    cdef tuple enter_all(self, tuple args)
+    cdef tuple enter_all(self, tuple args, bint is_simple=*)
     cdef object enter(self, object value, int depth, bint is_unique=*)
     cdef object enter_container(self, object container, int depth)
     cdef object run(self, tuple args, dict kwargs)

@@ -7,10 +7,11 @@ from cpython.ref cimport Py_REFCNT
 
 from tensorops._core.containers cimport Twin, merge, named_by
 from tensorops._core.dtypes cimport UNSUPPORTED, code_or_unsupported
-from tensorops._core.handle cimport Handle, open_trace, tensor_of
+from tensorops._core.handle cimport Handle, open_trace
 from tensorops._core.journal cimport Journal
 from tensorops._core.node cimport VIEW, Node
 from tensorops._core.recording cimport Recording
+from tensorops._core.tensors cimport tensor_of
 from tensorops._core.trace cimport new_trace
 from tensorops._core.trees cimport (
     builtin_base, check_depth, children, empty_twin, filled, is_container, rebuilt,
@@ -23,6 +24,9 @@ import sys
 import numpy as np
 
 cnp.import_array()
+
+cdef extern from "Python.h":
+    object PyObject_Call(object function, tuple args, PyObject* kwargs)
 
 cdef enum:
     REFERENCES_OF_A_LONE_ITEM = 3  # its container's, the list of children's, and the loop's
@@ -39,7 +43,7 @@ cdef class FusedBase:
 
     def __call__(self, *args, **kwargs):
         cdef Invocation call = new_invocation(self, new_trace())
-        cdef tuple entered = call.enter_all(args)
+        cdef tuple entered = call.enter_all(args, not kwargs)
         cdef dict named = enter_keywords(call, kwargs)
         if call.outer is not None:
             return join(self, call.outer, args, kwargs)
@@ -76,7 +80,8 @@ cdef Invocation new_invocation(FusedBase fused, Trace trace):
     cdef Invocation call = Invocation.__new__(Invocation)
     call.fused, call.trace, call.substitutes = fused, trace, {}
     if trace is not None:
-        trace.strict, trace.keeps_labels = fused._strict, fused._labels is not None and fused._labels == "keep"
+        trace.strict = fused._strict
+        trace.keeps_labels = fused._labels is not None and fused._labels == "keep"
     return call
 
 
@@ -86,14 +91,23 @@ cdef inline bint is_plain_value(object value) noexcept:
     )
 
 
+cdef inline bint is_alone(object value, tuple args) noexcept:
+    """Whether the value surely comes just once among the arguments."""
+    cdef int count = 0
+    for other in args:
+        count += other is value or not (type(other) is cnp.ndarray or is_plain_value(other))
+    return count == 1 and type(value) is cnp.ndarray
+
+
 @cython.final
 @cython.no_gc
 @cython.freelist(4)
 cdef class Invocation:
-    def stand_in(self, cnp.ndarray array not None, original):
-        """A stand-in on the array, for an argument that is not one."""
+    def stand_in(self, cnp.ndarray array not None, original=None):
+        """A stand-in on the array, for an argument that is not one or for a part of that."""
         cdef Handle tensor = tensor_of(array, self.trace)
-        self.stands_for(tensor, original)
+        if original is not None:
+            self.stands_for(tensor, original)
         return tensor
 
     def stands_for(self, substitute, original):
@@ -105,6 +119,9 @@ cdef class Invocation:
         self.originals[id(substitute)] = original
         self.substitutes[id(original)] = substitute  # which keeps the id its own
 
+    def has_argument(self, value):
+        return id(value) in self.substitutes
+
     def at_end(self, function):
         """Call it once all writes are done, even if the body raised."""
         self.endings = self.endings or []
@@ -114,13 +131,15 @@ cdef class Invocation:
         """The value as the caller is to see it."""
         return self.leave(value, 0)
 
-    cdef tuple enter_all(self, tuple args):
-        return tuple([self.enter(value, 0) for value in args])
+    cdef tuple enter_all(self, tuple args, bint is_simple=False):
+        return tuple([self.enter(value, 0, is_simple and is_alone(value, args)) for value in args])
 
     cdef object enter(self, object value, int depth, bint is_unique=False):
         """The argument as the body sees it."""
         cdef bint is_array = type(value) is cnp.ndarray
         if is_array and code_or_unsupported((<cnp.ndarray>value).descr) == UNSUPPORTED:
+            if self.trace is not None:  # another argument may be a field of it
+                self.trace.expose(value, value)
             return value
         if is_array and is_unique:
             return tensor_of(value, self.trace)
@@ -189,7 +208,9 @@ cdef class Invocation:
     cdef object run(self, tuple args, dict kwargs):
         """Run the body and all that it recorded. The result still holds stand-ins."""
         try:
-            result = self.fused._body(*args) if kwargs is None else self.fused._body(*args, **kwargs)
+            result = PyObject_Call(
+                self.fused._body, args, NULL if kwargs is None else <PyObject*>kwargs
+            )
         except BaseException as error:
             self.end(error)
             raise
@@ -200,7 +221,7 @@ cdef class Invocation:
         try:
             if self.trace is None:
                 pass
-            elif isinstance(error, KeyboardInterrupt):
+            elif error is not None and isinstance(error, KeyboardInterrupt):
                 self.trace.abandon()
             else:
                 self.trace.finish(None if error is None else only_in_frames(error))
@@ -240,6 +261,8 @@ cdef class Invocation:
                 return original if isinstance(original, Handle) else value
             if isinstance(original, cnp.ndarray):
                 array = original
+            elif (<Handle>value).array is not None and (<Handle>value).trace is self.trace:
+                array = (<Handle>value).array
             elif (<Handle>value).is_inline:
                 array = (<Handle>value)._values()
             else:
@@ -301,7 +324,8 @@ cdef int sweep(Invocation call, object container, int depth) except -1:
         if base is list and not any([
             other is item for other in list.__getitem__(container, slice(key, key + 1))
         ]):  # another thread has moved it
-            key = next(iter([i for i, other in enumerate(children(container)) if other is item]), None)
+            places = [i for i, other in enumerate(children(container)) if other is item]
+            key = places[0] if places else None
             if key is None:
                 continue
         if base is list or base.get(container, key) is item:

@@ -72,7 +72,8 @@ cdef cnp.ndarray convert(value, bint by_dlpack):
         )
     if by_dlpack or hasattr(kind, "__dlpack__") and (
         not hasattr(kind, "__array__")
-        or not isinstance(value, (cnp.ndarray, Handle)) and "bfloat16" in str(getattr(value, "dtype", ""))
+        or not isinstance(value, (cnp.ndarray, Handle))
+        and "bfloat16" in str(getattr(value, "dtype", ""))
     ):
         return from_dlpack(value)
     array = np.asarray(memoryview(value) if kind is bytes else value)

@@ -34,7 +34,7 @@ cdef bint is_for_others(Handle tensor, object value) except -1:
 
 
 cdef object array_ufunc(Handle tensor, object ufunc, object method, tuple inputs, dict kwargs):
-    cdef bint is_call = method == "__call__"
+    cdef bint is_call = <str?>method == "__call__"
     for value in inputs if not kwargs else inputs + kwargs.get("out", ()):
         if is_for_others(tensor, value):
             break
@@ -90,4 +90,6 @@ def call_method(Handle tensor not None, str name, /, *args, **kwargs):
     """The ndarray method of that name."""
     method = getattr(np.ndarray, name)
     result = by_rule(method, (tensor, *args), kwargs)
-    return hand_over(method, (tensor, *args), kwargs, MAY_WRITE) if result is NotImplemented else result
+    if result is NotImplemented:
+        return hand_over(method, (tensor, *args), kwargs, MAY_WRITE)
+    return result

@@ -13,19 +13,20 @@ from run.instructions cimport call as call_fold, finish
 from tensorops._core.checks cimport warn_of_division_by_zero
 from tensorops._core.direct cimport CHUNK, Direct, Grid, run_in_place, run_through_buffers
 from tensorops._core.dtypes cimport (
-    BOOL, COMPLEX128, FLOAT64, INT64, TYPES, UNSET, UNSUPPORTED, WEAK_COMPLEX, WEAK_FLOAT, WEAK_INT, Cell,
-    code_or_unsupported, dtype_of, is_complex, is_float, is_inexact, is_integer, is_signed,
+    BOOL, COMPLEX128, FLOAT64, INT64, TYPES, UNSET, UNSUPPORTED, WEAK_COMPLEX, WEAK_FLOAT, WEAK_INT,
+    Cell, code_or_unsupported, dtype_of, is_complex, is_float, is_inexact, is_integer, is_signed,
 )
-from tensorops._core.handle cimport Handle, element_of, tensor_of
+from tensorops._core.handle cimport Handle
 from tensorops._core.isa cimport GATHER, run_kernel
 from tensorops._core.literals cimport fits, store_number, store_scalar
 from tensorops._core.memory cimport new_array
-from tensorops._core.node cimport ARRAY, REDUCTION, Node, new_node
+from tensorops._core.node cimport ARRAY, Node, new_node
 from tensorops._core.ops cimport op_named
 from tensorops._core.overlap cimport same_elements, span_of, spans_meet
 from tensorops._core.reductions cimport reduce
 from tensorops._core.schedule cimport BEYOND_CACHE, SUM_BLOCK
 from tensorops._core.shortcuts cimport Shortcut, shortcut_of
+from tensorops._core.tensors cimport element_of, empty_tensor
 from tensorops._core.trace cimport CONTIGUOUS_FACTOR, Trace, meets
 
 import numpy as np
@@ -98,6 +99,9 @@ cdef inline bint settle_weak(Op op, object number, Grid* grid, int other) except
     cdef int weak = grid.code
     if weak < WEAK_INT:
         return True
+    if weak == WEAK_FLOAT and other == FLOAT64:
+        grid.code, (<double*>&grid.cell)[0] = FLOAT64, number
+        return True
     if other >= WEAK_INT and op is not WHERE or op.on_bool is op:
         return False
     if weak == WEAK_INT:
@@ -116,8 +120,14 @@ cdef inline bint settle_weak(Op op, object number, Grid* grid, int other) except
     return True
 
 
+cdef inline Trace trace_of(Found* found):
+    return None if found.trace == NULL else <Trace>found.trace
+
+
 cdef inline bint is_ready(Found* found, int count) noexcept:
     """Whether the trace has nothing pending on the operands' memory."""
+    if not ((<Trace>found.trace).written.count or (<Trace>found.trace).read.count):
+        return (<Trace>found.trace).tape is None
     cdef Trace trace = <Trace>found.trace
     cdef int k
     if trace.tape is not None:
@@ -213,7 +223,7 @@ cdef inline object on_elements(Direct* call, Found* found):
 
 cdef inline object result_from(void* value, int code, Found* found):
     if found.wraps:
-        return element_of(value, code, None if found.trace == NULL else <Trace>found.trace)
+        return element_of(value, code, trace_of(found))
     return PyArray_Scalar(value, dtype_of(code), NULL)
 
 
@@ -256,7 +266,8 @@ cdef bint as_grids(Direct* call, Found* found, Py_ssize_t* shape, int ndim) noex
             )
     grid = call.grids
     return found.arrays[0] == NULL or (grid.column_stride or call.columns == 1) and (
-        call.rows == 1 or magnitude(grid.row_stride) >= max(magnitude(grid.column_stride) * call.columns, 1)
+        call.rows == 1
+        or magnitude(grid.row_stride) >= max(magnitude(grid.column_stride) * call.columns, 1)
     ) and (call.columns == 1 or magnitude(grid.column_stride) >= TYPES[grid.code].size)
 
 
@@ -300,7 +311,9 @@ cdef object on_arrays(Op op, Direct* call, Found* found, object out):
         size if needs_buffers else size * TYPES[grids[1].code].size // CONTIGUOUS_FACTOR
     ) >= (<Trace>found.trace).smallest:
         return None
-    if size == 0 or size * shortcut.traffic >= BEYOND_CACHE or op is POW and grids[2].is_scalar and size > LARGEST_GENERAL_POWER and (
+    if size == 0 or size * shortcut.traffic >= BEYOND_CACHE:
+        return None
+    if op is POW and grids[2].is_scalar and size > LARGEST_GENERAL_POWER and (
         has_cheaper_kernel(grids + 2)
     ):
         return None
@@ -310,19 +323,26 @@ cdef object on_arrays(Op op, Direct* call, Found* found, object out):
         result = <cnp.ndarray>found.arrays[0]
         if grids[0].code != shortcut.result or not cnp.PyArray_ISWRITEABLE(result):
             return None
-        if found.trace != NULL and not (isinstance(out, Handle) and (<Handle>out).trace is <Trace>found.trace):
+        if found.trace != NULL and not (
+            isinstance(out, Handle) and (<Handle>out).trace is <Trace>found.trace
+        ):
             if (<Trace>found.trace).journal is not None:
                 return None
         for k in range(1, call.count + 1):
-            if found.arrays[k] != NULL and spans_meet(span_of(result), span_of(<cnp.ndarray>found.arrays[k])):
+            if found.arrays[k] != NULL and (
+                spans_meet(span_of(result), span_of(<cnp.ndarray>found.arrays[k]))
+            ):
                 call.clashes |= not same_elements(result, <cnp.ndarray>found.arrays[k])
         if call.clashes and size > CHUNK:
             return None
     if (needs_buffers or call.clashes) and size > LARGEST_BUFFERED:
         return None
     if out is None:
-        result = new_array(shortcut.result, ndim, shape, NULL)
-        out = tensor_of(result, None if found.trace == NULL else <Trace>found.trace) if found.wraps else result
+        if found.wraps:
+            out = empty_tensor(shortcut.result, ndim, shape, trace_of(found))
+            result = (<Handle>out).array
+        else:
+            out = result = new_array(shortcut.result, ndim, shape, NULL)
         grids[0].data, grids[0].code, grids[0].is_dense = result.data, shortcut.result, True
         grids[0].column_stride = TYPES[shortcut.result].size
         grids[0].row_stride = call.columns * grids[0].column_stride
@@ -344,7 +364,9 @@ cdef bint quick_store(char* element, int code, object value) except -1:
     cdef Shortcut* shortcut
     cdef char* operands[2]
     found.trace, found.arrays[0] = NULL, NULL
-    if not take(value, &grid, &found, 1) or not grid.is_scalar or not settle_weak(COPY, value, &grid, code):
+    if not take(value, &grid, &found, 1) or not grid.is_scalar or (
+        not settle_weak(COPY, value, &grid, code)
+    ):
         return False
     if found.trace != NULL and not is_ready(&found, 1):
         return False
@@ -367,7 +389,8 @@ cdef Node lone_fold(Op op, int code):
     key = op, code
     if key not in lone_folds:
         source = new_node(ARRAY, code, (1,))
-        node = None if is_complex(code) or op.row.fold is None else reduce(op.name, source, 1, False)
+        has_fold = op.row.fold is not None and not is_complex(code)
+        node = reduce(op.name, source, 1, False) if has_fold else None
         simple = node is not None and (
             (<Node>node).x is source or (<Node>node).x.x is source
         )

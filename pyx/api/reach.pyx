@@ -37,7 +37,9 @@ cdef class Reach:
         for value in values:
             value = (<Handle>value).array if isinstance(value, Handle) else value
             for low, high in self.spans if not isinstance(value, ATOMS) else ():
-                if not isinstance(value, cnp.ndarray) or spans_meet(Span(low, high), span_of(value)):
+                if not isinstance(value, cnp.ndarray) or (
+                    spans_meet(Span(low, high), span_of(value))
+                ):
                     return True
         return False
 
@@ -76,7 +78,8 @@ cdef list spans_under(object function):
             elif not isinstance(value, types.FunctionType):
                 pending += gc.get_referents(value)
             else:
-                pending += [value.__closure__, value.__defaults__, value.__kwdefaults__, vars(value)]
+                pending += [value.__closure__, value.__defaults__, value.__kwdefaults__]
+                pending.append(vars(value))
                 if not is_library(value):
                     names |= names_in(value.__code__)
                     spaces.append(value.__globals__)

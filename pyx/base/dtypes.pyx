@@ -57,7 +57,7 @@ cdef int code_or_unsupported(cnp.dtype dtype) noexcept:
         return CODE_OF_TYPE_NUMBER[dtype.type_num]
     scalar_type = <object>dtype.typeobj
     for code, row in enumerate(ROWS):
-        if row.package and (scalar_type.__module__, scalar_type.__name__) == (row.package, row.name):
+        if scalar_type.__name__ == row.name and scalar_type.__module__ == row.package:
             return code
     return UNSUPPORTED
 

@@ -1,5 +1,6 @@
 """Render a Tempita template with the op table in scope: ``render.py TEMPLATE OUTPUT``."""
 
+import importlib
 import runpy
 import sys
 from pathlib import Path
@@ -11,7 +12,7 @@ TABLE = Path(__file__).resolve().parents[2] / "tensorops" / "_table.py"
 
 
 def load_table() -> ModuleType:
-    """Make the table importable without the package around it, which is not built yet."""
+    """Make the table importable without the package around it, which may not be built yet."""
     package, table = ModuleType("tensorops"), ModuleType("tensorops._table")
     vars(table).update(runpy.run_path(str(TABLE)))
     sys.modules.update({"tensorops": package, "tensorops._table": table})
@@ -20,7 +21,9 @@ def load_table() -> ModuleType:
 
 def render(template: Path) -> str:
     """The template's text, filled in."""
-    names = {"table": load_table(), "HERE": template.parent}
+    # The manual is written from the built package.
+    table = importlib.import_module("tensorops._table") if template.match("*.md.in") else load_table()
+    names = {"table": table, "HERE": template.parent}
     engine = Tempita.Template(template.read_text(), name=template.name)
     # One namespace for globals and locals, so that a template's helpers see each other.
     engine.default_namespace = names

@@ -89,7 +89,9 @@ def body(row: Row, in_place: bool) -> str:
         return f"against_scalar({op}, t, v, {'t' if in_place else None})"
     if row.fold:
         return f"call_reduction({op}, x, axis, keepdims)"
-    ending = f"{names[0]}, None" if in_place else "out, dtype" if row in ELEMENTWISE else "None, None"
+    ending = (
+        f"{names[0]}, None" if in_place else "out, dtype" if row in ELEMENTWISE else "None, None"
+    )
     if len(names) == 3:
         return f"{'chosen' if row.rule == 'where' else 'bounded'}({op}, {operands}, {ending})"
     if not row.options:

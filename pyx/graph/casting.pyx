@@ -16,10 +16,13 @@ import numpy as np
 
 from tensorops._table import DTYPES
 
-cdef list COPY_KERNELS = [find_kernel("copy", TYPES[code].bits, 0, True) for code in range(STRONG_CODES)]
+cdef list COPY_KERNELS = [
+    find_kernel("copy", TYPES[code].bits, 0, True) for code in range(STRONG_CODES)
+]
 cdef list CAST_KERNELS = [None] * STRONG_CODES ** 2
 cdef dict TO_ODD_KERNELS = {
-    code: find_kernel("to_odd_float32", code, 0.2) for code in range(STRONG_CODES) if is_integer(code)
+    code: find_kernel("to_odd_float32", code, 0.2)
+    for code in range(STRONG_CODES) if is_integer(code)
 }
 cdef dict JOIN_KERNELS = {code: find_kernel("join", code) for code in (FLOAT32, FLOAT64)}
 

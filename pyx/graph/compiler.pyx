@@ -149,7 +149,8 @@ cdef class Compiler:
         if node.array is not None:
             key.source, key.more = <size_t>node.array.data, node.kind == CONSTANT
         elif node.kind == REDUCTION:
-            key.source, key.more = <size_t>node.reducer.kernels.fold, <size_t>node.reducer.kernels.finish
+            key.source = <size_t>node.reducer.kernels.fold
+            key.more = <size_t>node.reducer.kernels.finish
             key.sources[0] = node.x.mark
         elif node.kind == ELEMENTWISE:
             if node.kernel is copy_kernel(node.code):

@@ -284,7 +284,8 @@ cdef Node lower_masked_fill(Op op, list operands, tuple options, int wanted):
 
 cdef Node lower_take(Op op, list operands, tuple options, int wanted):
     """The table is a contiguous array that nothing will change, with an entry at least."""
-    cdef Node indices = typed(operands[0]), table = new_node(CONSTANT, code_of(options[0].dtype), ())
+    cdef Node indices = typed(operands[0])
+    cdef Node table = new_node(CONSTANT, code_of(options[0].dtype), ())
     table.array = options[0]
     cdef Node length = constant_node(len(table.array), INT64)
     if indices.code != UINT8:

@@ -35,7 +35,8 @@ cdef int resolve(list order, Runner runner) except -1:
     cdef Node node
     for node in order:
         if node.kind == VIEW:
-            demands[node.x] = demands.get(node.x, 0) + min(node.size / max(<double>node.x.size, 1), 1)
+            share = min(node.size / max(<double>node.x.size, 1), 1)
+            demands[node.x] = demands.get(node.x, 0) + share
     for node in order:
         for source in (node.x, node.y, node.z) if node.kind != VIEW else ():
             if source in demands:

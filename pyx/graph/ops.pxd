@@ -12,6 +12,7 @@ cdef class Op:
     cdef void* shortcuts  # see api/shortcuts.pyx
     cdef list kernels
     cdef dict resolved
+    cdef int[32][32] usual  # with no dtype asked for: the three resolved codes, packed, or 0
 
     cdef Kernel kernel(self, int code)
     cdef (int, int, int) resolve(self, int x, int y, int wanted) except *

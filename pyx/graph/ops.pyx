@@ -46,11 +46,16 @@ cdef class Op:
 
     cdef (int, int, int) resolve(self, int x, int y, int wanted) except *:
         """The dtypes that NumPy would give x, y and the result."""
+        cdef int packed = self.usual[x][y + 1] if wanted == UNSET else 0
+        if packed:
+            return packed & 31, packed >> 5 & 31, packed >> 10 & 31
         key = (x * 32 + y + 1) * 32 + wanted + 1
         codes = self.resolved.get(key)
         if codes is None:
             operands = [x] if y == UNSET else [x, y]
             codes = self.resolved[key] = promote(self.ufunc, operands, wanted)
+        if wanted == UNSET:
+            self.usual[x][y + 1] = codes[0] | codes[1] << 5 | codes[2] << 10 | 1 << 15
         return <int>(<tuple>codes)[0], <int>(<tuple>codes)[1], <int>(<tuple>codes)[2]
 
 

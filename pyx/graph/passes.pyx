@@ -49,8 +49,9 @@ cdef int run_passes(list nodes, list writes, Runner runner) except -1:
     cdef dict passes = {}, by_layout = {}
     for node in nodes:
         if node.kind == REDUCTION:
-            members = passes.setdefault((node.x.shape, node.x.strides is None, node.reducer.axes), [])
-            by_layout.setdefault((node.x.shape, node.x.strides is None), members)
+            layout = node.x.shape, node.x.strides is None
+            members = passes.setdefault((*layout, node.reducer.axes), [])
+            by_layout.setdefault(layout, members)
             members.append(node)
     for node in nodes:
         if node.kind != REDUCTION:

@@ -37,9 +37,12 @@ cdef Py_ssize_t reduced_count(Node x, uint64_t axes) except -1:
 cdef tuple model_of(str name, int code, bint as_totals):
     row = op_named(name).row
     fold = row.fold
-    cdef int taken = {"own": code, "bool": BOOL, "float": code if is_float(code) else FLOAT64}[fold.takes]
+    cdef int as_float = code if is_float(code) else FLOAT64
+    cdef int taken = {"own": code, "bool": BOOL, "float": as_float}[fold.takes]
     cdef int folded = TYPES[taken].carrier
-    cdef int widest = FLOAT64 if is_float(taken) else UINT64 if TYPES[taken].kind == UNSIGNED else INT64
+    cdef int widest = FLOAT64 if is_float(taken) else (
+        UINT64 if TYPES[taken].kind == UNSIGNED else INT64
+    )
     cdef int total = {"own": folded, "widest": widest, "index": INT64}[fold.total]
     keeps_dtype = fold.gives == "takes" or fold.gives == "float or total" and is_float(taken)
     cdef int result = taken if keeps_dtype and not as_totals else total

@@ -55,7 +55,9 @@ cdef int kind_of(operand) noexcept:
         return (<Node>operand).code
     if operand is None:
         return UNSET
-    return WEAK_INT if type(operand) is int else WEAK_FLOAT if type(operand) is float else WEAK_COMPLEX
+    if type(operand) is int:
+        return WEAK_INT
+    return WEAK_FLOAT if type(operand) is float else WEAK_COMPLEX
 
 
 cdef Node typed(operand):

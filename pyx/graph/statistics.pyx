@@ -81,7 +81,9 @@ cdef Node variance(str name, Node x, Node mask, tuple options, bint skips_nan):
         drift = reduce("sum", deviations, axes, keepdims)
         excess = apply("mul", drift, apply("div_no_nan", drift, count))
         squares = apply("maximum", apply("sub", squares, excess), 0)
-    freedom = max(count - ddof, 0.0) if mask is None else apply("maximum", apply("sub", count, ddof), 0)
+    freedom = max(count - ddof, 0.0) if mask is None else (
+        apply("maximum", apply("sub", count, ddof), 0)
+    )
     cdef Node result = apply("div", squares, freedom)
     if skips_nan:
         result = select(apply("gt", freedom, 0), result, math.nan, FLOAT64)
@@ -136,7 +138,8 @@ cdef Node lower_logsumexp(Op op, list operands, tuple options, int wanted):
     cdef bint keepdims = options[1]
     if not x.size:
         return apply("log", reduce("sum", given, axes, keepdims))
-    cdef Node shifted = apply("sub", x, finite_peak(x, axes, True)), at_peak = apply("eq", shifted, 0)
+    cdef Node shifted = apply("sub", x, finite_peak(x, axes, True))
+    cdef Node at_peak = apply("eq", shifted, 0)
     rest = reduce("sum", select(at_peak, 0, apply("exp", shifted), x.code), axes, keepdims, True)
     ties = apply("sub", reduce("count_nonzero", at_peak, axes, keepdims), 1)
     total = apply("add", apply("log1p", apply("add", rest, ties)), finite_peak(x, axes, keepdims))

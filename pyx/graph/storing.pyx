@@ -72,7 +72,9 @@ cdef list worth_hoisting(list order, list tops, Py_ssize_t size):
     cdef Py_ssize_t room = MOST_HOISTED_BYTES
     cdef Node node
     for node in order:
-        node.mark = node.kind == REDUCTION or has_rows(node.x) or has_rows(node.y) or has_rows(node.z)
+        node.mark = node.kind == REDUCTION or (
+            has_rows(node.x) or has_rows(node.y) or has_rows(node.z)
+        )
         node.weight = 0 if node.x is None else own_cost(node) + inputs_weight(node)
         if node.x is not None and (node.mark or node.size > size // HOIST_RATIO):
             room = consider(node.z, size, found, consider(node.y, size, found, room))
@@ -95,7 +97,7 @@ cdef inline Py_ssize_t consider(Node node, Py_ssize_t size, list found, Py_ssize
 
 
 cdef list worth_keeping(list order, list members, list reductions, tuple shape):
-    """The values of a pass, besides its members, that are cheaper to store than to compute again."""
+    """The values of a pass, besides its members, that are cheaper to store than to redo."""
     cdef list found = []
     cdef Node node
     for node in order:

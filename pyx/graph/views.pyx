@@ -50,7 +50,8 @@ cdef Node view_node(Node x, tuple viewers, cnp.ndarray blank):
     node.viewers, node.strides = viewers, strides_of(blank)
     node.read_from(x, None, None)
     if x.kinds & REDUCTION and node.shape == (*x.shape, 1):
-        node.appends_axis = (<object>blank).strides[:len(x.shape)] == (<object>blank_like(x)).strides
+        whole = <object>blank_like(x)
+        node.appends_axis = (<object>blank).strides[:len(x.shape)] == whole.strides
     return node
 
 
@@ -65,14 +66,17 @@ cdef Node pushed_down(Node view, list order):
         elif node.kind == ELEMENTWISE:
             replacements.append(None)
         elif node.kind == ARRAY:
-            source = node.array if node.shape == view.x.shape else np.broadcast_to(node.array, view.x.shape)
+            source = node.array
+            if node.shape != view.x.shape:
+                source = np.broadcast_to(source, view.x.shape)
             part = viewed(source, view.viewers)
             if not spans_meet(span_of(part), span_of(source)):
                 return None  # a reshape that had to copy
             replacements.append(array_node(narrowed(part)))
         elif (
             view.appends_axis and node.shape == view.x.shape and not node.reducer.keepdims
-            and node.reducer.axes == 1ULL << len(node.shape) and len(node.x.shape) == len(view.shape)
+            and node.reducer.axes == 1ULL << len(node.shape)
+            and len(node.x.shape) == len(view.shape)
         ):
             replacements.append(keeping_dims(node))
         else:

@@ -5,7 +5,8 @@ from libc.stdint cimport int64_t, uint8_t, uint16_t, uint32_t, uint64_t
 from kernels.view cimport view
 from scalar.arithmetic cimport maximum, minimum
 from scalar.conversion cimport (
-    from_bfloat, from_half, round_integer_to_odd, round_to_odd, saturate, target, to_bfloat, to_half,
+    from_bfloat, from_half, round_integer_to_odd, round_to_odd, saturate, target, to_bfloat,
+    to_half,
 )
 from scalar.numbers cimport integer, number, real, unsigned_integer
 

@@ -19,10 +19,13 @@ from scalar.numbers cimport infinity, number, real, unordered_sum_error, unsigne
 cdef enum:
     SUM_LANES = 16
     EXTREME_LANES = 32
+    # The rows of a plain sum between compensations. float32 has bits to spare.
+    FLOAT_PERIOD = 64
+    DOUBLE_PERIOD = 8
 
 
-cdef inline void* field(void* state, int number, Folding* f) noexcept nogil:
-    return <char*>state + number * f.stride
+cdef inline void* field(void* state, int index, Folding* f) noexcept nogil:
+    return <char*>state + index * f.stride
 
 
 cdef inline double sum_run(const real* x, Py_ssize_t n) noexcept nogil:
@@ -70,7 +73,7 @@ cdef inline void sum_floats(const real* x, double* totals, Folding f) noexcept n
     """Compensated summation of short plain sums. The result is the two fields' sum."""
     cdef const real[::1] xs = view(x, f.outer * f.rows * f.columns)
     cdef double* recent = <double*>field(totals, 1, &f)
-    cdef Py_ssize_t period = 64 if real is float else 8, o, row, i  # float32 has bits to spare
+    cdef Py_ssize_t period = FLOAT_PERIOD if real is float else DOUBLE_PERIOD, o, row, i
     if f.columns == 1 and f.rows > 1:
         if f.rows_before:
             carry(totals, recent, f.outer)
@@ -139,20 +142,19 @@ cdef inline int sum_fold(number** operands, Py_ssize_t n, int _, Folding* f) noe
     return 0
 
 
-cdef inline Folding one_row(Py_ssize_t n, Folding* f) noexcept nogil:
-    """The shape in which another state's first field is a block to fold."""
-    return Folding(1, 1, n, f.rows_before, f.stride, 0)
-
-
 cdef inline int sum_merge(number** operands, Py_ssize_t n, int _, Folding* f) noexcept nogil:
-    cdef Folding row = one_row(n, f)
-    cdef number* later[2]
-    later[0] = later[1] = operands[1]
-    sum_finish(&later[0], n, 0, f)
-    if number in real:
-        return sum_fold[double](<double**>operands, n, 0, &row)
-    else:
-        return sum_fold[uint64_t](<uint64_t**>operands, n, 0, &row)
+    """As a float64 sum takes in a row."""
+    cdef double* recent = <double*>field(operands[0], 1, f)
+    cdef double* later_recent = <double*>field(operands[1], 1, f)
+    cdef Py_ssize_t i
+    if number in real and f.rows_before % DOUBLE_PERIOD == DOUBLE_PERIOD - 1:
+        carry(<double*>operands[0], recent, n)
+    for i in range(n):
+        if number in real:
+            recent[i] += (<double*>operands[1])[i] + later_recent[i]
+        else:
+            (<uint64_t*>operands[0])[i] += (<uint64_t*>operands[1])[i]
+    return 0
 
 
 cdef inline int sum_finish(number** operands, Py_ssize_t n, int _, Folding* f) noexcept nogil:
@@ -220,11 +222,13 @@ cdef inline int prod_fold(number** operands, Py_ssize_t n, int _, Folding* f) no
 
 
 cdef inline int prod_merge(number** operands, Py_ssize_t n, int _, Folding* f) noexcept nogil:
-    cdef Folding row = one_row(n, f)
-    if number in real:
-        return prod_fold[double](<double**>operands, n, 0, &row)
-    else:
-        return prod_fold[uint64_t](<uint64_t**>operands, n, 0, &row)
+    cdef Py_ssize_t i
+    for i in range(n):
+        if number in real:
+            (<double*>operands[0])[i] *= (<double*>operands[1])[i]
+        else:
+            (<uint64_t*>operands[0])[i] *= (<uint64_t*>operands[1])[i]
+    return 0
 
 
 cdef inline int prod_finish(number** operands, Py_ssize_t n, int _, Folding* f) noexcept nogil:
@@ -236,28 +240,62 @@ cdef inline number extreme(number x, number y, bint largest) noexcept nogil:
     return maximum(x, y) if largest else minimum(x, y)
 
 
-cdef inline number extreme_of_run(
+cdef inline number larger(number x, number y, bint largest) noexcept nogil:
+    """One instruction, which minds neither NaN nor the sign of zero."""
+    return x if (x > y if largest else x < y) else y
+
+
+cdef inline number exact_extreme(
     const number* x, Py_ssize_t n, number best, bint largest
 ) noexcept nogil:
-    cdef number[EXTREME_LANES] lanes
+    cdef number[SUM_LANES] lanes
     cdef Py_ssize_t i, lane, bulk = 0
     # A compiler finds lanes by itself for integers only.
-    if number in real and n >= 2 * EXTREME_LANES:
-        bulk = n - n % EXTREME_LANES
-        for lane in range(EXTREME_LANES):
-            lanes[lane] = x[lane]
-        for i in range(1, bulk // EXTREME_LANES):
-            for lane in range(EXTREME_LANES):
-                lanes[lane] = extreme(lanes[lane], x[i * EXTREME_LANES + lane], largest)
-        for lane in range(16):
-            lanes[lane] = extreme(lanes[lane], lanes[lane + 16], largest)
-        for lane in range(8):
-            lanes[lane] = extreme(lanes[lane], lanes[lane + 8], largest)
-        for lane in range(8):
+    if number in real and n >= 2 * SUM_LANES:
+        bulk = n - n % SUM_LANES
+        for lane in range(SUM_LANES):
+            lanes[lane] = best
+        for i in range(bulk // SUM_LANES):
+            for lane in range(SUM_LANES):
+                lanes[lane] = extreme(lanes[lane], x[i * SUM_LANES + lane], largest)
+        for lane in range(SUM_LANES):
             best = extreme(best, lanes[lane], largest)
     for i in range(bulk, n):
         best = extreme(best, x[i], largest)
     return best
+
+
+cdef inline number extreme_of_run(
+    const number* x, Py_ssize_t n, number best, bint largest
+) noexcept nogil:
+    """Floats take the exact way only if the result is a zero, or their sum shows a NaN."""
+    cdef number[EXTREME_LANES] lanes, sums
+    cdef const number* part
+    cdef Py_ssize_t i, lane
+    if number in real and n >= EXTREME_LANES:
+        for lane in range(EXTREME_LANES):
+            lanes[lane] = sums[lane] = x[n - EXTREME_LANES + lane]
+        for i in range((n - 1) // EXTREME_LANES):
+            part = x + i * EXTREME_LANES
+            for lane in range(EXTREME_LANES):
+                lanes[lane] = larger(part[lane], lanes[lane], largest)
+                sums[lane] += part[lane]
+        halve(&lanes[0], &sums[0], EXTREME_LANES // 2, largest)
+        halve(&lanes[0], &sums[0], EXTREME_LANES // 4, largest)
+        halve(&lanes[0], &sums[0], EXTREME_LANES // 8, largest)
+        for lane in range(1, EXTREME_LANES // 8):
+            lanes[0] = larger(lanes[lane], lanes[0], largest)
+            sums[0] += sums[lane]
+        if lanes[0] != 0 and sums[0] == sums[0]:
+            return extreme(best, lanes[0], largest)
+    return exact_extreme(x, n, best, largest)
+
+
+cdef inline void halve(number* lanes, number* sums, int half, bint largest) noexcept nogil:
+    cdef int lane
+    for lane in range(half):
+        lanes[lane] = larger(lanes[lane + half], lanes[lane], largest)
+        sums[lane] += sums[lane + half]
 
 
 cdef inline int start_extreme(number* best, Py_ssize_t n, bint largest) noexcept nogil:
@@ -301,6 +339,13 @@ cdef inline int fold_extreme(number** operands, Folding f, bint largest) noexcep
     return 0
 
 
+cdef inline int merge_extreme(number** operands, Py_ssize_t n, bint largest) noexcept nogil:
+    cdef Py_ssize_t i
+    for i in range(n):
+        operands[0][i] = extreme(operands[0][i], operands[1][i], largest)
+    return 0
+
+
 cdef inline int min_start(number** operands, Py_ssize_t n, int _, Folding* f) noexcept nogil:
     return start_extreme(operands[0], n, False)
 
@@ -310,7 +355,7 @@ cdef inline int min_fold(number** operands, Py_ssize_t n, int _, Folding* f) noe
 
 
 cdef inline int min_merge(number** operands, Py_ssize_t n, int _, Folding* f) noexcept nogil:
-    return fold_extreme(operands, one_row(n, f), False)
+    return merge_extreme(operands, n, False)
 
 
 cdef inline int min_finish(number** operands, Py_ssize_t n, int _, Folding* f) noexcept nogil:
@@ -327,7 +372,7 @@ cdef inline int max_fold(number** operands, Py_ssize_t n, int _, Folding* f) noe
 
 
 cdef inline int max_merge(number** operands, Py_ssize_t n, int _, Folding* f) noexcept nogil:
-    return fold_extreme(operands, one_row(n, f), True)
+    return merge_extreme(operands, n, True)
 
 
 cdef inline int max_finish(number** operands, Py_ssize_t n, int _, Folding* f) noexcept nogil:

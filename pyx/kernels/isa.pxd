@@ -13,7 +13,7 @@ cdef class Kernel:
     cdef Loop loop
     cdef float cost  # nanoseconds an element
     cdef bint takes_scalars
-    cdef bint takes_parameters  # the second and third inputs are constants that it reads as they are
+    cdef bint takes_parameters  # it reads its second and third inputs, constants, as they are
     cdef int chains  # a bit for each type of chain that it is a step of
     cdef bint[CHAIN_TYPES] stores  # its step writes to memory, and leaves the accumulator alone
     cdef short[CHAIN_TYPES][FORMS] opcodes

@@ -5,10 +5,11 @@ cimport numpy as cnp
 
 from base.locks cimport acquire, release
 from tensorops._core.dtypes cimport UNSET
-from tensorops._core.handle cimport open_trace, tensor_of, new_tensor
+from tensorops._core.handle cimport open_trace
 from tensorops._core.node cimport VIEW, Node
 from tensorops._core.noting cimport note_op, note_operands
 from tensorops._core.overlap cimport span_of, spans_meet
+from tensorops._core.tensors cimport new_tensor, tensor_of
 from tensorops._core.trace cimport Trace
 from tensorops._core.views cimport blank_like, view_node, viewed
 

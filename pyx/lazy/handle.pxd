@@ -14,6 +14,7 @@ cdef class Handle:
     cdef int code  # unless it has an array
     cdef int number  # one more than its value's in the trace's recording
     cdef bint is_inline
+    cdef bint made_array  # so that it may be reused, if nothing else has it at the end
     cdef bint scalar  # a 0-d result, which acts as a NumPy scalar does
     cdef object __weakref__
 
@@ -28,11 +29,6 @@ cdef class Handle:
     cdef cnp.ndarray lent(self, bint to_write)
     cdef cnp.ndarray read(self, object reader)
     cdef cnp.ndarray exposed(self, object taker, bint as_new_view)
-
-
-cdef Handle new_tensor(Trace trace)
-cdef Handle tensor_of(cnp.ndarray array, Trace trace)
-cdef Handle element_of(const void* value, int code, Trace trace)
 
 
 cdef inline Trace open_trace(Handle tensor):

@@ -1,7 +1,6 @@
 """The state of a Tensor, and the ways to get at its memory."""
 
 cimport cython
-from cpython.object cimport PyTypeObject
 from libc.string cimport memcpy
 
 from base.intrinsics cimport atomic_add
@@ -9,30 +8,17 @@ from base.locks cimport Lock, acquire, release
 from tensorops._core.dtypes cimport TYPES, code_of, dtype_of
 from tensorops._core.journal cimport READ_A_VALUE, TOOK_THE_ARRAY
 from tensorops._core.memory cimport new_array
-from tensorops._core.node cimport ARRAY, VIEW, new_node, strides_of
-from tensorops._core.ordering cimport allocate
+from tensorops._core.node cimport ARRAY, VIEW, strides_of
 from tensorops._core.overlap cimport span_of
 from tensorops._core.trace cimport meets
 from tensorops._core.views cimport viewed
 
 cnp.import_array()
 
-cdef extern from "slots.h":
-    void make_lean(PyTypeObject* type, PyTypeObject* base, PyTypeObject* root)
-    object instance_of(PyTypeObject* type, PyTypeObject* root, tuple no_arguments)
-
 cdef enum:
     SMALL = 1 << 14
 
-cdef type result_type = Handle
 cdef Lock promotion_lock  # for moving an inline element to an array
-
-
-def set_result_type(type tensor_class, type compiled_base):
-    """Name the subclass of Handle that results have."""
-    global result_type
-    result_type = tensor_class
-    make_lean(<PyTypeObject*>tensor_class, <PyTypeObject*>compiled_base, <PyTypeObject*>Handle)
 
 
 cdef inline Node source_of(Node node):
@@ -123,8 +109,9 @@ cdef class Handle:
         cdef Trace trace = open_trace(self)
         if trace is None:
             return self.stored()
-        trace.observe()
-        cdef cnp.ndarray array = self.stored()
+        if trace.tape is not None:
+            trace.observe()
+        cdef cnp.ndarray array = self.stored() if self.array is None else self.array
         if trace.written.count or to_write and meets(&trace.read, span_of(array)):
             acquire(&trace.lock)
             try:
@@ -163,10 +150,13 @@ cdef class Handle:
         if as_new_view:
             holder = array = array[...]
         else:
-            holder = (<object>array).base if isinstance((<object>array).base, cnp.ndarray) else array
+            base = (<object>array).base
+            holder = base if isinstance(base, cnp.ndarray) else array
         acquire(&trace.lock)
         try:
             trace.expose(array, holder)
+            if as_new_view:  # np.frombuffer gives its buffer back at once, and keeps the Tensor
+                trace.expose(array, self)
         finally:
             release(&trace.lock)
         return array
@@ -176,18 +166,6 @@ cdef class Handle:
 
     def _read(self, reader):
         return self.read(reader)
-
-    def _empty(self, tuple shape not None, cnp.dtype dtype not None):
-        """A new Tensor of this one's call, in C order."""
-        return self._adopt(allocate(new_node(ARRAY, code_of(dtype), shape)))
-
-    def _adopt(self, cnp.ndarray array not None):
-        """A Tensor of this one's call, on memory that nothing else knows."""
-        code_of(array.descr)
-        cdef Trace trace = open_trace(self)
-        if trace is not None:
-            trace.retained += cnp.PyArray_NBYTES(array)
-        return tensor_of(array, trace)
 
     @property
     def _is_scalar(self):
@@ -225,6 +203,10 @@ cdef class Handle:
             self.trace.observe()
         return self.lengths()
 
+    @shape.setter
+    def shape(self, shape):
+        (<object>self.lent(True)).shape = shape
+
     @property
     def ndim(self):
         """The number of axes."""
@@ -240,34 +222,3 @@ cdef cnp.ndarray array_of_element(Handle tensor):
     cdef cnp.ndarray array = new_array(tensor.code, 0, NULL, NULL)
     memcpy(array.data, &tensor.value, TYPES[tensor.code].size)
     return array
-
-
-cdef Handle new_tensor(Trace trace):
-    cdef Handle tensor = <Handle>instance_of(<PyTypeObject*>result_type, <PyTypeObject*>Handle, ())
-    tensor.trace = trace
-    return tensor
-
-
-cdef Handle tensor_of(cnp.ndarray array, Trace trace):
-    cdef Handle tensor = new_tensor(trace)
-    tensor.array = array
-    return tensor
-
-
-cdef Handle element_of(const void* value, int code, Trace trace):
-    cdef Handle tensor = new_tensor(trace)
-    cdef int size = TYPES[code].size
-    if size == 8:
-        memcpy(&tensor.value, value, 8)
-    elif size == 4:
-        memcpy(&tensor.value, value, 4)
-    else:
-        memcpy(&tensor.value, value, size)
-    tensor.code, tensor.is_inline, tensor.scalar = code, True, True
-    return tensor
-
-
-def wrap(cnp.ndarray array not None):
-    """A Tensor on the array."""
-    code_of(array.descr)
-    return tensor_of(array, None)

@@ -13,11 +13,11 @@ cdef enum:
 
 # By Stop: the cause, and what to do about it.
 cdef tuple TEXTS = (
-    ("{} ran in NumPy", "it works on one core and its operands are stored; fusing goes on after it"),
+    ("{} ran in NumPy", "its operands are stored first, and fusing goes on after it"),
     (
         "{} took the array",
-        "what is done with that plain array is not fused; leave the conversion out, and make new "
-        "arrays with np.zeros_like(x) or np.zeros(shape, like=x)",
+        "what is done with that plain array is not fused. Leave conversions out. If a plain array "
+        "is indexed or assigned to here, make it an argument, or with np.zeros(shape, like=x)",
     ),
     ("{} read a value", "all that it depends on ran first; np.where can decide for each element"),
     ("an op read a large array that is not an argument", "the op ran at once; make it an argument"),
@@ -42,15 +42,28 @@ cdef str name_of(culprit):
     return f"{module.replace('numpy', 'np', 1).lstrip('_')}.{name}"
 
 
+cdef str package_of(frame):
+    return frame.f_globals.get("__name__", "").partition(".")[0]
+
+
 cdef tuple users_line():
-    """The file, number and text of the innermost line that is not ours or NumPy's."""
+    """The file and number of the innermost line that is not ours or NumPy's, and what to quote."""
     frame = sys._getframe()
-    while frame.f_back and (
-        frame.f_globals.get("__package__") or ""
-    ).partition(".")[0] in ("tensorops", "numpy") and frame.f_globals["__name__"] != "__main__":
+    while frame.f_back and package_of(frame) in ("tensorops", "numpy"):
         frame = frame.f_back
-    path = frame.f_code.co_filename
-    return os.path.basename(path), frame.f_lineno, linecache.getline(path, frame.f_lineno).strip()
+    path, caller = frame.f_code.co_filename, frame
+    text = linecache.getline(path, frame.f_lineno).strip()
+    while caller.f_back and (
+        "-packages" in caller.f_code.co_filename or package_of(caller) == "tensorops"
+    ):
+        caller = caller.f_back
+    if caller is not frame:
+        text = (
+            f"inside {package_of(frame)}, called from "
+            f"{os.path.basename(caller.f_code.co_filename)}:{caller.f_lineno}; to fuse what it "
+            "does, write that out in NumPy"
+        )
+    return os.path.basename(path), frame.f_lineno, text
 
 
 cdef object refusal_of(Stop stop, object culprit):

@@ -2,9 +2,9 @@
 
 cimport numpy as cnp
 
-from tensorops._core.handle cimport tensor_of
 from tensorops._core.node cimport broadcast
 from tensorops._core.passes cimport narrowed
+from tensorops._core.tensors cimport tensor_of
 
 import numpy as np
 
@@ -29,7 +29,8 @@ cdef list note_operands(Trace trace, list operands):
             if once.nbytes > LARGEST_CONSTANT and trace.tape.refusal is None:
                 trace.tape.spoil()
             elif not trace.tape.spoilt:
-                operand = once.copy("K") if once is operand else np.broadcast_to(once.copy("K"), operand.shape)
+                copy = once.copy("K")
+                operand = copy if once is operand else np.broadcast_to(copy, operand.shape)
         sources.append(-1 if trace.tape.spoilt else trace.tape.add_value(operand))
     return sources
 
@@ -66,7 +67,8 @@ cdef Handle sketch(
     cdef tuple shape = ()
     for operand in operands if out is None else [*operands, out]:
         if isinstance(operand, (Handle, cnp.ndarray)):
-            shape = broadcast(shape, operand._shape if isinstance(operand, Handle) else operand.shape)
+            own = operand._shape if isinstance(operand, Handle) else operand.shape
+            shape = broadcast(shape, own)
     if out is not None and shape != out._shape:
         raise ValueError(f"a result of shape {shape} does not fit a destination of {out._shape}")
     sample = perform(op, [sample_of(x) for x in operands], options, wanted, sample_of(out))

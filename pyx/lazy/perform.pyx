@@ -7,7 +7,7 @@ from tensorops._core.casting cimport fitted, spread
 from tensorops._core.checks cimport check_values
 from tensorops._core.dtypes cimport code_of
 from tensorops._core.evaluate cimport evaluate
-from tensorops._core.handle cimport Handle, new_tensor, open_trace, tensor_of
+from tensorops._core.handle cimport Handle, open_trace
 from tensorops._core.job cimport AT_ONCE
 from tensorops._core.journal cimport READ_A_LARGE_ARRAY, WROTE_TO_AN_ARRAY
 from tensorops._core.node cimport (
@@ -18,6 +18,7 @@ from tensorops._core.ops cimport NoKernel
 from tensorops._core.overlap cimport check_destination, span_of
 from tensorops._core.passes cimport new_write
 from tensorops._core.rules cimport lower
+from tensorops._core.tensors cimport new_tensor, tensor_of
 from tensorops._core.trace cimport Trace, meets
 from tensorops._core.twins cimport call_numpys_twin
 
@@ -160,7 +161,9 @@ cdef object record(Trace trace, Op op, list operands, tuple options, int wanted,
     cdef Py_ssize_t size = 0 if target is None else cnp.PyArray_SIZE(target)
     cdef bint is_small = out is None or target is not None, is_urgent = False
     cdef Node node
-    for operand, array in zip(operands, arrays):
+    cdef Py_ssize_t i
+    for i in range(len(operands)):
+        operand, array = operands[i], <cnp.ndarray>arrays[i]
         if array is not None and is_ours(trace, operand):
             node = trace.node_of(array)
         elif array is not None:

@@ -3,8 +3,9 @@
 cimport numpy as cnp
 
 from tensorops._core.deriving cimport derive
-from tensorops._core.handle cimport open_trace, tensor_of
+from tensorops._core.handle cimport open_trace
 from tensorops._core.perform cimport perform
+from tensorops._core.tensors cimport tensor_of
 
 cnp.import_array()
 

@@ -1,13 +1,21 @@
 /* What a class statement gives a Python class, and Tensor has no use for, is most of the cost of
  * arithmetic on elements: a look-up by name for each operator, and tracking by the collector. */
 
-static destructor base_dealloc;
-static int base_releases_type;
+#ifdef Py_GIL_DISABLED
+#define MAY_RECYCLE 0 /* only the GIL guards the spare Tensors */
+#else
+#define MAY_RECYCLE 1
+#endif
 
-static void tensor_dealloc(PyObject *tensor) {
-    PyTypeObject *type = Py_TYPE(tensor);
-    base_dealloc(tensor);
-    if (!base_releases_type) Py_DECREF(type);
+#define has_weak_references(o) \
+    (*(PyObject **) ((char *) (o) + Py_TYPE(o)->tp_weaklistoffset) != NULL)
+#define instance_of(type, root, no_arguments) (root)->tp_new(type, no_arguments, NULL)
+#define revived(o, type) PyObject_Init(o, type)
+
+static void destroy(PyObject *o, PyTypeObject *root) {
+    PyTypeObject *type = Py_TYPE(o);
+    root->tp_dealloc(o);
+    if (!PyType_HasFeature(root, Py_TPFLAGS_HEAPTYPE)) Py_DECREF(type);
 }
 
 static void inherit_slots(void *table, const void *base, size_t size) {
@@ -15,17 +23,13 @@ static void inherit_slots(void *table, const void *base, size_t size) {
         if (((void **) base)[i]) ((void **) table)[i] = ((void **) base)[i];
 }
 
-/* The class has no instances yet, no fields but those of `root`, and no operators of its own where
- * its compiled base has one. Its subclasses are made in the usual way. */
-static void make_lean(PyTypeObject *type, PyTypeObject *base, PyTypeObject *root) {
+/* The class has no instances yet, no fields but those of its root class, and no operators of its
+ * own where its compiled base has one. Its subclasses are made in the usual way. */
+static void make_lean(PyTypeObject *type, PyTypeObject *base, destructor dealloc) {
     inherit_slots(type->tp_as_number, base->tp_as_number, sizeof(PyNumberMethods));
     inherit_slots(type->tp_as_mapping, base->tp_as_mapping, sizeof(PyMappingMethods));
-    base_dealloc = root->tp_dealloc;
-    base_releases_type = PyType_HasFeature(root, Py_TPFLAGS_HEAPTYPE);
     type->tp_richcompare = base->tp_richcompare;
     type->tp_flags &= ~Py_TPFLAGS_HAVE_GC;
-    type->tp_dealloc = tensor_dealloc;
+    type->tp_dealloc = dealloc;
     type->tp_free = PyObject_Free;
 }
-
-#define instance_of(type, root, no_arguments) (root)->tp_new(type, no_arguments, NULL)

@@ -9,7 +9,7 @@ cimport numpy as cnp
 
 from tensorops._core.deriving cimport Viewer
 from tensorops._core.dtypes cimport MAX_DIMS, code_of
-from tensorops._core.handle cimport Handle, tensor_of
+from tensorops._core.handle cimport Handle
 from tensorops._core.job cimport Job, Runner, plan_job
 from tensorops._core.memory cimport new_array
 from tensorops._core.node cimport strides_of
@@ -19,6 +19,7 @@ from tensorops._core.overlap cimport (
 )
 from tensorops._core.playback cimport Player
 from tensorops._core.program cimport Program
+from tensorops._core.tensors cimport tensor_of
 from tensorops._core.trace cimport new_trace
 
 import numpy as np
@@ -194,7 +195,8 @@ cdef class Template:
                     return None
                 continue
             for slot, code in <list>step[2]:
-                arrays[slot] = new_array(code, decode(self.shapes[slot], lengths, shape), shape, NULL)
+                ndim = decode(self.shapes[slot], lengths, shape)
+                arrays[slot] = new_array(code, ndim, shape, NULL)
                 nbytes += cnp.PyArray_NBYTES(arrays[slot])
             if nbytes > MOST_BYTES and len(self.steps) > FEW_STEPS:
                 return None

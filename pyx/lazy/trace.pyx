@@ -58,7 +58,9 @@ cdef void cover(Spans* spans, Span span) noexcept:
         spans.count += 1
     elif span.low < span.high:
         i = min(i, MOST_SPANS - 1)
-        spans.spans[i] = Span(min(spans.spans[i].low, span.low), max(spans.spans[i].high, span.high))
+        spans.spans[i] = Span(
+            min(spans.spans[i].low, span.low), max(spans.spans[i].high, span.high)
+        )
 
 
 @cython.final
@@ -129,6 +131,11 @@ cdef class Trace:
         """Evaluate a node, with the held reductions that can share its pass."""
         cdef Node other
         cdef list nodes = [node]
+        for write in self.writes:
+            # Otherwise each round of a loop that reads a value would redo the writes before it.
+            if has_run_before((<Write>write).value):
+                stale = self.reading(self.pending(), destinations_of(self.writes))
+                return self.run(nodes + [other for other in stale if other is not node])
         for other in self.pending() if node.kind == REDUCTION else ():
             if other is not node and other.kind == REDUCTION and other.x.shape == node.x.shape and (
                 other.reducer.axes == node.reducer.axes
@@ -152,9 +159,8 @@ cdef class Trace:
     cdef int commit(self, cnp.ndarray changing=None) except -1:
         """Do the pending writes, and leave no node that reads the `changing` array."""
         cdef list nodes = self.pending()
-        cdef Node node
         if len(nodes) <= MOST_HELD_AFTER_A_COMMIT:
-            arrays = [(<Write>write).destination for write in self.writes]
+            arrays = destinations_of(self.writes)
             nodes = self.reading(nodes, arrays if changing is None else [*arrays, changing])
         return self.run(nodes)
 
@@ -168,6 +174,9 @@ cdef class Trace:
         finally:
             self.writes = [write for write in self.writes if not (<Write>write).done]
         read.count, nodes = 0, self.pending()
+        for node in list(self.held):
+            if node.kind == ARRAY:
+                self.held.pop(node, None)
         for node in walk(nodes):
             if node.kind == ARRAY:
                 cover(&read, span_of(node.array))
@@ -182,7 +191,7 @@ cdef class Trace:
         if latest.depth > DEEPEST or len(self.held) > MOST_HELD or (
             self.retained > RETAINED_BYTES + RETAINED_RESULTS * 8.0 * latest.reach
         ):
-            stale = self.reading(self.pending(), [(<Write>write).destination for write in self.writes])
+            stale = self.reading(self.pending(), destinations_of(self.writes))
             self.run([
                 node for node in self.pending()
                 if not is_expansion(node) or node.depth > DEEPEST // 2 or node in stale
@@ -196,11 +205,7 @@ cdef class Trace:
         acquire(&self.lock)
         try:
             if self.writes or self.held:
-                try:
-                    do_all_but(self, abandoned)
-                except Exception:
-                    do_all_but(self, set(self.held))
-                    raise
+                do_all_or_the_writes(self, abandoned)
         finally:
             self.abandon()
             release(&self.lock)
@@ -209,8 +214,8 @@ cdef class Trace:
     cdef void abandon(self) noexcept:
         """From here on the stand-ins are ordinary Tensors."""
         self.is_open, self.exposures, self.tape, self.runner = False, None, None, AT_ONCE
-        self.held.clear()
-        del self.writes[:]
+        if self.held or self.writes:
+            self.held, self.writes = {}, []
 
     cdef int expose(self, cnp.ndarray array, object holder) except -1:
         """Note that code outside the trace may use the array, for as long as the holder lives."""
@@ -229,17 +234,36 @@ cdef class Trace:
         return False
 
 
+cdef int do_all_or_the_writes(Trace trace, set abandoned) except -1:
+    try:
+        return do_all_but(trace, abandoned)
+    except Exception:
+        do_all_but(trace, set(trace.held))
+        raise
+
+
 cdef int do_all_but(Trace trace, set abandoned) except -1:
     """The abandoned are computed if they are ever used, unless the writes leave them no data."""
     cdef list nodes = trace.pending()
     if abandoned:
-        destinations = [(<Write>write).destination for write in trace.writes]
-        trace.lost = set(trace.reading([node for node in nodes if node in abandoned], destinations))
+        dropped = [node for node in nodes if node in abandoned]
+        trace.lost = set(trace.reading(dropped, destinations_of(trace.writes)))
         nodes = [node for node in nodes if node not in abandoned]
     try:
         return evaluate(nodes, trace.writes, trace.runner)
     finally:
         trace.writes = [write for write in trace.writes if not (<Write>write).done]
+
+
+cdef bint has_run_before(Node value) except -1:
+    for node in walk([value]):
+        if (<Node>node).kind != ARRAY and (<Node>node).x is not None and (<Node>node).computations:
+            return True
+    return False
+
+
+cdef list destinations_of(list writes):
+    return [(<Write>write).destination for write in writes]
 
 
 cdef inline bint is_marked(Node node) noexcept:

@@ -35,11 +35,13 @@ cdef object empty_twin(object container):
     kind = type(container)
     if kind is list or kind is dict:
         return kind()
-    twin = (defaultdict if isinstance(container, defaultdict) else builtin_base(container)).__new__(kind)
+    base = defaultdict if isinstance(container, defaultdict) else builtin_base(container)
+    twin = base.__new__(kind)
     if isinstance(container, defaultdict):
         twin.default_factory = container.default_factory
     if hasattr(container, "__dict__"):
-        object.__setattr__(twin, "__dict__", twin if vars(container) is container else vars(container))
+        is_own = vars(container) is container  # its items are its attributes
+        object.__setattr__(twin, "__dict__", twin if is_own else vars(container))
     state = object.__getstate__(container) if hasattr(kind, "__slots__") else None
     for name, value in state[1].items() if type(state) is tuple else ():
         object.__setattr__(twin, name, value)

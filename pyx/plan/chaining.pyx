@@ -133,7 +133,8 @@ cdef int link_chains(Plan* plan, Step* steps, Py_ssize_t ahead) noexcept:
         else:
             save(&linker, end)
             head.chain = Chain(steps, linker.next_step - steps, ahead)
-            head.chain_loop, head.strip, head.span = linker.type.loop, linker.type.strip, end - first
+            head.chain_loop, head.strip = linker.type.loop, linker.type.strip
+            head.span = end - first
             steps, saved = linker.next_step, saved + head.span - 1
             plan.strip = max(plan.strip, head.strip)
     return saved

@@ -78,7 +78,9 @@ cdef Step* allocate_tables(Plan* plan, Program program, int ndim) except NULL:
     plan.inputs, plan.outputs, plan.results = program.inputs, program.outputs, len(program.reducers)
     plan.ndim, plan.length, plan.constants = ndim, program.length, program.constants
     plan.first_register, plan.slots = program.first_register, program.slots
-    cdef size_t zeroed = ndim * (sizeof(Axis) + count * sizeof(Py_ssize_t)) + count * sizeof(Operand)
+    cdef size_t zeroed = (
+        ndim * (sizeof(Axis) + count * sizeof(Py_ssize_t)) + count * sizeof(Operand)
+    )
     plan.axes = <Axis*>memset(allocated(
         zeroed + plan.results * sizeof(Reduction) + plan.length * sizeof(Instruction)
         + (MOST_STEPS * plan.length + count) * sizeof(Step)

@@ -38,7 +38,9 @@ cdef class Program:
             if instruction.action == FOLD_ROWS:
                 name = f"{(<Reducer>instruction.kernel).name}_of_row"
             else:
-                name = "repeat" if instruction.action == REPEAT else (<Kernel>instruction.kernel).name
+                name = "repeat" if instruction.action == REPEAT else (
+                    (<Kernel>instruction.kernel).name
+                )
             lines.append(
                 f"{names[instruction.target]}: {NAMES[instruction.code]} = {name}({sources})"
             )

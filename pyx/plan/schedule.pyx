@@ -21,6 +21,7 @@ cdef enum:
     SMALLEST_BUFFER = 2048
     LARGEST_BUFFER = 8192
     LONGEST_GAPPED_ROW = 3072
+    CHAIN_AHEAD = 3072
     WORTH_PREFETCHING = 4 << 20
     # In elements.
     VECTOR = 256  # a whole number of any chain's strips
@@ -40,7 +41,10 @@ cdef int schedule(Plan* plan, Program program, Py_ssize_t size, Step* steps) exc
     order_axes(plan, fixed_order, program.folds_rows)
     for k in range(plan.inputs + plan.outputs):
         traffic += bytes_of(plan, k)
-    plan.streams = CAN_STREAM and plan.outputs and traffic >= BEYOND_CACHE
+    # A lone chain does better to prefetch its outputs, as it does its inputs.
+    plan.streams = CAN_STREAM and (
+        plan.outputs and traffic >= BEYOND_CACHE and not is_one_chain(plan)
+    )
     cut_blocks(plan, program, fixed_order)
     if program.folds_rows:
         order_row_folds(plan, size)
@@ -49,7 +53,7 @@ cdef int schedule(Plan* plan, Program program, Py_ssize_t size, Step* steps) exc
         choose_access(plan, program, k, fixed_order)
     # The hardware keeps up with a lone fold.
     if traffic >= WORTH_PREFETCHING and plan.length:
-        plan_prefetching(plan, steps)
+        plan_prefetching(plan, program, steps)
     else:
         link_chains(plan, steps, 0)
     plan.block_cost = plan.cost * plan.block
@@ -98,7 +102,8 @@ cdef bint is_one_chain(Plan* plan) noexcept:
 cdef Py_ssize_t block_length(Plan* plan, Program program) noexcept:
     cdef int values = program.operands + plan.slots - plan.first_register
     # A lone kernel waits on memory, and small blocks interleave its reads and writes best.
-    cdef Py_ssize_t buffer = SMALLEST_BUFFER if plan.streams and plan.length == 1 else LARGEST_BUFFER
+    cdef bint is_lone = plan.streams and plan.length == 1
+    cdef Py_ssize_t buffer = SMALLEST_BUFFER if is_lone else LARGEST_BUFFER
     if is_one_chain(plan):  # which reads each operand once, and keeps its values in strips
         values = plan.outputs + plan.results + 2
     while buffer > SMALLEST_BUFFER and buffer * values > WORKING_SET:
@@ -173,18 +178,20 @@ cdef void order_row_folds(Plan* plan, Py_ssize_t size) noexcept:
     plan.row_segment = plan.row_step * steps_per_segment(
         (plan.row - 1) // plan.row_step + 1, size // plan.row
     )
-    plan.state_stride = max(plan.state_stride, <Py_ssize_t>cache_aligned(8 * plan.block // plan.row))
+    plan.state_stride = max(
+        plan.state_stride, <Py_ssize_t>cache_aligned(8 * plan.block // plan.row)
+    )
     if plan.block == plan.row:
         pass_rows_as_scalars(plan)
 
 
-cdef void plan_prefetching(Plan* plan, Step* steps) noexcept:
+cdef void plan_prefetching(Plan* plan, Program program, Step* steps) noexcept:
     """Share a later block's cache lines out among the stages, or leave them to a lone chain."""
     cdef int stages = plan.length + plan.results, k
     for k in range(plan.inputs + plan.outputs):
         choose_prefetch(plan, k)
         stages += plan.operands[k].access == BUFFERED or plan.operands[k].access == STREAMED
-    stages -= link_chains(plan, steps, 2 * plan.block if is_one_chain(plan) else 0)
+    stages -= link_chains(plan, steps, CHAIN_AHEAD // program.widest if is_one_chain(plan) else 0)
     plan.prefetching_stages = min(stages, MOST_PREFETCHING_STAGES)
     for k in range(plan.inputs + plan.outputs):
         plan.operands[k].lines_ahead += plan.prefetching_stages - 1

@@ -84,7 +84,8 @@ cdef inline number maximum(number x, number y) noexcept nogil:
     cdef number other = y if y > x else x
     if number is float:
         return float_from(
-            (float_bits(one) | float_bits(other)) ^ ((float_bits(one) ^ float_bits(other)) & float_bits(-0.0))
+            (float_bits(one) | float_bits(other))
+            ^ ((float_bits(one) ^ float_bits(other)) & float_bits(-0.0))
         )
     elif number is double:
         return double_from(

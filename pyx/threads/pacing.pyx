@@ -54,7 +54,8 @@ cdef class Pacer:
     cdef void note_alone(self, double start, double end) noexcept nogil:
         """Count a call that awake workers would have shared."""
         if end - start > CHEAPEST_TO_SHARE:
-            self.credit = end - start + (self.credit if start - self.last_active < STAYS_AWAKE else 0)
+            self.credit *= start - self.last_active < STAYS_AWAKE
+            self.credit += end - start
             self.last_active = end
 
     cdef int claim(self, double work, Py_ssize_t tasks, bint* pooled) except -1:

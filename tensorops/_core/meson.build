@@ -10,7 +10,7 @@ modules = {
     'statistics', 'compiler', 'storing', 'passes', 'views', 'selections', 'evaluate', 'checks',
   ],
   'lazy': [
-    'trees', 'recording', 'journal', 'trace', 'handle', 'handover', 'twins', 'noting', 'perform',
+    'trees', 'recording', 'journal', 'trace', 'handle', 'tensors', 'handover', 'twins', 'noting', 'perform',
     'deriving', 'playback', 'template',
   ],
   'api': [
@@ -81,7 +81,10 @@ else
 endif
 
 foreach isa, flags : isas
-  foreach name, tuning : {'loops': unroll, 'support': unroll, 'chains': chain}
+  # Beside better instruction sets, baseline is for old CPUs, and is not worth the time to tune.
+  is_spare = isa == 'baseline' and isas.keys().length() > 1
+  foreach name, tuning : {'loops': unroll, 'support': [], 'chains': chain}
+    tuning = is_spare ? ['-O2', '-ftree-vectorize'] : tuning
     py.extension_module(
       f'@name@_@isa@', sources[name],
       c_args: c_args + tuning + flags + [
@@ -93,11 +96,15 @@ foreach isa, flags : isas
   endforeach
 endforeach
 
+# Small steps are nothing but overhead.
+hot = ['quick', 'indexing', 'tensors', 'direct', 'dispatch', 'handover', 'protocols']
+hot_args = ['-O3'] + cc.get_supported_arguments('-finline-limit=2000', '-fno-plt')
+
 foreach folder, names : modules
   foreach name : names
     py.extension_module(
       name, sources[name],
-      c_args: c_args + ['-I' + pyx / folder],
+      c_args: c_args + ['-I' + pyx / folder] + (name in hot ? hot_args : []),
       override_options: get_option('optimization') == '3' ? ['optimization=2'] : [],
       dependencies: [numpy, libm] + (name in ['system', 'team'] ? [openmp, dependency('threads')] : []),
       subdir: 'tensorops/_core', install: true,

@@ -14,9 +14,9 @@ from pathlib import Path
 import numpy as np
 import pytest
 from oracle import assert_same, run_python
+from tensorops._core.cgroup import cpu_quota
 
 import tensorops as to
-from tensorops._core.cgroup import cpu_quota
 
 needs_openmp = pytest.mark.skipif(not to.info()["openmp"], reason="a serial build")
 needs_linux = pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
