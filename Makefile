@@ -2,11 +2,12 @@
 PYTHON ?= python3
 VENV ?= .venv
 BUILD ?= build/editable
+WINDOWS ?= build/windows
 export PATH := $(abspath $(VENV))/bin:$(PATH)
 export NINJA := $(abspath $(VENV))/bin/ninja
 RUN = $(VENV)/bin/python -m
 
-.PHONY: build demo test lint docs wheel sanitize compare
+.PHONY: build demo test lint docs wheel sanitize windows compare
 
 $(VENV)/has-pip:
 	$(PYTHON) -m venv $(VENV)
@@ -64,6 +65,15 @@ sanitize:
 	  PYTHONMALLOC=malloc ASAN_OPTIONS=detect_leaks=0:allocator_may_return_null=1 \
 	  UBSAN_OPTIONS=halt_on_error=1:print_stacktrace=1 \
 	  .venv-sanitize/bin/python -m pytest --capture=sys -m "not slow" $(PYTEST)
+
+$(WINDOWS)/has-python: pyproject.toml | $(VENV)/has-pip
+	.ci/windows $(WINDOWS) setup
+	touch $@
+
+# Cross-builds a wheel and tests it under Wine. -P keeps the checkout from shadowing the wheel.
+windows: $(VENV)/has-build $(VENV)/has-windows $(WINDOWS)/has-python
+	.ci/windows $(WINDOWS) wheel
+	.ci/windows $(WINDOWS) python -P -m pytest $(PYTEST)
 
 compare: build $(VENV)/has-bench
 	$(RUN) bench.compare --install $(if $(NPBENCH),--npbench $(NPBENCH))

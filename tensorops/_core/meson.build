@@ -31,11 +31,22 @@ cythonize = [
 c_args = ['-fwrapv', '-fno-strict-aliasing']
 # These let loops vectorise, and forbid anything that would change a result.
 c_args += ['-fno-math-errno', '-fno-trapping-math', '-ffp-contract=off']
+numpy_headers = run_command(py, '-c', 'import numpy; print(numpy.get_include())', check: true)
 numpy = declare_dependency(compile_args: [
-  '-isystem', run_command(py, '-c', 'import numpy; print(numpy.get_include())', check: true).stdout().strip(),
+  '-isystem', meson.get_external_property('numpy-include-dir', numpy_headers.stdout().strip()),
   '-DNPY_NO_DEPRECATED_API=NPY_2_0_API_VERSION', '-DNPY_TARGET_VERSION=NPY_2_0_API_VERSION',
 ])
 libm = cc.find_library('m', required: false)
+
+windows = host_machine.system() == 'windows'
+if windows
+  # MinGW's GCC does not align the stack for AVX.
+  c_args += ['-DMS_WIN64=', '-Wa,-muse-unaligned-vector-move', '-include', pyx / 'base/mingw.h']
+  libm = declare_dependency(link_args: '-static', link_with: custom_target(
+    input: pyx / 'base/ucrt.def', output: 'libucrt_math.a',
+    command: [find_program('dlltool'), '--input-def', '@INPUT@', '--output-lib', '@OUTPUT@'],
+  ))
+endif
 
 sources = {}
 foreach folder, names : modules + {'kernels': modules['kernels'] + ['loops', 'support', 'chains']}
@@ -100,15 +111,28 @@ endforeach
 hot = ['quick', 'indexing', 'tensors', 'direct', 'dispatch', 'handover', 'protocols']
 hot_args = ['-O3'] + cc.get_supported_arguments('-finline-limit=2000', '-fno-plt')
 
+threading = {'dependencies': [numpy, libm, openmp, dependency('threads')]}
+linking = {'system': threading, 'team': threading}
+if windows and openmp.found()
+  linking += {'system': threading + {'vs_module_defs': pyx / 'base/system.def'}}
+endif
+
 foreach folder, names : modules
   foreach name : names
-    py.extension_module(
+    module = py.extension_module(
       name, sources[name],
       c_args: c_args + ['-I' + pyx / folder] + (name in hot ? hot_args : []),
       override_options: get_option('optimization') == '3' ? ['optimization=2'] : [],
-      dependencies: [numpy, libm] + (name in ['system', 'team'] ? [openmp, dependency('threads')] : []),
+      kwargs: {'dependencies': [numpy, libm]} + linking.get(name, {}),
       subdir: 'tensorops/_core', install: true,
     )
+    # A second static copy of OpenMP would have a pool that system cannot end.
+    if windows and name == 'system'
+      linking += {'team': {
+        'dependencies': [numpy, libm, openmp.partial_dependency(compile_args: true)],
+        'link_args': module.full_path(), 'link_depends': module,
+      }}
+    endif
   endforeach
 endforeach
 
