@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from tensorops._astype import astype
-from tensorops._core import Handle, as_array, assign, call_op, functions, quietly, take, wrap
+from tensorops._core import Handle, View, as_array, assign, call_op, functions, quietly, take, wrap
 from tensorops._table import ELEMENTWISE
 
 Rule = Callable[..., Any]
@@ -68,9 +68,7 @@ def _is_default(key: str, value: Any) -> bool:
 def _ufunc(ufunc: np.ufunc, method: str, inputs: Any, keywords: dict[str, Any]) -> Any:
     if method == "reduce" and ufunc in _REDUCING:
         return TABLE[_REDUCING[ufunc]](*inputs, **{"axis": 0} | keywords)
-    rest = {
-        key: value for key, value in keywords.items() if not _is_default(key, value)
-    }
+    rest = {key: value for key, value in keywords.items() if not _is_default(key, value)}
     (out, *_), dtype, mask = (
         rest.pop("out", [None]),
         rest.pop("dtype", None),
@@ -222,23 +220,15 @@ def _angle(z: Any, deg: bool = False) -> Any:
     return functions.angle(z) * (180 / np.pi) if deg else functions.angle(z)
 
 
-def _view(function: Rule) -> Rule:
-    plain = getattr(function, "_implementation", function)
+def _at_least(function: Rule) -> Rule:
+    view = View(function)
+    return lambda *arrays: view(*arrays) if len(arrays) == 1 else NotImplemented
 
-    def view(*args: Any, **kwargs: Any) -> Any:
-        if (
-            not args
-            or not isinstance(args[0], Handle)
-            or any(isinstance(x, Handle) and x.ndim for x in args[1:])
-        ):
-            return NotImplemented
-        if function.__name__.startswith("atleast") and len(args) > 1:
-            return NotImplemented
-        if function.__name__ == "squeeze":
-            np.shape(args[0])  # the rank depends on it, so no recording may serve other shapes
-        return args[0]._view(plain, *args[1:], **kwargs)  # type: ignore[attr-defined]
 
-    return view
+def _squeeze(a: Any, axis: Any = None) -> Any:
+    if axis is None:  # reading the shape tells a recording that the rank depends on it
+        axis = tuple(axis for axis, length in enumerate(a.shape) if length == 1)
+    return a._view(np.ndarray.squeeze, axis)
 
 
 def _result_type(*arrays: Any) -> Any:
@@ -273,12 +263,13 @@ _BY_NAME: dict[str, Rule] = {
     "isclose": _isclose,
     "astype": _astype,
     "take": _take,
+    "squeeze": _squeeze,
     "angle": _angle,
 }
 TABLE: dict[Any, Rule] = {
     None: _ufunc,
     **{
-        getattr(owner, name): _BY_NAME.get(name) or _view(getattr(owner, name))
+        getattr(owner, name): _BY_NAME.get(name) or View(getattr(owner, name))
         for name in [*_BY_NAME, *VIEWS.split()]
         for owner in (np, np.ndarray)
         if hasattr(owner, name)
@@ -286,9 +277,9 @@ TABLE: dict[Any, Rule] = {
     np.amin: _BY_NAME["min"],
     np.amax: _BY_NAME["max"],
     np.around: _BY_NAME["round"],
-    np.lib.stride_tricks.sliding_window_view: _view(np.lib.stride_tricks.sliding_window_view),
-    np.atleast_1d: _view(np.atleast_1d),
-    **{view: _view(view) for view in (np.atleast_2d, np.atleast_3d, np.matrix_transpose)},
+    np.lib.stride_tricks.sliding_window_view: View(np.lib.stride_tricks.sliding_window_view),
+    np.matrix_transpose: View(np.matrix_transpose),
+    **{view: _at_least(view) for view in (np.atleast_1d, np.atleast_2d, np.atleast_3d)},
     np.full_like: _like(np.full_like),
     np.zeros_like: _like(np.zeros_like, 0),
     np.empty_like: _like(np.empty_like, 0),

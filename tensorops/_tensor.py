@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-import functools
 from typing import TYPE_CHECKING, Any, Literal, Self
 
 import numpy as np
 
 from tensorops import _composed, _rules
 from tensorops._astype import astype
+from tensorops._borrowed import Borrowed
 from tensorops._builder import TensorBuilder, builder_on
 from tensorops._core import (
     RULES,
@@ -25,7 +25,6 @@ from tensorops._core import (
     is_python_data,
     is_supported,
     set_result_type,
-    through_numpy,
 )
 from tensorops._printing import describe
 
@@ -63,7 +62,7 @@ def _part(name: str) -> Any:
     return property(get, set, doc=f"The {name} part, as a view.".replace("imag", "imaginary"))
 
 
-class Tensor(functions.Methods):
+class Tensor(functions.Methods, Borrowed):
     """An array whose arithmetic runs on tensorops.
 
     Every op is a method, and ``NAME_`` is its in-place form. What else an
@@ -233,20 +232,6 @@ class Tensor(functions.Methods):
     def __rdivmod__(self, other: Any) -> tuple[Tensor, Tensor]:
         return (other // self, other % self) if is_operand(other) else NotImplemented
 
-    def __getattr__(self, name: str) -> Any:
-        if not name.startswith("_") and hasattr(np.ndarray, name):
-            if callable(getattr(np.ndarray, name)):
-                return functools.partial(call_method, self, name)
-            if name in ("itemsize", "mT"):
-                return self.dtype.itemsize if name == "itemsize" else self._view(getattr, name)
-            return through_numpy(_attribute(name), self)
-        if not name.startswith("_") and self._is_scalar and hasattr(self.dtype.type, name):
-            return getattr(self._read(name)[()], name)
-        if not name.startswith("_") and hasattr(original := self._original(), name):
-            self._commit()  # for a memmap's flush, say
-            return getattr(original, name)
-        raise AttributeError(f"'Tensor' object has no attribute {name!r}", name=name, obj=self)
-
     def __copy__(self) -> Tensor:
         return self.copy("K")
 
@@ -255,15 +240,6 @@ class Tensor(functions.Methods):
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Tensor, (self._values(),)
-
-
-@functools.cache
-def _attribute(name: str) -> Callable[[Array], Any]:
-    def get(array: Array) -> Any:
-        return getattr(array, name)
-
-    get.__module__, get.__name__ = "ndarray", name  # as explain names it
-    return get
 
 
 set_result_type(Tensor, functions.Operators)

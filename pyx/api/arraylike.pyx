@@ -6,15 +6,14 @@ from cpython.buffer cimport PyObject_GetBuffer
 from cpython.ref cimport Py_DECREF
 from libc.stdint cimport int8_t, int16_t, int32_t, int64_t, uint8_t
 
-from tensorops._core.deriving cimport derive, new_viewer, share
+from tensorops._core.deriving cimport share
 from tensorops._core.dlpack cimport to_dlpack
 from tensorops._core.dtypes cimport (
     BFLOAT16, BOOL, FLOAT32, FLOAT64, INT8, INT16, INT32, INT64, TYPES, code_of, is_integer,
 )
 from tensorops._core.handle cimport open_trace
 from tensorops._core.handover cimport MAY_WRITE, READS, hand_over
-from tensorops._core.indexing cimport get_item, set_item
-from tensorops._core.journal cimport TOOK_THE_ARRAY
+from tensorops._core.indexing cimport get_item, set_item, view_by
 from tensorops._core.node cimport size_of
 from tensorops._core.operand cimport is_operand
 from tensorops._core.protocols cimport array_function, array_ufunc
@@ -31,11 +30,16 @@ cdef object MATMUL = np.matmul, RESHAPE = np.ndarray.reshape, TRANSPOSE = np.nda
 cdef str CONVERSION = "np.asarray or the like"
 
 
+cdef inline bint is_plain_element(Handle tensor) noexcept:
+    """Whether it is inline, and can be read with nobody to tell."""
+    return tensor.array is None and tensor.is_inline and (
+        tensor.trace is None or tensor.trace.tape is None
+    )
+
+
 cdef object python_number(Handle tensor, str reader):
     """An inline element as one, where that is quick; otherwise the array."""
-    if tensor.array is not None or not tensor.is_inline or (
-        tensor.trace is not None and tensor.trace.tape is not None
-    ):
+    if not is_plain_element(tensor):
         return tensor.read(reader)
     cdef void* value = &tensor.value
     if tensor.code == FLOAT64:
@@ -57,19 +61,6 @@ cdef object python_number(Handle tensor, str reader):
     return tensor.read(reader)
 
 
-cdef inline object view_by(Handle tensor, object function, tuple args, dict kwargs):
-    cdef Trace trace = open_trace(tensor)
-    if tensor.array is not None and not tensor.scalar and not kwargs and (
-        trace is None or trace.tape is None and not trace.written.count
-    ):
-        result = function(tensor.array, *args)
-        if type(result) is cnp.ndarray:
-            if trace is not None and (<object>result).base is None:
-                trace.retained += cnp.PyArray_NBYTES(result)
-            return tensor_of(result, trace)
-    return derive(tensor, new_viewer(function, args, kwargs))
-
-
 cdef inline bint is_for_matmul(object other) except -1:
     return is_operand(other) or hasattr(type(other), "__array_priority__")
 
@@ -80,11 +71,6 @@ cdef inline object matmul(object x, object y, object other):
     if not is_for_matmul(other):
         return NotImplemented
     return hand_over(operator.matmul, (x, y), None, READS, MATMUL)
-
-
-cdef cnp.ndarray given_away(Handle tensor, str taker):
-    """Nothing can change a NumPy scalar through its array, and so it is with a 0-d result."""
-    return tensor.read(taker).copy() if tensor.scalar else tensor.exposed(taker, True)
 
 
 @cython.final
@@ -116,21 +102,17 @@ cdef class ArrayLike(Handle):
             self.array = source
 
     def _view(self, function, /, *args, **kwargs):
-        """``function(array, *args, **kwargs)`` as a Tensor. That is free if it is a view."""
         return view_by(self, function, args, kwargs)
 
-    def _original(self):
-        """What has the attributes that a Tensor lacks: an argument, or an ndarray's subclass."""
-        cdef Trace trace = open_trace(self)
-        if trace is not None and trace.originals and id(self) in trace.originals:
-            return trace.originals[id(self)]
+    def _memmap(self):
+        """The memmap that it is a view of, with all writes done; or None."""
         base = self.array
         while type(base) is cnp.ndarray:
             base = (<object>base).base
-        return base if isinstance(base, np.memmap) else None
-
-    def _commit(self):
+        if not isinstance(base, np.memmap):
+            return None
         self.lent(False)
+        return base
 
     @property
     def size(self):
@@ -173,6 +155,9 @@ cdef class ArrayLike(Handle):
     def __setitem__(self, key, value):
         set_item(self, key, value)
 
+    def __delitem__(self, key):
+        raise ValueError("cannot delete the elements of a Tensor")
+
     def __len__(self):
         if not self.rank():
             raise TypeError("len() of a 0-d Tensor")
@@ -186,6 +171,9 @@ cdef class ArrayLike(Handle):
         return rows
 
     def __bool__(self):
+        if self.code == BOOL or is_integer(self.code):
+            if is_plain_element(self):
+                return self.value.low != 0  # the cell's other bytes are zero
         return bool(python_number(self, "a test of truth"))
 
     def __float__(self):
@@ -219,24 +207,20 @@ cdef class ArrayLike(Handle):
         return array_function(self, func, types, tuple(args), kwargs)
 
     def __array__(self, dtype=None, copy=None):
-        if copy:
-            array = self._values()
-            if open_trace(self) is not None and not self.scalar:
-                self.trace.stop(TOOK_THE_ARRAY, CONVERSION)
-        else:
-            array = self.exposed(CONVERSION, False) if copy is not None or not self.scalar else (
-                given_away(self, CONVERSION)
-            )
-        return np.array(array, dtype, copy=copy)
+        if self.scalar and copy is not False:  # as with a NumPy scalar, no array can change it
+            return np.array(self.read(CONVERSION), dtype)
+        if not copy:
+            return np.array(self.exposed(CONVERSION), dtype, copy=copy)
+        return np.array(self.exposed(CONVERSION, set()), dtype)
 
     @property
     def __array_interface__(self):
         if self.dtype_code() == BFLOAT16:
             raise AttributeError("bfloat16 has no place in the array interface")
-        return self.exposed(CONVERSION, False).__array_interface__
+        return self.exposed(CONVERSION).__array_interface__
 
     def __dlpack__(self, **kwargs):
-        return to_dlpack(self.exposed("DLPack", True), kwargs)
+        return to_dlpack(self.exposed("DLPack"), kwargs)
 
     def __dlpack_device__(self):
         return self.stored().__dlpack_device__()
@@ -245,6 +229,9 @@ cdef class ArrayLike(Handle):
         cdef Py_buffer lent
         if self.dtype_code() == BFLOAT16:
             raise BufferError("bfloat16 has no format in the buffer protocol")
-        PyObject_GetBuffer(given_away(self, CONVERSION), &lent, flags)
+        array = self.read(CONVERSION).copy() if self.scalar else self.exposed(CONVERSION, self)
+        PyObject_GetBuffer(array, &lent, flags)
         Py_DECREF(buffer.obj)  # Cython's placeholder
         buffer[0] = lent
+        if not self.scalar:  # the Tensor keeps the array alive, and marks how long it is lent
+            buffer.obj = self

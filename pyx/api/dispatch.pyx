@@ -8,7 +8,7 @@ from tensorops._core.handover cimport MAY_WRITE, hand_over
 from tensorops._core.operand cimport as_array, interceptor_of, is_foreign, is_labelled, is_operand
 from tensorops._core.ops cimport NoKernel, op_named
 from tensorops._core.perform cimport perform
-from tensorops._core.quick cimport quick_call, quick_reduction
+from tensorops._core.quick cimport quick_call, quick_operator, quick_reduction
 from tensorops._core.twins cimport call_numpys_twin
 
 import numbers
@@ -21,10 +21,16 @@ from tensorops._core.ops import OPS
 cnp.import_array()
 
 cdef Op CLAMP = op_named("clamp"), ASTYPE = op_named("astype"), COPY = op_named("copy_")
-cdef object GENERIC = np.generic
+cdef type GENERIC = np.generic
 cdef tuple OUR_ERRORS = (
     TypeError, ValueError, OverflowError, MemoryError, BufferError, Unsupported, NoKernel,
 )
+
+
+cdef inline bint is_usual(object value) noexcept:
+    return isinstance(value, Handle) or type(value) is cnp.ndarray or is_weak(value) or (
+        isinstance(value, GENERIC)
+    )
 
 
 cdef object call(Op op, tuple values, tuple options, object out, object dtype):
@@ -67,7 +73,7 @@ cdef object apply(Op op, tuple values, tuple options, object out, object dtype):
     if out is None and dtype is not None and not checked_dtype(dtype).isnative:
         raise TypeError(f"dtype {dtype} must be in native byte order")
     for value in values:
-        if not (isinstance(value, Handle) or type(value) is cnp.ndarray or is_weak(value)):
+        if not is_usual(value):
             handler = interceptor_of(value)
             if handler is not None:
                 return handler(op.name, values, options, out, dtype)
@@ -94,11 +100,11 @@ cdef object apply(Op op, tuple values, tuple options, object out, object dtype):
 
 cdef object operate(Op op, object x, object y, object other, object out):
     """A Python operator, with NEP 13's manners towards other types."""
-    result = None if other is None else quick_call(op, x, y, out)
+    result = None if other is None else quick_operator(op, x, y, out)
     if result is not None:
         return result
     cdef Handle tensor = y if other is x else x
-    if not (isinstance(other, Handle) or type(other) is cnp.ndarray or is_weak(other)):
+    if not is_usual(other):
         if getattr(type(other), "__array_ufunc__", True) is None:
             if out is not None:
                 raise TypeError(f"{op.name}: a {type(other).__name__} takes no part in ufuncs")
@@ -124,7 +130,7 @@ cdef object operate(Op op, object x, object y, object other, object out):
 cdef bint needs_numpy(Op op, Handle tensor, object other) except -1:
     """Whether an ndarray's operator would make something else of it than an array of numbers."""
     kind = type(other)
-    if isinstance(other, (GENERIC, list, tuple, int, float)) or other is None:
+    if isinstance(other, (list, tuple, int, float)) or other is None:
         return False
     if is_foreign(other):
         return True

@@ -1,5 +1,6 @@
 from tensorops._core.handle cimport Handle
 
+cdef object view_by(Handle tensor, object function, tuple args, dict kwargs)
 cdef object get_item(Handle tensor, object key)
 cdef int set_item(Handle tensor, object key, object value) except -1
 cpdef object take(object table, object indices)

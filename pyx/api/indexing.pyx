@@ -13,8 +13,7 @@ from tensorops._core.dtypes cimport (
 )
 from tensorops._core.handle cimport open_trace
 from tensorops._core.handover cimport MAY_WRITE, QUIETLY_READS, READS, hand_over
-from tensorops._core.node cimport VIEW, Node, strides_of
-from tensorops._core.operand cimport as_array
+from tensorops._core.node cimport VIEW, Node, size_of, strides_of
 from tensorops._core.ops cimport Op, op_named
 from tensorops._core.overlap cimport Span, check_destination
 from tensorops._core.perform cimport perform
@@ -33,11 +32,12 @@ cdef extern from "Python.h":
     Py_ssize_t PyNumber_AsSsize_t(object number, void* error) except? -1
 
 cdef enum:
-    LARGEST_TABLE = 1 << 16  # bytes that are copied even for few indices
+    LARGEST_TABLE = 1 << 16  # bytes that the engine copies even for few indices
+    FEWEST_LOOK_UPS = 4096
 
 cdef Op COPY = op_named("copy_"), TAKE = op_named("take")
 cdef Op MASKED_FILL = op_named("masked_fill_"), MASKED_SELECT = op_named("masked_select")
-cdef object GETITEM = operator.getitem
+cdef object GETITEM = operator.getitem, RESHAPE = np.ndarray.reshape
 cdef type INTEGER = np.integer
 
 
@@ -96,6 +96,23 @@ cdef inline bint is_direct(Handle tensor, Trace trace) noexcept:
     return tensor.array is not None and not tensor.scalar and (trace is None or trace.tape is None)
 
 
+cdef object view_by(Handle tensor, object function, tuple args, dict kwargs):
+    """``function(array, *args, **kwargs)`` as a Tensor. That is free if it is a view."""
+    cdef Trace trace = open_trace(tensor)
+    if tensor.array is not None and not tensor.scalar and not kwargs and (
+        trace is None or trace.tape is None and not trace.written.count
+    ):
+        if function is RESHAPE and args:
+            result = cnp.PyArray_Reshape(tensor.array, args if len(args) > 1 else args[0])
+        else:
+            result = function(tensor.array, *args)
+        if type(result) is cnp.ndarray:
+            if trace is not None and cnp.PyArray_CHKFLAGS(result, cnp.NPY_ARRAY_OWNDATA):
+                trace.retained += cnp.PyArray_NBYTES(result)
+            return tensor_of(result, trace)
+    return derive(tensor, new_viewer(function, args, kwargs))
+
+
 cdef object get_item(Handle tensor, object key):
     cdef Trace trace = open_trace(tensor)
     cdef char* element
@@ -117,7 +134,7 @@ cdef object get_item(Handle tensor, object key):
         return view if kind == 1 else perform(COPY, [view], (), tensor.dtype_code(), None)
     if is_mask_of(key, tensor):
         return select(tensor, key)
-    if tensor.rank() == 1 and isinstance(key, (Handle, cnp.ndarray)) and key.dtype.kind in "iu":
+    if tensor.rank() == 1 and is_index_array(key):
         return take(tensor, key)
     return hand_over(GETITEM, (tensor, key), None, READS, "indexing with an array")
 
@@ -145,22 +162,28 @@ cdef Handle view_at(Handle tensor, object key):
     return derive(tensor, new_viewer(GETITEM, (parts,), None))
 
 
+cdef bint is_index_array(object key) except -1:
+    if isinstance(key, Handle):
+        return is_integer((<Handle>key).dtype_code())
+    return type(key) is cnp.ndarray and is_integer(code_or_unsupported(key.dtype)) and key.ndim
+
+
 cdef bint is_mask_of(object key, Handle tensor) except -1:
     if isinstance(key, Handle):
         return (<Handle>key).dtype_code() == BOOL and (<Handle>key).lengths() == tensor.lengths()
     return type(key) is cnp.ndarray and key.dtype == bool and key.shape == tensor.lengths()
 
 
-cdef inline bint is_left_to_numpy(Handle tensor, object other) except -1:
+cdef inline bint is_left_to_numpy(Handle tensor) except -1:
     """Whether the Tensor's work is too little to record."""
     cdef Trace trace = open_trace(tensor)
-    if trace is None:
-        return not (isinstance(other, Handle) and open_trace(<Handle>other) is not None)
-    return tensor.array is not None and cnp.PyArray_SIZE(tensor.array) < trace.smallest
+    return trace is None or (
+        tensor.array is not None and cnp.PyArray_SIZE(tensor.array) < trace.smallest
+    )
 
 
 cdef object select(Handle tensor, object mask):
-    if is_left_to_numpy(tensor, None) or not tensor.rank():
+    if is_left_to_numpy(tensor) or not tensor.rank():
         return hand_over(GETITEM, (tensor, mask), None, QUIETLY_READS)
     tensor.trace.observe()
     if isinstance(mask, Handle):
@@ -172,29 +195,22 @@ cdef object select(Handle tensor, object mask):
 
 
 cpdef object take(object table, object indices):
-    """``table[indices]``, for a table of one axis; at least one of them is a Tensor."""
-    owner = table if isinstance(table, Handle) else indices
-    if not isinstance(indices, Handle) or open_trace(<Handle>indices) is None:
-        indices = (<Handle>indices).stored() if isinstance(indices, Handle) else as_array(indices)
-        size, is_lazy = indices.size, False
-    else:
-        size, is_lazy = np.prod(indices._shape), not is_left_to_numpy(indices, None)
-    entries = (<Handle>table)._values() if isinstance(table, Handle) else as_array(table)
-    # The engine copies the table. NumPy gives C order, and so must the engine if it has a choice.
-    if not 0 < entries.nbytes <= max(LARGEST_TABLE, size) or entries.itemsize > 8 or not (
-        is_lazy or size >= LARGEST_TABLE // 16 or is_transposed(indices)
+    """``table[indices]``, for a table of one axis; one of them is a Tensor, and neither is 0-d."""
+    cdef Handle owner = table if isinstance(table, Handle) else indices
+    cdef Handle chosen = indices if isinstance(indices, Handle) else tensor_of(indices, None)
+    cdef Trace trace = open_trace(chosen)
+    cdef Py_ssize_t size = size_of(chosen.lengths())
+    # NumPy gives C order for such indices too, so either may do the work.
+    if chosen.array is not None and strides_of(chosen.array) is None and size < (
+        FEWEST_LOOK_UPS if trace is None else trace.smallest
     ):
         return hand_over(GETITEM, (table, indices), None, QUIETLY_READS, None, owner)
+    entries = (<Handle>table)._values() if isinstance(table, Handle) else table
+    if not 0 < entries.nbytes <= max(LARGEST_TABLE, size) or entries.itemsize > 8:
+        return hand_over(GETITEM, (table, indices), None, QUIETLY_READS, None, owner)
     entries = np.array(entries, entries.dtype.newbyteorder("="), order="C")
-    result = perform(TAKE, [indices], (entries,), UNSET, None)
-    if isinstance(result, Handle):
-        return result
-    return adopted(np.asarray(result), open_trace(owner))
-
-
-cdef bint is_transposed(object indices) except -1:
-    array = (<Handle>indices).array if isinstance(indices, Handle) else indices
-    return strides_of(array) is not None
+    cdef Handle result = perform(TAKE, [chosen], (entries,), UNSET, None)
+    return result if trace is not None else adopted(result.stored(), open_trace(owner))
 
 
 cdef int set_item(Handle tensor, object key, object value) except -1:

@@ -5,6 +5,7 @@ cimport numpy as cnp
 from cpython.object cimport PyObject
 from cpython.ref cimport Py_REFCNT
 
+from base.intrinsics cimport atomic_add
 from tensorops._core.containers cimport Twin, merge, named_by
 from tensorops._core.dtypes cimport UNSUPPORTED, code_or_unsupported
 from tensorops._core.handle cimport Handle, open_trace
@@ -67,13 +68,12 @@ cdef inline dict enter_keywords(Invocation call, dict kwargs):
 cdef object join(FusedBase fused, Trace outer, tuple args, dict kwargs):
     """A call inside another, whose trace records it all."""
     cdef Invocation call = new_invocation(fused, None)
-    cdef bint was_strict = outer.strict
     call.is_nested = call.gives_tensors = True
-    outer.strict |= fused._strict
+    atomic_add(&outer.strict, fused._strict)
     try:
         return call.run(call.enter_all(args), enter_keywords(call, kwargs))
     finally:
-        outer.strict = was_strict
+        atomic_add(&outer.strict, -fused._strict)
 
 
 cdef Invocation new_invocation(FusedBase fused, Trace trace):
@@ -114,8 +114,6 @@ cdef class Invocation:
         """Have the caller get the original wherever the body stores the substitute."""
         if self.originals is None:
             self.originals = {}
-            if self.trace is not None:
-                self.trace.originals = self.originals
         self.originals[id(substitute)] = original
         self.substitutes[id(original)] = substitute  # which keeps the id its own
 
@@ -226,8 +224,6 @@ cdef class Invocation:
             else:
                 self.trace.finish(None if error is None else only_in_frames(error))
         finally:
-            if self.originals is not None and self.trace is not None:
-                self.trace.originals = None
             if self.containers is not None or self.endings is not None:
                 carry_over(self)
         return 0
@@ -266,7 +262,7 @@ cdef class Invocation:
             elif (<Handle>value).is_inline:
                 array = (<Handle>value)._values()
             else:
-                array = (<Handle>value).exposed("the return", False)
+                array = (<Handle>value).exposed("the return")
             return array if array.ndim else array[()]
         if is_plain_value(value) or type(value) is cnp.ndarray:
             return value
@@ -346,7 +342,7 @@ cdef set only_in_frames(object error):
     holders = collections.Counter()
     cdef Node node
     for key in tensors:
-        node = (<Handle>tensors[key]).node
+        node = None if (<Handle>tensors[key]).trace is None else (<Handle>tensors[key]).peek()
         # The other two references are the dict's and getrefcount's own.
         if node is not None and sys.getrefcount(tensors[key]) <= counts[key] + 2:
             holders[node.x if node.kind == VIEW else node] += 1

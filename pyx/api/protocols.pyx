@@ -1,11 +1,13 @@
 """NumPy's ufunc and function protocols: run the tensorops op if one matches, else NumPy's."""
 
+cimport cython
 cimport numpy as cnp
 
 from tensorops._core.dispatch cimport call_simple
 from tensorops._core.dtypes cimport Unsupported, is_weak
 from tensorops._core.handle cimport open_trace
 from tensorops._core.handover cimport MAY_WRITE, READS, hand_over
+from tensorops._core.indexing cimport view_by
 from tensorops._core.operand cimport interceptor_of, is_labelled
 from tensorops._core.ops cimport Op
 
@@ -16,7 +18,8 @@ from tensorops._core.ops import OPS
 cnp.import_array()
 
 cdef dict OPS_BY_UFUNC = {getattr(np, op.row.ufunc): op for op in OPS.values() if op.row.ufunc}
-cdef object MATMUL = np.matmul
+cdef object MATMUL = np.matmul, PLAIN_ARRAY_UFUNC = np.ndarray.__array_ufunc__
+cdef type GENERIC = np.generic
 # By NumPy function, a rule that takes its arguments; and under None, one for other uses of ufuncs
 # that takes (ufunc, method, inputs, keywords). A rule gives NotImplemented for what it leaves.
 RULES = {}
@@ -27,8 +30,10 @@ cdef bint is_for_others(Handle tensor, object value) except -1:
     """Whether the value's type has a say in ufuncs that we would drop."""
     if isinstance(value, Handle) or type(value) is cnp.ndarray or is_weak(value):
         return False
-    own = getattr(type(value), "__array_ufunc__", np.ndarray.__array_ufunc__)
-    if own is np.ndarray.__array_ufunc__ or interceptor_of(value) is not None:
+    if isinstance(value, GENERIC):
+        return False
+    own = getattr(type(value), "__array_ufunc__", PLAIN_ARRAY_UFUNC)
+    if own is PLAIN_ARRAY_UFUNC or interceptor_of(value) is not None:
         return False
     return not is_labelled(value) or open_trace(tensor) is not None and tensor.trace.keeps_labels
 
@@ -59,11 +64,31 @@ cdef object array_ufunc(Handle tensor, object ufunc, object method, tuple inputs
     )
 
 
-cpdef object by_rule(object function, tuple args, dict kwargs):
+@cython.final
+cdef class View:
+    """The rule of a function whose result is a view of its first argument."""
+
+    cdef object function
+
+    def __init__(self, function):
+        self.function = getattr(function, "_implementation", function)
+
+    cdef object of(self, tuple args, dict kwargs):
+        if not args or not isinstance(args[0], Handle):
+            return NotImplemented
+        return view_by(<Handle>args[0], self.function, args[1:], kwargs)
+
+    def __call__(self, *args, **kwargs):
+        return self.of(args, kwargs)
+
+
+cdef object by_rule(object function, tuple args, dict kwargs):
     """What the function's rule gives; NotImplemented if that is left to NumPy."""
     rule = rules.get(function)
     if rule is None:
         return NotImplemented
+    if type(rule) is View:
+        return (<View>rule).of(args, kwargs)
     try:
         return rule(*args, **kwargs)
     except Unsupported:
@@ -71,7 +96,7 @@ cpdef object by_rule(object function, tuple args, dict kwargs):
 
 
 cdef object array_function(Handle tensor, object function, object types, tuple args, dict kwargs):
-    for kind in types:
+    for kind in <tuple>types if type(types) is tuple else tuple(types):
         if kind is not type(tensor) and not issubclass(kind, Handle) and (
             kind.__array_function__ is not np.ndarray.__array_function__
         ):
@@ -81,9 +106,8 @@ cdef object array_function(Handle tensor, object function, object types, tuple a
         return result
     # It must not dispatch again, for a Tensor may be in a container that we cannot see into. And
     # with `like=`, the Tensor is not among the arguments at all.
-    return hand_over(
-        getattr(function, "_implementation", function), args, kwargs, MAY_WRITE, function, tensor
-    )
+    plain = getattr(function, "_implementation", function)
+    return hand_over(plain, args, kwargs, MAY_WRITE, function, tensor)
 
 
 def call_method(Handle tensor not None, str name, /, *args, **kwargs):

@@ -4,6 +4,7 @@ Each function gives None for a call that it leaves to the general path, and has 
 """
 
 cimport numpy as cnp
+from cpython.float cimport PyFloat_AS_DOUBLE
 from cpython.object cimport PyObject
 from libc.string cimport memcpy
 
@@ -13,8 +14,9 @@ from run.instructions cimport call as call_fold, finish
 from tensorops._core.checks cimport warn_of_division_by_zero
 from tensorops._core.direct cimport CHUNK, Direct, Grid, run_in_place, run_through_buffers
 from tensorops._core.dtypes cimport (
-    BOOL, COMPLEX128, FLOAT64, INT64, TYPES, UNSET, UNSUPPORTED, WEAK_COMPLEX, WEAK_FLOAT, WEAK_INT,
-    Cell, code_or_unsupported, dtype_of, is_complex, is_float, is_inexact, is_integer, is_signed,
+    BOOL, COMPLEX128, FLOAT32, FLOAT64, INT64, TYPES, UNSET, UNSUPPORTED, WEAK_COMPLEX, WEAK_FLOAT,
+    WEAK_INT, Cell, code_or_unsupported, dtype_of, is_complex, is_float, is_inexact, is_integer,
+    is_signed,
 )
 from tensorops._core.handle cimport Handle
 from tensorops._core.isa cimport GATHER, run_kernel
@@ -27,17 +29,19 @@ from tensorops._core.reductions cimport reduce
 from tensorops._core.schedule cimport BEYOND_CACHE, SUM_BLOCK
 from tensorops._core.shortcuts cimport Shortcut, shortcut_of
 from tensorops._core.tensors cimport element_of, empty_tensor
-from tensorops._core.trace cimport CONTIGUOUS_FACTOR, Trace, meets
+from tensorops._core.trace cimport Trace, meets
 
 import numpy as np
 
 cnp.import_array()
 
 cdef extern from "numpy/arrayobject.h":
+    long long PyLong_AsLongLongAndOverflow(object integer, int* overflow) noexcept
     object PyArray_Scalar(void* data, cnp.dtype dtype, PyObject* base)
 
 cdef enum:
     LARGEST_BUFFERED = 8192  # elements, beyond which a plan is the better way
+    CONTIGUOUS_FACTOR = 80  # dense operands run at once up to so many times `smallest` bytes
     LARGEST_GENERAL_POWER = 128  # the general path has cheaper kernels for some exponents
 
 cdef Op POW = op_named("pow"), SQUARE = op_named("square"), COPY = op_named("copy_")
@@ -151,6 +155,51 @@ cdef inline bint is_harmless(Op op, Grid* y, Shortcut* shortcut, bint writes) no
     cdef int size = TYPES[y.code].size
     memcpy(&cell, y.data, size)
     return not (is_signed(y.code) and cell.low >> (8 * size - 1)) if op is POW else cell.low != 0
+
+
+cdef inline bint take_alike(object value, Handle element, Cell* cell) noexcept:
+    """Take an element of the same dtype and call, or a Python number that adapts to it simply."""
+    cdef int code = element.code, overflow
+    cdef long long integer
+    if type(value) is float:
+        if code == FLOAT32:
+            (<float*>cell)[0] = <float>PyFloat_AS_DOUBLE(value)
+        else:
+            (<double*>cell)[0] = PyFloat_AS_DOUBLE(value)
+        return code == FLOAT64 or code == FLOAT32
+    if type(value) is int and is_integer(code):  # whose low bytes come first
+        cell.low = integer = PyLong_AsLongLongAndOverflow(value, &overflow)
+        return not overflow and integer >= TYPES[code].lowest and (
+            integer < 0 or cell.low <= TYPES[code].highest
+        )
+    if type(value) is not type(element) or not is_element(<Handle>value):
+        return False
+    cell[0] = (<Handle>value).value
+    return (<Handle>value).code == code and (<Handle>value).trace is element.trace
+
+
+cdef inline bint is_element(Handle tensor) noexcept:
+    return tensor.is_inline and tensor.array is None
+
+
+cdef object quick_operator(Op op, object x, object y, object out):
+    """As quick_call, where one operand is a Tensor, with a short way for loops over elements."""
+    cdef bint is_left = isinstance(x, Handle)
+    cdef PyObject* element = <PyObject*>x if is_left else <PyObject*>y
+    cdef Cell other, result
+    cdef char* operands[3]
+    cdef Shortcut* shortcut
+    if out is None and is_element(<Handle>element) and op is not POW and (
+        (<Handle>element).trace is None or (<Handle>element).trace.tape is None
+    ) and take_alike(y if is_left else x, <Handle>element, &other):
+        shortcut = shortcut_of(op, (<Handle>element).code, (<Handle>element).code)
+        if shortcut.is_bare:
+            operands[0], operands[2 - is_left] = <char*>&result, <char*>&(<Handle>element).value
+            operands[1 + is_left] = <char*>&other
+            if shortcut.loop(operands, 1, 0, NULL):
+                warn_of_division_by_zero()
+            return element_of(&result, shortcut.result, (<Handle>element).trace)
+    return quick_call(op, x, y, out)
 
 
 cdef object quick_call(Op op, object x, object y, object out, object z=None, int code=UNSET):

@@ -71,6 +71,8 @@ cdef bint on_main_thread() noexcept nogil:
 
 cdef bint was_forked() except -1:
     """Whether this process is a fork that has not run a new program since."""
+    if not hasattr(os, "fork"):
+        return False
     try:
         with open("/proc/self/stat", "rb") as file:
             return int(file.read().rpartition(b")")[2].split()[6]) & FORKED_WITHOUT_EXEC

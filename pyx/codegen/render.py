@@ -22,7 +22,9 @@ def load_table() -> ModuleType:
 def render(template: Path) -> str:
     """The template's text, filled in."""
     # The manual is written from the built package.
-    table = importlib.import_module("tensorops._table") if template.match("*.md.in") else load_table()
+    table = (
+        importlib.import_module("tensorops._table") if template.match("*.md.in") else load_table()
+    )
     names = {"table": table, "HERE": template.parent}
     engine = Tempita.Template(template.read_text(), name=template.name)
     # One namespace for globals and locals, so that a template's helpers see each other.

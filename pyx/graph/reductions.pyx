@@ -21,6 +21,13 @@ cdef uint64_t axis_bits(axis, int ndim) except? 0:
         return (1ULL << ndim) - 1 if ndim < 64 else ~0ULL
     if type(axis) is int and -ndim <= axis < ndim:
         return 1ULL << <int>(axis % ndim)
+    cdef uint64_t bits = 0
+    for each in axis if type(axis) is tuple else [None]:
+        if type(each) is not int or not -ndim <= each < ndim or bits >> <int>(each % ndim) & 1:
+            break
+        bits |= 1ULL << <int>(each % ndim)
+    else:
+        return bits
     axes = axis if isinstance(axis, tuple) else (axis,)
     if any([isinstance(each, bool) for each in axes]):
         raise TypeError("an axis must be an integer, not a bool")

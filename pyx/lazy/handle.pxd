@@ -28,7 +28,7 @@ cdef class Handle:
     cpdef cnp.ndarray _values(self)
     cdef cnp.ndarray lent(self, bint to_write)
     cdef cnp.ndarray read(self, object reader)
-    cdef cnp.ndarray exposed(self, object taker, bint as_new_view)
+    cdef cnp.ndarray exposed(self, object taker, object holder=*)
 
 
 cdef inline Trace open_trace(Handle tensor):

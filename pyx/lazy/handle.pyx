@@ -89,7 +89,8 @@ cdef class Handle:
         if self.array is None and self.is_inline:
             array = array_of_element(self)
             acquire(&promotion_lock)
-            self.array = array if self.array is None else self.array
+            if self.array is None:
+                self.array = array
             release(&promotion_lock)
         elif self.array is None:
             self.peek()
@@ -140,29 +141,25 @@ cdef class Handle:
             self.trace.stop(READ_A_VALUE, reader)
         return array
 
-    cdef cnp.ndarray exposed(self, object taker, bint as_new_view):
-        """The array, to read or write at any time. A new view tells when that time is over."""
+    cdef cnp.ndarray exposed(self, object taker, object holder=None):
+        """The array, to read or write for as long as the holder lives, or else its memory."""
         cdef cnp.ndarray array = self.lent(True)
         cdef Trace trace = open_trace(self)
         if trace is None:
             return array
         trace.stop(TOOK_THE_ARRAY, taker)
-        if as_new_view:
-            holder = array = array[...]
-        else:
+        if holder is None:
             base = (<object>array).base
             holder = base if isinstance(base, cnp.ndarray) else array
         acquire(&trace.lock)
         try:
             trace.expose(array, holder)
-            if as_new_view:  # np.frombuffer gives its buffer back at once, and keeps the Tensor
-                trace.expose(array, self)
         finally:
             release(&trace.lock)
         return array
 
     def _expose(self, taker):
-        return self.exposed(taker, False)
+        return self.exposed(taker)
 
     def _read(self, reader):
         return self.read(reader)

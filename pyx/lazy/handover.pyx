@@ -119,7 +119,7 @@ cdef class Loan:
             if isinstance(given, Handle) and (
                 not isinstance(result, cnp.ndarray) or overlaps(result, self.arguments[i])
             ):
-                (<Handle>given).exposed(f"a {type(result).__name__}", False)
+                (<Handle>given).exposed(f"a {type(result).__name__}")
         return 0
 
 

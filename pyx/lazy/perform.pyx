@@ -11,7 +11,7 @@ from tensorops._core.handle cimport Handle, open_trace
 from tensorops._core.job cimport AT_ONCE
 from tensorops._core.journal cimport READ_A_LARGE_ARRAY, WROTE_TO_AN_ARRAY
 from tensorops._core.node cimport (
-    ARRAY, CONSTANT, VIEW, Node, array_node, cell_node, new_node,
+    ARRAY, CONSTANT, REDUCTION, VIEW, Node, array_node, cell_node, new_node,
 )
 from tensorops._core.noting cimport note_op, note_operands, sketch
 from tensorops._core.ops cimport NoKernel
@@ -183,7 +183,11 @@ cdef object record(Trace trace, Op op, list operands, tuple options, int wanted,
         is_small &= node.kind == ARRAY or node.kind == CONSTANT
         size = max(size, node.size)
     node = lower(op, values, options, wanted)
-    is_small &= max(size, node.size) < trace.smallest
+    if node.kind == REDUCTION:
+        is_small = node.x.size < trace.smallest and out is None
+    else:  # without the quick path, sharing a pass is cheaper at any size
+        is_small &= max(size, node.size) < trace.smallest
+        is_small &= out is not None or len(node.shape) <= 2
     cdef Node value = node, like = None if out is None or target is not None else (<Handle>out).node
     if target is not None:
         value = fitted(node, code_of(target.descr), (<object>target).shape)

@@ -188,7 +188,9 @@ cdef class Template:
             slots = step[1]
             if type(step[0]) is Viewer:
                 source = arrays[slots[0]]
-                arrays[slots[1]] = part = (<Viewer>step[0]).apply(source)
+                if source is not step[2] or slots[1] in self.outputs:  # items may share an array
+                    step[2], step[3] = source, (<Viewer>step[0]).apply(source)
+                arrays[slots[1]] = part = step[3]
                 if not spans_meet(span_of(part), span_of(source)) or not (
                     matches(part, self.shapes[slots[1]], lengths)
                 ):

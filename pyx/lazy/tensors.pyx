@@ -21,7 +21,7 @@ cdef extern from "slots.h":
 cdef enum:
     MOST_SPARES = 16
     MOST_SPARE_ARRAYS = 4
-    LARGEST_SPARE_ARRAY = 1 << 16  # bytes
+    LARGEST_SPARE_ARRAY = 160 << 10  # bytes
 
 cdef type result_type = Handle
 cdef PyObject* spares[MOST_SPARES]
@@ -99,6 +99,8 @@ cdef Handle element_of(const void* value, int code, Trace trace):
         memcpy(&tensor.value, value, 8)
     elif size == 4:
         memcpy(&tensor.value, value, 4)
+    elif size == 1:
+        memcpy(&tensor.value, value, 1)
     else:
         memcpy(&tensor.value, value, size)
     tensor.code, tensor.is_inline, tensor.scalar = code, True, True

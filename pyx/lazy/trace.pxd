@@ -10,7 +10,6 @@ from tensorops._core.recording cimport Recording
 cdef enum:
     MOST_PENDING_WRITES = 16
     MOST_SPANS = 24
-    CONTIGUOUS_FACTOR = 16  # those that need no buffers do so up to this many bytes for each
 
 cdef struct Spans:  # they cover at least the memory that they stand for
     int count
@@ -18,9 +17,10 @@ cdef struct Spans:  # they cover at least the memory that they stand for
 
 
 cdef class Trace:
-    cdef bint is_open, strict, keeps_labels
+    cdef bint is_open, keeps_labels
+    cdef Py_ssize_t strict  # how many of the fused functions that are running in it ask for that
     cdef Lock lock  # held while it or its nodes change, since the body may start threads
-    cdef Py_ssize_t smallest  # ops on fewer elements run at once; see CONTIGUOUS_FACTOR
+    cdef Py_ssize_t smallest  # ops on fewer elements run at once
     cdef Runner runner
     cdef Recording tape
     cdef Journal journal
@@ -30,7 +30,6 @@ cdef class Trace:
     cdef list exposures  # see expose
     cdef Py_ssize_t retained  # bytes of temporaries that held nodes may be keeping alive
     cdef set lost  # held nodes that a failed call could not compute in time
-    cdef dict originals  # by the id of a stand-in: the argument, if that is no plain ndarray
 
     cdef int observe(self) except -1
     cdef int stop(self, Stop stop, object culprit) except -1

@@ -32,7 +32,7 @@ cdef enum:
     MOST_HELD_AFTER_A_COMMIT = 32
     MOST_EXPOSURES = 32
 
-cdef Py_ssize_t smallest_recorded = 4096
+cdef Py_ssize_t smallest_recorded = 2048
 
 
 def set_smallest_recorded(Py_ssize_t size):
@@ -213,9 +213,12 @@ cdef class Trace:
 
     cdef void abandon(self) noexcept:
         """From here on the stand-ins are ordinary Tensors."""
+        acquire(&self.lock)
         self.is_open, self.exposures, self.tape, self.runner = False, None, None, AT_ONCE
         if self.held or self.writes:
-            self.held, self.writes = {}, []
+            self.held.clear()
+            self.writes = []
+        release(&self.lock)
 
     cdef int expose(self, cnp.ndarray array, object holder) except -1:
         """Note that code outside the trace may use the array, for as long as the holder lives."""

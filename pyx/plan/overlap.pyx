@@ -27,11 +27,24 @@ cdef bint same_view(cnp.ndarray a, cnp.ndarray b) noexcept:
     return a is b or same_elements(a, b) and cnp.PyArray_EquivTypes(a.descr, b.descr)
 
 
+cdef bint starts_an_element(cnp.ndarray array, char* address) noexcept:
+    """True only if an element starts there; it is sure to be found in C order."""
+    cdef Py_ssize_t offset = address - array.data, index
+    cdef int axis
+    for axis in range(array.ndim):
+        if offset > 0 and array.strides[axis] > 0:
+            index = min(offset // array.strides[axis], array.shape[axis] - 1)
+            offset -= index * array.strides[axis]
+    return offset == 0
+
+
 cpdef bint overlaps(cnp.ndarray a, cnp.ndarray b) except -1:
     """True when in doubt. Interleaved views, such as an image's channels, do not overlap."""
     if not spans_meet(span_of(a), span_of(b)):
         return False
-    return a.data == b.data or np.may_share_memory(a, b, max_work=1000)
+    if starts_an_element(a, b.data) or starts_an_element(b, a.data):
+        return True
+    return np.may_share_memory(a, b, max_work=1000)
 
 
 cdef bint repeats_elements(cnp.ndarray array) except -1:

@@ -16,7 +16,7 @@ from tensorops._core.operand import INTERCEPTORS, as_array, is_foreign, is_label
 from tensorops._core.ops import OPS
 from tensorops._core.overlap import overlaps
 from tensorops._core.playback import play
-from tensorops._core.protocols import RULES, call_method
+from tensorops._core.protocols import RULES, View, call_method
 from tensorops._core.recording import Recording
 from tensorops._core.system import OPENMP
 from tensorops._core.tensors import empty_beside, set_result_type, wrap
@@ -25,7 +25,7 @@ from tensorops._core.version import VERSION
 
 __all__ = [
     "AVAILABLE_ISAS", "INTERCEPTORS", "ISA", "OPENMP", "OPS", "RULES", "VERSION", "ArrayLike",
-    "Batch", "FusedBase", "Handle", "Invocation", "Recording", "as_array", "as_source",
+    "Batch", "FusedBase", "Handle", "Invocation", "Recording", "View", "as_array", "as_source",
     "assign", "call_method", "call_op", "checked_dtype", "code_for", "empty_beside", "from_python",
     "get_num_threads", "is_foreign", "is_labelled", "is_operand", "is_python_data",
     "is_supported", "leaves", "map_leaves", "number_of", "overlaps", "play", "quietly",

@@ -14,6 +14,7 @@ import scipy.stats
 from oracle import assert_same, peak_growth, run_python
 
 import tensorops as to
+from tensorops._core.trace import set_smallest_recorded
 
 Pair = collections.namedtuple("Pair", "a b")
 
@@ -303,6 +304,8 @@ def test_loops_over_many_rows(loop, rng):
 
 
 def test_a_long_loop_records_in_bounded_memory():
+    set_smallest_recorded(0)  # which the fixture undoes
+
     @to.fuse
     def f(x, rounds):
         for i in range(rounds):
