@@ -38,12 +38,11 @@ def pytest_generate_tests(metafunc):
 def laziness(request):
     """By default fuse runs ops on small operands at once, so small tests would record nothing."""
     mode = getattr(request, "param", "default")
+    previous = set_smallest_recorded(0)
     if mode == "default":
-        yield mode
-    else:
-        previous = set_smallest_recorded(0)
-        yield mode
         set_smallest_recorded(previous)
+    yield mode
+    set_smallest_recorded(previous)
 
 
 @pytest.fixture

@@ -12,9 +12,9 @@ import pandas as pd
 import pytest
 import scipy.stats
 from oracle import assert_same, peak_growth, run_python
+from tensorops._core.trace import set_smallest_recorded
 
 import tensorops as to
-from tensorops._core.trace import set_smallest_recorded
 
 Pair = collections.namedtuple("Pair", "a b")
 
