@@ -75,7 +75,7 @@ def silu(x: Array) -> Array:
 
 def logit(x: Array) -> Array:
     """``log(x / (1 - x))``, with no cancellation near 1/2."""
-    return np.where(x < 0.25, np.log(x / (1 - x)), np.log1p((2 * x - 1) / (1 - x)))
+    return np.asarray(np.where(x < 0.25, np.log(x / (1 - x)), np.log1p((2 * x - 1) / (1 - x))))
 
 
 class Spec(NamedTuple):

@@ -13,8 +13,10 @@ from tensorops._core import FusedBase, Invocation, is_labelled, leaves
 if TYPE_CHECKING:
     from collections.abc import Callable
 
-P, Rest = ParamSpec("P"), ParamSpec("Rest")
-R, Owner = TypeVar("R"), TypeVar("Owner")
+P = ParamSpec("P")
+Rest = ParamSpec("Rest")
+R = TypeVar("R")
+Owner = TypeVar("Owner")
 Labels = Literal["keep", "drop"] | None
 
 
@@ -62,7 +64,7 @@ class Fused(FusedBase, Generic[P, R]):
 
     def _release(self, call: Invocation, value: Any) -> Any:
         """What the caller gets for such a result."""
-        return (_labels if is_labelled(value) else _arguments).release(call, value)  # type: ignore[no-any-return]
+        return (_labels if is_labelled(value) else _arguments).release(call, value)
 
     def _defer(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         """A call that takes no stand-ins. pandas, for one, would not know them for arrays."""

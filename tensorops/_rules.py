@@ -15,7 +15,7 @@ from tensorops._table import ELEMENTWISE
 
 Rule = Callable[..., Any]
 
-_UNSET: Any = np._NoValue  # type: ignore[attr-defined]
+_UNSET: Any = np._NoValue
 _ROWS = {getattr(np, row.ufunc): row for row in ELEMENTWISE if row.ufunc}
 # Ufuncs that compute what an op does, but by dtype rules of their own.
 ALIKE = {
