@@ -58,7 +58,8 @@ cdef Viewer new_viewer(object function, tuple args, dict kwargs):
     viewer.function, viewer.args = function, frozen(args)
     viewer.kwargs = {key: frozen(value) for key, value in kwargs.items()} if kwargs else None
     for value in args + tuple(kwargs.values()) if kwargs else args:
-        viewer.needs_memory |= isinstance(value, str) and value.upper() in ("A", "K", "REAL", "IMAG")
+        if isinstance(value, str) and value.upper() in ("A", "K", "REAL", "IMAG"):
+            viewer.needs_memory = True
     return viewer
 
 
