@@ -177,8 +177,8 @@ ORACLES |= {
     "silu": _widened(lambda x: np.where(x == -np.inf, -0.0, x / (1 + np.exp(-x))), np.exp),
     "gelu": _widened(lambda x: np.copysign(_gelu(x), x), np.exp, np.float64),
     "isclose": _isclose,
-    "real": _converted(np.real),
-    "imag": _converted(np.imag),
+    "real": _converted(lambda x: np.asarray(x).real),
+    "imag": _converted(lambda x: np.asarray(x).imag),
     "angle": _converted(_widened(np.angle, lambda x, dtype: np.arctan2(0, x))),
 }
 

@@ -44,7 +44,9 @@ def check_forms(name, x, *others):
     result = check(name, x, *others)
     if result is None:
         return
-    method = getattr(to.Tensor(x), name)(*others)
+    method = getattr(to.Tensor(x), name)
+    if name not in ("real", "imag"):  # attributes, as on an ndarray
+        method = method(*others)
     assert type(method) is to.Tensor
     assert_same(method, result)
     out = np.empty_like(result)
