@@ -28,8 +28,8 @@ cnp.import_array()
 
 cdef enum:
     MOST_LENGTHS = 32
-    # A bound item has all its temporaries at once, so it has few of them or else small ones.
-    FEW_STEPS = 8
+    # A bound item has all its temporaries at once, so it has one step or else small arrays.
+    MOST_LARGE_STEPS = 1
     MOST_BYTES = 4 << 20
 
 cdef tuple COUNTING_RULES = ("variance", "skip_nan")  # which make a length a constant
@@ -52,7 +52,7 @@ cdef class Capture(Runner):
     cdef int add(self, cnp.ndarray array) except -1:
         self.nbytes += cnp.PyArray_NBYTES(array)
         if strides_of(array) is not None or self.nbytes > MOST_BYTES and (
-            len(self.template.steps) > FEW_STEPS
+            len(self.template.steps) > MOST_LARGE_STEPS
         ):
             raise Unfit
         self.slots[id(array)] = len(self.seen)
@@ -200,7 +200,7 @@ cdef class Template:
                 ndim = decode(self.shapes[slot], lengths, shape)
                 arrays[slot] = new_array(code, ndim, shape, NULL)
                 nbytes += cnp.PyArray_NBYTES(arrays[slot])
-            if nbytes > MOST_BYTES and len(self.steps) > FEW_STEPS:
+            if nbytes > MOST_BYTES and len(self.steps) > MOST_LARGE_STEPS:
                 return None
             ndim = decode(step[3], lengths, shape)
             jobs.append(plan_job(
