@@ -27,6 +27,7 @@ def using(isa):
 @pytest.mark.slow
 @pytest.mark.parametrize("isa", [isa for isa in ISAS if isa != to.info()["isa"]])
 @pytest.mark.parametrize("topics", [NUMERICAL, PROGRAMS], ids=["numerical", "programs"])
+@pytest.mark.timeout(900)  # each runs several files of tests
 def test_on_the_other_instruction_sets(topics, isa):
     files = [next(TESTS.rglob(f"test_{topic}.py")) for topic in topics]
     command = [sys.executable, "-P", "-m", "pytest", "-qx", "-m", "not slow", *files]
