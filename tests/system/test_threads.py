@@ -328,6 +328,8 @@ x = np.broadcast_to(1.0, (8, 2**44))
 )
 def test_ctrl_c_in_long_programs_and_under_gevent(first, work):
     """An alarm stands for the key: unlike a timer's thread, it needs no turn from the call."""
+    if "gevent" in first:
+        pytest.importorskip("gevent")  # which has no wheel for free-threaded Python
     code = f"""
         {first}
         import signal, numpy as np, tensorops as to

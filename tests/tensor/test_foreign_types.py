@@ -4,7 +4,6 @@ import operator
 from decimal import Decimal
 from fractions import Fraction
 
-import astropy.units as u
 import numpy as np
 import pint
 import pytest
@@ -18,13 +17,14 @@ REGISTRY = pint.UnitRegistry()
 
 @pytest.fixture(params=["astropy", "pint"])
 def quantity(request):
-    make = u.Quantity if request.param == "astropy" else REGISTRY.Quantity
+    """Astropy has no wheel for free-threaded Python."""
+    make = (REGISTRY if request.param == "pint" else pytest.importorskip("astropy.units")).Quantity
     return lambda value, unit: make(np.array([value], float), unit)
 
 
 def magnitude(value, unit):
     converted = value.to(unit)
-    return (converted.value if isinstance(value, u.Quantity) else converted.magnitude).tolist()
+    return (converted.magnitude if isinstance(value, pint.Quantity) else converted.value).tolist()
 
 
 @pytest.mark.parametrize(
