@@ -38,6 +38,7 @@ cdef extern from "numpy/arrayobject.h":
 
 cdef enum:
     LARGE = 1 << 18
+    LARGEST_ON_THE_HEAP = 32 << 20  # beyond which malloc maps fresh pages too
     HUGE_PAGE = 1 << 21
     CACHE_SLOTS = 256
 
@@ -159,7 +160,9 @@ cdef Py_ssize_t checked_size(const Py_ssize_t* shape, int ndim, Py_ssize_t items
 cdef cnp.ndarray new_array(int code, int ndim, const Py_ssize_t* shape, const Py_ssize_t* strides):
     """An uninitialised array; strides must be dense, or NULL for C order."""
     cdef cnp.dtype dtype = dtype_of(code)
-    if checked_size(shape, ndim, TYPES[code].size) * TYPES[code].size < LARGE:
+    cdef size_t nbytes = checked_size(shape, ndim, TYPES[code].size) * TYPES[code].size
+    # What the cache will not keep, the C library may have a use for, or have in stock.
+    if nbytes < LARGE or cache_limit < nbytes < LARGEST_ON_THE_HEAP:
         return array_at(NULL, dtype, ndim, shape, strides)
     previous = PyDataMem_SetHandler(HANDLER)
     try:
