@@ -3,6 +3,7 @@
 cimport cython
 cimport numpy as cnp
 from cpython.object cimport PyObject
+from cpython.pythread cimport PyThread_get_thread_ident
 from cpython.ref cimport Py_REFCNT
 
 from base.intrinsics cimport atomic_add
@@ -99,6 +100,14 @@ cdef inline bint is_alone(object value, tuple args) noexcept:
     return count == 1 and type(value) is cnp.ndarray
 
 
+cdef bint is_in_transit(Handle tensor, dict entered) except -1:
+    """Whether another thread's call has put it in a container of ours, to replace it at its end."""
+    cdef Trace trace = tensor.trace
+    return trace is not None and trace.containers is not None and (
+        trace.thread != PyThread_get_thread_ident() and not trace.containers.isdisjoint(entered)
+    )
+
+
 @cython.final
 @cython.no_gc
 @cython.freelist(4)
@@ -157,6 +166,8 @@ cdef class Invocation:
             substitute = self.enter_container(value, depth)
         elif not isinstance(value, Handle):
             substitute = self.fused._admit(self, value)
+        elif depth and is_in_transit(<Handle>value, self.substitutes):
+            substitute = value
         elif self.is_nested or open_trace(<Handle>value) is not None:
             substitute, self.outer = value, self.outer or open_trace(<Handle>value)
         else:
@@ -205,6 +216,9 @@ cdef class Invocation:
 
     cdef object run(self, tuple args, dict kwargs):
         """Run the body and all that it recorded. The result still holds stand-ins."""
+        if self.containers is not None and not self.gives_tensors:
+            self.trace.thread = PyThread_get_thread_ident()
+            self.trace.containers = {id(container) for container in self.containers}
         try:
             result = PyObject_Call(
                 self.fused._body, args, NULL if kwargs is None else <PyObject*>kwargs

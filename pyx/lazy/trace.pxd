@@ -30,6 +30,9 @@ cdef class Trace:
     cdef list exposures  # see expose
     cdef Py_ssize_t retained  # bytes of temporaries that held nodes may be keeping alive
     cdef set lost  # held nodes that a failed call could not compute in time
+    # The ids of the lists and dicts where its call will replace stand-ins, and the call's thread.
+    cdef set containers
+    cdef long thread
 
     cdef int observe(self) except -1
     cdef int stop(self, Stop stop, object culprit) except -1

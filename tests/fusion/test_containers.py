@@ -201,6 +201,25 @@ def test_four_threads_fill_one_container(kind):
     assert [out[i][-1] for i in range(200)] == list(range(0, 400, 2))
 
 
+@pytest.mark.parametrize("wrap", [lambda y: y, lambda y: (y,)], ids=["bare", "in a tuple"])
+def test_another_threads_unfinished_entry_is_no_tensor_argument(wrap):
+    @to.fuse
+    def second(out, x):
+        out.append(x * 3)
+        return x + 1
+
+    @to.fuse
+    def first(out, x):
+        out.append(wrap(x * 2))
+        results.append(pool.submit(second, out, np.ones(5000)).result())
+
+    out, results = [], []
+    with concurrent.futures.ThreadPoolExecutor(1) as pool:
+        first(out, np.ones(5000))
+    arrays = [out[0][0] if type(out[0]) is tuple else out[0], out[1], results[0]]
+    assert [(type(y), y[0]) for y in arrays] == [(np.ndarray, 2), (np.ndarray, 3), (np.ndarray, 2)]
+
+
 @pytest.mark.parametrize("fails", [False, True])
 def test_what_a_body_stores_is_converted_as_a_result_is(fails):
     @to.fuse
