@@ -54,10 +54,10 @@ cdef class Handle:
             return self.node
         cdef Node source = source_of(self.node)
         self.array = viewed(source.array, self.node.viewers or ())
-        if source.uses:
-            self.trace.note_read(source.array)
         let_go(self)
         self.node = None
+        if self.trace.held or self.trace.writes:  # which may read it, if only through views
+            self.trace.note_read(source.array)
         return None
 
     cdef Node peek(self):
