@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
 
-from tensorops._core import Handle, empty_beside, functions, quietly
+from tensorops._core import Handle, call_op, empty_beside, functions, quietly
 from tensorops._rules import TABLE as _SIMPLE
 from tensorops._rules import Rule, operand, tensor
 
@@ -45,17 +45,11 @@ def _roll(a: Any, shift: Any, axis: Any = None) -> Any:
     axes = normalize_axis_tuple(0 if axis is None else axis, source.ndim, allow_duplicate=True)
     if np.ndim(shift) > 1:
         return NotImplemented
-    cuts = [0] * source.ndim
+    shifts = [0] * source.ndim
     for steps, each in np.broadcast(shift, axes):
-        cuts[each] = (cuts[each] + int(steps)) % source.shape[each]
-    halves = [
-        [(np.s_[cut:], np.s_[:-cut]), (np.s_[:cut], np.s_[-cut:])] if cut else [(np.s_[:],) * 2]
-        for cut in cuts
-    ]
-    result = empty_beside(source, source.shape, source.dtype)
-    for piece in itertools.product(*halves):
-        result[tuple(to for to, _ in piece)] = source[tuple(start for _, start in piece)]
-    return result.reshape(a.shape)
+        shifts[each] = (shifts[each] + int(steps)) % source.shape[each]
+    result = call_op("roll", (source,), tuple(shifts))
+    return result.reshape(a.shape) if axis is None else result
 
 
 def _concatenate(arrays: Any, axis: Any = 0, out: Any = None, **named: Any) -> Any:

@@ -88,8 +88,9 @@ class Row(NamedTuple):
     commutes: bool = False
     # An integer zero as last operand earns a RuntimeWarning.
     divides: bool = False
-    # The op that does this one's job on bools.
+    # The ops that do this one's job on bools, and on the bits of a float that is only stored.
     on_bool: str = ""
+    on_bits: str = ""
     # What its formula in complexes.pxd gives, if it has one: "complex", "real" or "bool".
     on_complex: str = ""
     fold: Fold | None = None
@@ -122,9 +123,9 @@ ELEMENTWISE = (
     Row("mul", "``x * y``.", "arithmetic", XY, "multiply", operator="mul", on_bool="logical_and", scalars=True, chains=True, commutes=True, on_complex="complex"),
     Row("div", "``x / y``.", "arithmetic", XY, "divide", types="real", cost=0.15, operator="truediv", scalars=True, chains=True, on_complex="complex"),
     Row("pow", "``x ** y``, with C99's special cases.", "power", XY, "power", cost=2, operator="pow", rule="pow", scalars=True),
-    Row("neg", "``-x``.", "arithmetic", ufunc="negative", operator="neg", chains=True, on_complex="complex"),
+    Row("neg", "``-x``.", "arithmetic", ufunc="negative", operator="neg", on_bits="flip_sign", chains=True, on_complex="complex"),
     Row("positive", "``+x``.", "arithmetic", ufunc="positive", operator="pos", on_complex="complex"),
-    Row("abs", "The absolute value.", "arithmetic", ufunc="absolute", operator="abs", chains=True, on_complex="real"),
+    Row("abs", "The absolute value.", "arithmetic", ufunc="absolute", operator="abs", on_bits="clear_sign", chains=True, on_complex="real"),
     Row("sign", "-1, 0 or 1 by the sign of ``x``; NaN stays NaN.", "arithmetic", ufunc="sign"),
     Row("square", "``x * x``.", "arithmetic", ufunc="square", chains=True, on_complex="complex"),
     Row("sqrt", "The square root.", "arithmetic", ufunc="sqrt", types="real", cost=0.2, chains=True, on_complex="complex"),
@@ -267,6 +268,8 @@ INTERNAL = (
     Row("pow_fourth", "", "power", like="sqrt", types="real", cost=0.15),
     Row("nextafter_half", "", "rounding", XY, types="half", cost=0.5),
     Row("nextafter_bfloat", "", "rounding", XY, types="half", cost=0.5),
+    Row("clear_sign", "", "arithmetic", types="half"),
+    Row("flip_sign", "", "arithmetic", types="half"),
     Row("order_signed_unsigned", "", "comparison", XY, types="int64", cost=0.5),
     Row("real_part", "", on_complex="real"),
     Row("imag_part", "", on_complex="real"),
@@ -276,6 +279,7 @@ INTERNAL = (
     Row("masked_fill_", "", operands=("v", "mask", "t"), rule="masked_fill"),
     Row("masked_select", "", operands=("t", "mask"), rule="masked_select"),
     Row("take", "", rule="take"),
+    Row("roll", "", rule="roll"),
 )
 # fmt: on
 

@@ -15,7 +15,7 @@ from run.plan cimport APPLY, APPLY_TO_ROWS, FOLD_ROWS, REPEAT, Action, Instructi
 from tensorops._core.casting cimport copy_kernel
 from tensorops._core.dtypes cimport TYPES
 from tensorops._core.isa cimport CHAIN_TYPES, GATHER, Kernel
-from tensorops._core.node cimport ARRAY, CONSTANT, ELEMENTWISE, REDUCTION, Node
+from tensorops._core.node cimport ARRAY, CONSTANT, ELEMENTWISE, REDUCTION, ROLLED, Node
 from tensorops._core.overlap cimport same_view
 from tensorops._core.program cimport FOREVER, Reducer
 from tensorops._core.system cimport allocated
@@ -53,6 +53,7 @@ cdef class Compiler:
     cdef Value* values
     cdef int count, constants, instructions
     cdef list arrays, owners
+    cdef dict rolls
     cdef Key* known  # a hash table that is never half full
     cdef size_t capacity  # a power of two
 
@@ -146,7 +147,9 @@ cdef class Compiler:
         cdef Key key = Key(
             node.value.low, node.value.high, node.kind, node.code, [NOTHING, NOTHING, NOTHING], 0
         )
-        if node.array is not None:
+        if node.kind == ROLLED:
+            key.source = <size_t><void*>node
+        elif node.array is not None:
             key.source, key.more = <size_t>node.array.data, node.kind == CONSTANT
         elif node.kind == REDUCTION:
             key.source = <size_t>node.reducer.kernels.fold
@@ -179,6 +182,8 @@ cdef class Compiler:
             )
         value = self.add(ARRAY, node.code, NULL)
         self.values[value].slot = len(self.arrays)
+        if node.kind == ROLLED:
+            self.rolls[len(self.arrays)] = node.shifts
         self.arrays.append(node.array)
         return value
 
@@ -274,16 +279,17 @@ cdef int chain_type_of(Value* value, int current) noexcept:
     return found
 
 
-cdef Program compile_program(list order, list outputs, list reductions, list arrays):
+cdef Program compile_program(list order, list outputs, list reductions, list arrays, dict rolls):
     """Compile the nodes in `order`, and append the arrays that they read to `arrays`.
 
+    The shifts of those that are rolled go in `rolls`, by their place.
     Reductions in the order are along rows, and the others take their operands from it.
     """
     cdef Compiler compiler = Compiler.__new__(Compiler)
     cdef Program program = Program.__new__(Program)
     cdef Node node
     cdef int value, i
-    compiler.arrays, compiler.owners, compiler.capacity = arrays, [], 4
+    compiler.arrays, compiler.rolls, compiler.owners, compiler.capacity = arrays, rolls, [], 4
     while compiler.capacity < 2 * <size_t>len(order):
         compiler.capacity *= 2
     compiler.known = <Key*>allocated(

@@ -31,21 +31,29 @@ cdef int evaluate(list nodes, list writes, Runner runner) except -1:
 
 
 cdef int resolve(list order, Runner runner) except -1:
-    cdef dict demands = {}  # by viewed node: how many times over its elements are needed
+    """This empties the list as it goes, so that a loop's stored values do not pile up."""
     cdef Node node
-    for node in order:
+    count_demands(order)
+    order.reverse()
+    while order:
+        node = order.pop()
         if node.kind == VIEW:
-            share = min(node.size / max(<double>node.x.size, 1), 1)
-            demands[node.x] = demands.get(node.x, 0) + share
-    for node in order:
-        for source in (node.x, node.y, node.z) if node.kind != VIEW else ():
-            if source in demands:
-                demands[source] += 1.0 / (<Node>source).uses
-    for node in order:
-        if node.kind == VIEW:
-            resolve_view(node, demands[node.x], runner)
+            resolve_view(node, runner)
         elif node.kind == SELECTION:
             resolve_selection(node, runner)
-    for node, demand in demands.items():
-        node.computations += demand
+    return 0
+
+
+cdef int count_demands(list order) except -1:
+    """Charge each viewed node with how many times over its elements are needed."""
+    cdef set viewed = set()
+    cdef Node node, source
+    for node in order:
+        if node.kind == VIEW:
+            viewed.add(node.x)
+            node.x.computations += min(node.size / max(<double>node.x.size, 1), 1)
+    for node in order:
+        for source in (node.x, node.y, node.z) if node.kind != VIEW else ():
+            if source in viewed:
+                source.computations += 1.0 / source.uses
     return 0

@@ -11,6 +11,7 @@ cdef enum Kind:
     REDUCTION = 8
     VIEW = 16  # of a value that is not stored yet
     SELECTION = 32  # the elements of x where the mask y holds
+    ROLLED = 64  # an array whose elements have moved along its axes, and wrapped around
 
 
 cdef class Node:
@@ -20,11 +21,12 @@ cdef class Node:
     cdef Py_ssize_t size
     # Its order in memory, stored or not: strides of any scale, or None for plain C order.
     cdef tuple strides
-    cdef cnp.ndarray array  # of an ARRAY, or of a CONSTANT that is a table
+    cdef cnp.ndarray array  # of an ARRAY or ROLLED node, or of a CONSTANT that is a table
     cdef Cell value  # of a CONSTANT
     cdef Kernel kernel  # of an ELEMENTWISE node
     cdef Reducer reducer  # of a REDUCTION
     cdef tuple viewers  # of a VIEW: the functions that, in turn, take it from an array
+    cdef tuple shifts  # by axis: of a ROLLED node, or of a VIEW that is a roll and has no viewers
     cdef bint appends_axis  # the VIEW is x[..., None]
     cdef Node x, y, z  # the inputs, or None
     # Of the graph under it, as it was made: the kinds, a bound on the depth, the largest array.
@@ -33,7 +35,8 @@ cdef class Node:
     # Who needs it: other nodes, Tensors, and an evaluation that is to store it.
     cdef Py_ssize_t uses, holders
     cdef bint wanted
-    cdef float computations  # how many times passes have computed it without storing it
+    cdef float computations  # how many times passes and views have needed it without storing it
+    cdef bint estimated, charged  # whether its trace has counted what is under it, and its bytes
     # Scratch space for whoever is walking the graph.
     cdef Py_ssize_t visit
     cdef void* above

@@ -7,7 +7,7 @@ cdef class Op:
     cdef object ufunc
     cdef bint binary, predicate, divides
     cdef bint orders_itself  # its rule sets the result's memory order
-    cdef Op on_bool
+    cdef Op on_bool, on_bits
     cdef void* rule  # a rules.Rule
     cdef void* shortcuts  # see api/shortcuts.pyx
     cdef list kernels

@@ -103,3 +103,4 @@ def named(name):
 cdef Op op
 for op in OPS.values():
     op.on_bool = op if op.row.types == "bool" else OPS.get(op.row.on_bool)
+    op.on_bits = OPS.get(op.row.on_bits)

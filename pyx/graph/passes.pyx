@@ -5,10 +5,11 @@ cimport cython
 from tensorops._core.casting cimport copied, spread
 from tensorops._core.compiler cimport compile_program
 from tensorops._core.job cimport plan_job
-from tensorops._core.node cimport ARRAY, REDUCTION, array_node, strides_of, walk
+from tensorops._core.node cimport ARRAY, REDUCTION, ROLLED, array_node, strides_of, walk
 from tensorops._core.ordering cimport allocate
 from tensorops._core.overlap cimport overlaps, same_elements
 from tensorops._core.program cimport Program
+from tensorops._core.rolls cimport obstacle_to_pieces, run_in_pieces
 from tensorops._core.schedule cimport LONGEST_WHOLE_SUM
 from tensorops._core.storing cimport worth_hoisting, worth_keeping
 
@@ -112,6 +113,13 @@ cdef bint must_come_first(Node node, object of_pass) noexcept:
     return node.kind == REDUCTION and not (<Pass>of_pass).has_as_stage(node)
 
 
+cdef bint has_rolls(list order) noexcept:
+    for node in order:
+        if (<Node>node).kind == ROLLED:
+            return True
+    return False
+
+
 cdef int run_pass(list nodes, list writes, Runner runner) except -1:
     cdef Pass this = Pass.__new__(Pass)
     cdef list order, earlier
@@ -125,13 +133,17 @@ cdef int run_pass(list nodes, list writes, Runner runner) except -1:
         earlier = [node for node in order if must_come_first(node, this)]
         if not earlier and may_hoist and this.size >= SMALLEST_HOISTING_PASS:
             earlier, may_hoist = worth_hoisting(order, this.tops, this.size), False
+        if not earlier and has_rolls(order):
+            node = obstacle_to_pieces(order, this.shape, this.size, len(this.reductions))
+            earlier = [] if node is None else [node]
         if not earlier:
             break
         run_passes(earlier, [], runner)
     this.outputs += worth_keeping(order, this.outputs, this.reductions, this.shape)
 
     cdef list arrays = [], values = this.outputs + [write.value for write in writes]
-    cdef Program program = compile_program(order, values, this.reductions, arrays)
+    cdef dict rolls = {}
+    cdef Program program = compile_program(order, values, this.reductions, arrays, rolls)
     cdef list stored = this.outputs + this.reductions
     cdef list fresh = [allocate(node) for node in stored]
     cdef list delayed = []
@@ -139,9 +151,12 @@ cdef int run_pass(list nodes, list writes, Runner runner) except -1:
     for write in writes:
         arrays.append(write.destination)
     if writes:
-        delayed = part_overlaps(arrays, program.inputs, writes, runner)
+        delayed = part_overlaps(arrays, program.inputs, rolls, writes, runner)
     arrays += fresh[len(this.outputs):]
-    runner.run(plan_job(program, arrays, this.shape))
+    if rolls:
+        run_in_pieces(program, arrays, rolls, this.shape, runner)
+    else:
+        runner.run(plan_job(program, arrays, this.shape))
     for node, array in zip(stored, fresh):
         node.become_array(array)
     for write in delayed:
@@ -151,7 +166,7 @@ cdef int run_pass(list nodes, list writes, Runner runner) except -1:
     return 0
 
 
-cdef list part_overlaps(list arrays, int inputs, list writes, Runner runner):
+cdef list part_overlaps(list arrays, int inputs, dict rolls, list writes, Runner runner):
     """Leave no input that shares memory with a destination but element for element.
 
     It copies those inputs, or if that is less, returns writes from temporaries to finish with.
@@ -163,7 +178,9 @@ cdef list part_overlaps(list arrays, int inputs, list writes, Runner runner):
     cdef Write write
     for k in range(first, len(arrays)):
         for i in range(inputs):
-            if overlaps(arrays[i], arrays[k]) and not same_elements(arrays[i], arrays[k]):
+            if overlaps(arrays[i], arrays[k]) and (
+                i in rolls or not same_elements(arrays[i], arrays[k])
+            ):
                 balance += 0 if i in sources else cnp.PyArray_NBYTES(narrowed(arrays[i]))
                 balance -= 0 if k in targets else cnp.PyArray_NBYTES(arrays[k])
                 sources.add(i)

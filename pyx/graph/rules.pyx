@@ -75,6 +75,8 @@ cdef Node compute(Op op, int code, x, y=None):
     if code == BOOL and op.on_bool is not None:
         return kernel_node(op.on_bool.kernel(UINT8), BOOL, a, b)
     cdef int wide = TYPES[code].carrier
+    if wide != code and code != BOOL and op.on_bits is not None:
+        return kernel_node(op.on_bits.kernel(TYPES[code].bits), code, a)
     cdef Kernel kernel = op.kernel(wide)
     if is_complex(code) and op.row.on_complex == "real":
         return kernel_node(kernel, TYPES[code].part, a)

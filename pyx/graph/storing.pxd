@@ -2,6 +2,7 @@ from tensorops._core.node cimport Node
 
 cdef float storing_price(Node node) noexcept
 cdef bint is_expansion(Node node) noexcept
+cdef Py_ssize_t newly_owed_bytes(Node node) noexcept
 cdef float weigh(list order) noexcept
 cdef list worth_hoisting(list order, list tops, Py_ssize_t size)
 cdef list worth_keeping(list order, list members, list reductions, tuple shape)

@@ -1,7 +1,7 @@
 """Which values are stored, and which computed again. Costs are in nanoseconds an element."""
 
 from tensorops._core.dtypes cimport TYPES
-from tensorops._core.node cimport ARRAY, ELEMENTWISE, REDUCTION
+from tensorops._core.node cimport ARRAY, ELEMENTWISE, REDUCTION, SELECTION, VIEW
 
 cdef float LOAD_COST = 0.02, STORE_COST = 0.15  # of a byte: read, or written and read back
 
@@ -34,6 +34,18 @@ cdef float storing_price(Node node) noexcept:
     )
 
 
+cdef Py_ssize_t newly_owed_bytes(Node node) noexcept:
+    """What evaluating it may have to store on the way, leaving out what was asked about before."""
+    if node is None or node.estimated or not node.kinds & (REDUCTION | SELECTION | VIEW):
+        return 0
+    cdef Node stored = node.x if node.kind == VIEW else node
+    cdef Py_ssize_t total = 0
+    if node.kind != ELEMENTWISE and stored.kind != ARRAY and not stored.charged:
+        total, stored.charged = nbytes(stored), True
+    node.estimated = True
+    return total + newly_owed_bytes(node.x) + newly_owed_bytes(node.y) + newly_owed_bytes(node.z)
+
+
 cdef inline float weight_of(Node source) noexcept:
     return 0 if source is None else source.weight
 
@@ -43,7 +55,7 @@ cdef inline float own_cost(Node node) noexcept:
         return node.kernel.cost
     if node.kind == REDUCTION:
         return node.reducer.cost
-    return LOAD_COST * TYPES[node.code].size if node.kind == ARRAY and node.size > 1 else 0
+    return LOAD_COST * TYPES[node.code].size if node.x is None and node.size > 1 else 0
 
 
 cdef inline float inputs_weight(Node node) noexcept:

@@ -6,4 +6,4 @@ from tensorops._core.node cimport Node
 cdef cnp.ndarray blank_like(Node node)
 cdef cnp.ndarray viewed(cnp.ndarray array, tuple viewers)
 cdef Node view_node(Node x, tuple viewers, cnp.ndarray blank)
-cdef int resolve_view(Node view, float demand, Runner runner) except -1
+cdef int resolve_view(Node view, Runner runner) except -1

@@ -7,12 +7,14 @@ all positions alike, the view of its result is the op on the same view of each o
 from tensorops._core.casting cimport copy_kernel
 from tensorops._core.dtypes cimport MAX_DIMS
 from tensorops._core.node cimport (
-    ARRAY, ELEMENTWISE, REDUCTION, VIEW, array_node, formula_of, new_node, rebuilt, strides_of,
+    ARRAY, ELEMENTWISE, REDUCTION, ROLLED, VIEW, array_node, formula_of, new_node, rebuilt,
+    strides_of,
 )
 from tensorops._core.ordering cimport lay_out
 from tensorops._core.overlap cimport span_of, spans_meet
 from tensorops._core.passes cimport narrowed, run_passes
 from tensorops._core.reductions cimport keeping_dims
+from tensorops._core.rolls cimport rolled
 from tensorops._core.storing cimport storing_price, weigh
 
 import mmap
@@ -65,6 +67,8 @@ cdef Node pushed_down(Node view, list order):
             replacements.append(node)
         elif node.kind == ELEMENTWISE:
             replacements.append(None)
+        elif view.shifts is not None and node.kind & (ARRAY | ROLLED):
+            replacements.append(rolled(node, view.shifts))
         elif node.kind == ARRAY:
             source = node.array
             if node.shape != view.x.shape:
@@ -74,8 +78,8 @@ cdef Node pushed_down(Node view, list order):
                 return None  # a reshape that had to copy
             replacements.append(array_node(narrowed(part)))
         elif (
-            view.appends_axis and node.shape == view.x.shape and not node.reducer.keepdims
-            and node.reducer.axes == 1ULL << len(node.shape)
+            view.appends_axis and node.kind == REDUCTION and node.shape == view.x.shape
+            and not node.reducer.keepdims and node.reducer.axes == 1ULL << len(node.shape)
             and len(node.x.shape) == len(view.shape)
         ):
             replacements.append(keeping_dims(node))
@@ -84,18 +88,20 @@ cdef Node pushed_down(Node view, list order):
     return rebuilt(order, replacements)
 
 
-cdef int resolve_view(Node view, float demand, Runner runner) except -1:
-    """Make it a formula or an array. Its source is needed `demand` times over, and has no views."""
+cdef int resolve_view(Node view, Runner runner) except -1:
+    """Make it a formula or an array. Its source has no views."""
     cdef Node x = view.x, value = None
     cdef list order
     if x.kind != ARRAY and not x.wanted and x.shape:
         order = formula_of(x)
         if len(order) <= MOST_COPIED_NODES and (
-            (demand + x.computations - 1) * weigh(order) <= storing_price(x)
+            (x.computations - 1) * weigh(order) <= storing_price(x)
         ):
             value = pushed_down(view, order)
     if value is None:
         run_passes([x], [], runner)
+        value = None if view.shifts is None else rolled(x, view.shifts)
+    if value is None:
         view.become_array(viewed(x.array, view.viewers))
     else:
         view.kind, view.kernel = ELEMENTWISE, copy_kernel(view.code)

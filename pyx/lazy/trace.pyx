@@ -13,10 +13,10 @@ from tensorops._core.dtypes cimport TYPES
 from tensorops._core.evaluate cimport evaluate
 from tensorops._core.job cimport AT_ONCE
 from tensorops._core.journal cimport RAN_IN_NUMPY, TOOK_THE_ARRAY, refusal_of
-from tensorops._core.node cimport ARRAY, REDUCTION, array_node, strides_of, walk
+from tensorops._core.node cimport ARRAY, REDUCTION, ROLLED, array_node, strides_of, walk
 from tensorops._core.overlap cimport overlaps, same_view, span_of
 from tensorops._core.passes cimport Write, new_write
-from tensorops._core.storing cimport is_expansion
+from tensorops._core.storing cimport is_expansion, newly_owed_bytes
 
 import weakref
 
@@ -152,7 +152,7 @@ cdef class Trace:
         cdef Node node
         for node in walk(nodes):
             node.mark = is_marked(node.x) or is_marked(node.y) or is_marked(node.z)
-            for array in arrays if node.kind == ARRAY else ():
+            for array in arrays if node.kind & (ARRAY | ROLLED) else ():
                 node.mark = node.mark or overlaps(node.array, array)
         return [node for node in nodes if node.mark]
 
@@ -178,7 +178,7 @@ cdef class Trace:
             if node.kind == ARRAY:
                 self.held.pop(node, None)
         for node in walk(nodes):
-            if node.kind == ARRAY:
+            if node.kind & (ARRAY | ROLLED):
                 cover(&read, span_of(node.array))
         self.read, self.written.count = read, 0
         self.retained = self.retained if nodes else 0
@@ -187,7 +187,7 @@ cdef class Trace:
     cdef int limit_growth(self, Node latest) except -1:
         """Keep a loop from hoarding a temporary, or a node, for each of its rounds."""
         cdef Node node
-        self.retained += BYTES_OF_A_CALL
+        self.retained += BYTES_OF_A_CALL + newly_owed_bytes(latest)
         if latest.depth > DEEPEST or len(self.held) > MOST_HELD or (
             self.retained > RETAINED_BYTES + RETAINED_RESULTS * 8.0 * latest.reach
         ):

@@ -1,6 +1,7 @@
 """Arithmetic. Integers wrap, as the build passes -fwrapv."""
 
 from libc cimport math
+from libc.stdint cimport uint16_t
 
 from scalar.numbers cimport (
     by_type, double_bits, double_from, fabs, float_bits, float_from, infinity, number, real,
@@ -138,3 +139,11 @@ cdef inline real hypot(real x, real y) noexcept nogil:
     undo = up if total > huge else undo
     cdef real length = root(square(a * factor) + square(b * factor)) * undo
     return infinity(x) if (a == infinity(x)) | (b == infinity(x)) else length
+
+
+cdef inline uint16_t clear_sign(uint16_t x) noexcept nogil:
+    return x & 0x7fff
+
+
+cdef inline uint16_t flip_sign(uint16_t x) noexcept nogil:
+    return x ^ 0x8000

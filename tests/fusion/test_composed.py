@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from oracle import assert_same, random_values
+from oracle import assert_same, peak_growth, random_values
 
 import tensorops as to
 
@@ -283,6 +283,20 @@ def test_a_shifted_array_can_be_written_over_itself(rng):
     step(wanted)
     to.fuse(step, strict=True)(u)
     assert_same(u, wanted)
+
+
+def test_rolls_are_read_where_they_lie(rng):
+    def laplacian(u):
+        return sum(np.roll(u, step, axis) for step in (1, -1) for axis in (0, 1)) - 4 * u
+
+    def neighbours(u):
+        steps = [(i, j) for i in (-1, 0, 1) for j in (-1, 0, 1)]
+        return sum(np.roll(np.roll(u, i, 0), j, 1) for i, j in steps)
+
+    u = rng.normal(size=(700, 900))
+    for function in (laplacian, neighbours):
+        assert peak_growth(to.fuse(function), u) < 1.25 * u.nbytes
+        assert_same(to.fuse(function, strict=True)(u), function(u))
 
 
 @pytest.mark.parametrize("call", UNCOVERED, ids=range(len(UNCOVERED)))

@@ -65,11 +65,36 @@ def clip_under_a_mask(image, gain, k):
     return image
 
 
+def slice_the_last_value(image, gain, k):
+    return np.sin(image[::-1]) + image[:, ::-1] * gain
+
+
+def roll_the_last_value(image, gain, k):
+    return (np.roll(image, 1, 1) + np.roll(image, -1, 2)) * gain
+
+
+def add_slices_of_a_new_value(image, gain, k):
+    wave = np.sin(gain * k)
+    return image + wave[::-1] * wave[:, ::-1]
+
+
+def add_a_new_reduction(image, gain, k):
+    return image + (gain * np.full((2, 1, 1), k)).sum(0)
+
+
+def add_a_new_roll(image, gain, k):
+    return image + np.roll(gain, (k, 3 * k), (0, 1))
+
+
+STEPS = [
+    fade, fade_in_place, softmax, diffuse, subtract_the_mean, add_a_new_array, clip_under_a_mask,
+    slice_the_last_value, roll_the_last_value, add_slices_of_a_new_value, add_a_new_reduction,
+    add_a_new_roll,
+]  # fmt: skip
+
+
 @pytest.mark.slow
-@pytest.mark.parametrize(
-    "step",
-    [fade, fade_in_place, softmax, diffuse, subtract_the_mean, add_a_new_array, clip_under_a_mask],
-)
+@pytest.mark.parametrize("step", STEPS)
 def test_ten_times_the_rounds_take_no_more_memory(step):
     @to.fuse
     def loop(image, gain, rounds):
