@@ -4,9 +4,11 @@ import functools
 import importlib.util
 import os
 import signal
+import statistics
 import subprocess
 import sys
 import time
+from collections.abc import Callable
 from pathlib import Path
 
 from bench.suite.crowd import exp_loop
@@ -26,6 +28,12 @@ def _ask(probe: str, *args: object, one_thread: bool = False) -> float:
     return float(subprocess.check_output(_command(probe, *args), env=env, cwd=ROOT))
 
 
+def _in_turns(ours: Callable[[], float], one_thread: Callable[[], float], rounds: int) -> Times:
+    """Medians, since a neighbour on the host can slow a whole process."""
+    mine, serial = zip(*[(ours(), one_thread()) for _ in range(rounds)], strict=True)
+    return {US: statistics.median(mine), "one thread": statistics.median(serial)}
+
+
 def first_call() -> Times:
     """The first fused call of a process."""
     return {US: _ask("first_fused_call"), "5 ms": 0.005}
@@ -38,7 +46,7 @@ def memory(case: str) -> Times:
 
 def shared_cores(processes: int) -> Times:
     """Default threads against one thread each."""
-    return {US: exp_loop(processes, None), "one thread": exp_loop(processes, 1)}
+    return _in_turns(lambda: exp_loop(processes, None), lambda: exp_loop(processes, 1), 3)
 
 
 @functools.cache
@@ -49,7 +57,7 @@ def _size(call: str) -> int:
 def threads_engage(call: str, pattern: str) -> Times:
     """Default threads against one, on a call that takes one thread just over 1 ms."""
     ask = functools.partial(_ask, "compute_bound", call, _size(call), pattern)
-    return {US: ask(), "one thread": ask(one_thread=True)}
+    return _in_turns(ask, lambda: ask(one_thread=True), 5)
 
 
 def interrupt(gevent: bool) -> Times:

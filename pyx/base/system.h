@@ -104,30 +104,60 @@ static void os_await_release(long thread) {
 #define os_on_main_thread() pthread_main_np()
 #endif
 
-static void *os_wait_at_gate(void *gate) {
-    pthread_mutex_lock(gate);
-    pthread_mutex_unlock(gate);
-    return (void *) (size_t) os_thread_id();
+#ifdef __GLIBC__
+/* In a virtual machine an idle core can look busy, and a new thread then waits behind its maker. */
+static void os_start_elsewhere(pthread_attr_t *attributes) {
+    cpu_set_t cores;
+    if (sched_getaffinity(0, sizeof cores, &cores)) return;
+    CPU_CLR(sched_getcpu(), &cores);
+    if (CPU_COUNT(&cores)) pthread_attr_setaffinity_np(attributes, sizeof cores, &cores);
+}
+#else
+#define os_start_elsewhere(attributes)
+#endif
+
+typedef void (*OsRole)(void *context, int rank);
+typedef struct { OsRole role; void *context; int rank; pthread_t thread; long id; } OsHelper;
+
+static void *os_help(void *argument) {
+    OsHelper *helper = argument;
+    helper->id = os_thread_id();
+    helper->role(helper->context, helper->rank);
+    return NULL;
 }
 
-/* Start as many of the threads as the system allows at once, end them, and return the count. */
-static int os_try_threads(int wanted, size_t stack_size) {
-    pthread_mutex_t gate = PTHREAD_MUTEX_INITIALIZER;
+/* Play rank 0 here and the others on new threads, as many as the system allows. Return how many
+ * threads that took. With `release`, the system no longer counts them. */
+static int os_run_with_helpers(OsRole role, void *context, int wanted, size_t stack, int release) {
+    OsHelper helpers[wanted];
     pthread_attr_t attributes;
-    pthread_t threads[wanted];
     int count = 0;
     pthread_attr_init(&attributes);
-    if (stack_size) pthread_attr_setstacksize(&attributes, stack_size);
-    pthread_mutex_lock(&gate);
-    while (count < wanted && !pthread_create(threads + count, &attributes, os_wait_at_gate, &gate))
-        count++;
-    pthread_mutex_unlock(&gate);
-    for (int i = 0; i < count; i++) {
-        void *thread;
-        pthread_join(threads[i], &thread);
-        os_await_release((long) (size_t) thread);
+    if (stack) pthread_attr_setstacksize(&attributes, stack);
+    os_start_elsewhere(&attributes);
+    for (; count < wanted; count++) {
+        helpers[count] = (OsHelper) {role, context, count + 1};
+        if (pthread_create(&helpers[count].thread, &attributes, os_help, helpers + count)) break;
     }
     pthread_attr_destroy(&attributes);
+    role(context, 0);
+    for (int i = 0; i < count; i++) {
+        pthread_join(helpers[i].thread, NULL);
+        if (release) os_await_release(helpers[i].id);
+    }
+    return count;
+}
+
+static void os_pass_gate(void *gate, int rank) {
+    if (rank) pthread_mutex_lock(gate);
+    pthread_mutex_unlock(gate);
+}
+
+/* How many of the threads the system allows at once. */
+static int os_try_threads(int wanted, size_t stack) {
+    pthread_mutex_t gate = PTHREAD_MUTEX_INITIALIZER;
+    pthread_mutex_lock(&gate);
+    int count = os_run_with_helpers(os_pass_gate, &gate, wanted, stack, 1);
     pthread_mutex_destroy(&gate);
     return count;
 }

@@ -6,6 +6,8 @@ cdef extern from "<fenv.h>" nogil:
     int get_float_mode "fegetenv"(FloatMode* mode) noexcept
     int set_float_mode "fesetenv"(const FloatMode* mode) noexcept
 
+ctypedef void (*Role)(void* context, int rank) noexcept nogil
+
 cdef double now() noexcept nogil
 cdef void nap() noexcept nogil
 cdef void* map_pages(size_t size) noexcept nogil
@@ -16,6 +18,7 @@ cdef bint on_main_thread() noexcept nogil
 cdef bint was_forked() except -1
 cdef void call_before_fork(void (*handler)() noexcept nogil) noexcept
 cdef int startable_threads(int wanted) noexcept nogil
+cdef void run_with_helpers(Role role, void* context, int helpers) noexcept nogil
 cdef int openmp_limit() noexcept nogil
 cdef int usable_cores() noexcept nogil
 cdef void end_openmp_pool() noexcept nogil

@@ -14,7 +14,10 @@ cdef extern from "system.h" nogil:
     long os_process_id() noexcept
     bint os_on_main_thread() noexcept
     void os_before_fork(void (*handler)() noexcept nogil) noexcept
-    int os_try_threads(int wanted, size_t stack_size) noexcept
+    int os_run_with_helpers(
+        Role role, void* context, int wanted, size_t stack, bint release
+    ) noexcept
+    int os_try_threads(int wanted, size_t stack) noexcept
     int omp_get_max_threads() noexcept
     int omp_get_num_procs() noexcept
     int omp_get_thread_limit() noexcept
@@ -90,6 +93,11 @@ cdef int startable_threads(int wanted) noexcept nogil:
     cdef int granted = os_try_threads(wanted, stack_size)
     # At the limit, what the runtime needs besides stacks must still find room.
     return granted if granted == wanted else max(granted - 1, 0)
+
+
+cdef void run_with_helpers(Role role, void* context, int helpers) noexcept nogil:
+    """Rank 0 is the caller. The others are new threads, and those that are refused do not run."""
+    os_run_with_helpers(role, context, helpers, stack_size, False)
 
 
 cdef int openmp_limit() noexcept nogil:

@@ -2,7 +2,8 @@
 
 OpenMP keeps a pool of workers for each thread that starts a team, and a forked child inherits
 the pool without the workers. So only the main thread of a process that was not forked uses a
-pool, and ends it before a fork. Others start workers for each call.
+pool, and ends it before a fork. Others start plain threads for each call: a new OpenMP team
+spins until all its workers run, which takes a time slice if one starts on the caller's core.
 """
 
 cimport cython
@@ -72,9 +73,8 @@ cdef class Pacer:
             size = <int>min(<double>min(size, tasks), work / WORK_FOR_A_NEW_THREAD)
         if size <= 1 or not atomic_claim(&self.team_held_in, process):
             return 1
-        cdef int running = self.pool_size if pooled[0] else 1
-        if size > running:
-            size = running + startable_threads(size - running)
+        if pooled[0] and size > self.pool_size:
+            size = self.pool_size + startable_threads(size - self.pool_size)
         if pooled[0]:
             self.pool_size = size
         if size == 1:

@@ -1,12 +1,12 @@
 """Run independent tasks on a team of threads. This is the only prange."""
 
 from cpython.mem cimport PyMem_Free
-from cython.parallel cimport parallel, prange
+from cython.parallel cimport prange
 
 from base.intrinsics cimport CACHE_LINE, atomic_add, atomic_load, atomic_store, cache_aligned
 from tensorops._core.pacing cimport CHEAPEST_WITHOUT_GIL, pacer
 from tensorops._core.system cimport (
-    allocated, get_float_mode, nap, now, on_main_thread, set_float_mode,
+    allocated, get_float_mode, nap, now, on_main_thread, run_with_helpers, set_float_mode,
 )
 
 cdef extern from "Python.h":
@@ -68,19 +68,17 @@ cdef void follow(Team* team, int rank) noexcept nogil:
     atomic_add(&team.working, -1)
 
 
-cdef void work_together(Team* team) noexcept nogil:
+cdef void take_part(void* team, int rank) noexcept nogil:
+    if rank == 0:
+        lead(<Team*>team)
+    else:
+        follow(<Team*>team, rank)
+
+
+cdef void work_with_pool(Team* team) noexcept nogil:
     cdef int rank
     for rank in prange(team.size, num_threads=team.size, schedule="static", chunksize=1):
-        if rank == 0:
-            lead(team)
-        else:
-            follow(team, rank)
-
-
-cdef void work_without_pool(Team* team) noexcept nogil:
-    # The workers of a nested team start with it and end with it.
-    with parallel(num_threads=1):
-        work_together(team)
+        take_part(team, rank)
 
 
 cdef double work_alone(Team* team, double start, double price) noexcept nogil:
@@ -171,9 +169,9 @@ cdef int share_out(
         get_float_mode(&team.mode)
         with nogil:
             if pooled:
-                work_together(team)
+                work_with_pool(team)
             else:
-                work_without_pool(team)
+                run_with_helpers(take_part, team, size - 1)
             end = now()
     finally:
         pacer.release(team.finished - team.began, end - start - (team.finished - team.began))
