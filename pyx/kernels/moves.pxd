@@ -8,6 +8,7 @@ a constant: once inlined, each is a loop that the compiler can vectorise.
 from libc.stdint cimport uint8_t, uint16_t, uint32_t, uint64_t
 from libc.string cimport memcpy
 
+from base.intrinsics cimport fetch_into_second_level
 from scalar.numbers cimport unsigned_integer
 
 cdef extern from * nogil:
@@ -72,8 +73,6 @@ cdef extern from * nogil:
     void spread_lane(char* to, const char* source, const uint8_t* order, uint64_t mask) noexcept
     const bint CAN_SPREAD
 
-    void __builtin_prefetch(const void* address) noexcept
-
 cdef enum:
     LANE = 16
     LINE = 64
@@ -81,7 +80,7 @@ cdef enum:
     LONG_ROW = 2048  # the bytes from which libc's memcpy is worth calling
     FAR = 1024  # the stride from which the CPU's own prefetching falls behind
     ROWS_AHEAD = 4
-    TRANSPOSE_AHEAD = 32  # in bytes; further, and runs a power of two apart evict each other
+    TRANSPOSE_AHEAD = 32  # runs; many more, and those a power of two apart evict each other
     PATTERN = 256  # the bytes to which a short row is repeated before it is copied as one
 
 # One side of a copy.
@@ -111,7 +110,7 @@ cdef inline Py_ssize_t span(Py_ssize_t stride) noexcept nogil:
 cdef inline void prefetch_run(const char* start, Py_ssize_t size) noexcept nogil:
     cdef size_t line = <size_t>start & -LINE
     while line < <size_t>start + size:
-        __builtin_prefetch(<void*>line)
+        fetch_into_second_level(<void*>line)
         line += LINE
 
 
@@ -339,13 +338,14 @@ cdef inline void transpose(
 ) noexcept nogil:
     """Contiguous rows from contiguous columns, in patches of which the last in a line overlap."""
     cdef Py_ssize_t height = LANE // size, width = sizeof(Lanes) // size, top = 0, left = 0, i
-    cdef Py_ssize_t ahead = TRANSPOSE_AHEAD // size
-    # Finish with each cache line of the more scattered side before going on.
-    if span(source.column) >= span(to.row):
+    # Finish with each cache line of the more scattered side, or of the one with shorter runs.
+    if columns >= rows if min(span(source.column), span(to.row)) >= FAR else (
+        span(source.column) >= span(to.row)
+    ):
         while left < columns:
             left, top = min(left, columns - width), 0
             if span(source.column) >= FAR:
-                for i in range(left + ahead, left + ahead + width):
+                for i in range(left + TRANSPOSE_AHEAD, left + TRANSPOSE_AHEAD + width):
                     prefetch_run(source.data + i * source.column, rows * size)
             while top < rows - height:
                 transpose_patch(to, source, top, left, size)
@@ -356,7 +356,7 @@ cdef inline void transpose(
     while top < rows:
         top, left = min(top, rows - height), 0
         if span(to.row) >= FAR:
-            for i in range(top + ahead, top + ahead + height):
+            for i in range(top + TRANSPOSE_AHEAD, top + TRANSPOSE_AHEAD + height):
                 prefetch_run(to.data + i * to.row, columns * size)
         while left < columns - width:
             transpose_patch(to, source, top, left, size)
