@@ -1,11 +1,13 @@
-"""Which instruction sets this CPU can run. Built without any ISA flags."""
+"""What this CPU is, and which instruction sets it can run. Built without any ISA flags."""
 
 cdef extern from *:
     """
     #ifdef __x86_64__
     #define CPU_HAS(name) __builtin_cpu_supports(name)
+    #define CPU_IS(name) __builtin_cpu_is(name)
     #else
     #define CPU_HAS(name) 0
+    #define CPU_IS(name) 0
     #endif
     /* Every CPU with AVX2 and FMA has F16C, which not every compiler can ask about. */
     #define HAS_AVX2 (CPU_HAS("avx2") && CPU_HAS("fma"))
@@ -14,6 +16,10 @@ cdef extern from *:
     """
     const bint HAS_AVX2
     const bint HAS_AVX512
+    const bint IS_AMD 'CPU_IS("amd")'
+
+# The traffic from which a pass gains by prefetching. AMD's third-level cache keeps up without.
+WORTH_PREFETCHING = 24 << 20 if IS_AMD else 4 << 20
 
 
 def available_isas():

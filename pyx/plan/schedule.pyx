@@ -15,6 +15,10 @@ from tensorops._core.tiling cimport (
     sort_by_memory,
 )
 
+from tensorops._core.cpu import WORTH_PREFETCHING
+
+cdef double worth_prefetching = WORTH_PREFETCHING
+
 cdef enum:
     # In bytes. All of a block's values should stay in the first-level cache.
     WORKING_SET = 32 * 1024
@@ -22,7 +26,6 @@ cdef enum:
     LARGEST_BUFFER = 8192
     LONGEST_GAPPED_ROW = 3072
     CHAIN_AHEAD = 3072
-    WORTH_PREFETCHING = 4 << 20
     # In elements.
     VECTOR = 256  # a whole number of any chain's strips
     CROSSWISE_BLOCK = 4096
@@ -52,7 +55,7 @@ cdef int schedule(Plan* plan, Program program, Py_ssize_t size, Step* steps) exc
     for k in range(program.operands):
         choose_access(plan, program, k, fixed_order)
     # The hardware keeps up with a lone fold.
-    if traffic >= WORTH_PREFETCHING and plan.length:
+    if traffic >= worth_prefetching and plan.length:
         plan_prefetching(plan, program, steps)
     else:
         link_chains(plan, steps, 0)
