@@ -47,7 +47,7 @@ def imap(
 ) -> abc.Iterator[Any]:
     """Like `map`, but yield the results in order, in bounded memory.
 
-    It reads up to 256 items ahead, so an iterable must not reuse its buffers.
+    It reads up to 64 items ahead, so an iterable must not reuse its buffers.
 
     Parameters
     ----------

@@ -20,7 +20,7 @@ from tensorops._core.reach import Reach
 cnp.import_array()
 
 cdef enum:
-    MOST_ITEMS = 256
+    MOST_ITEMS = 64
     MOST_RECORDINGS = 64
     MOST_TEMPLATES = 8  # of a recording
     FULL_COST = 1_000_000  # nanoseconds
