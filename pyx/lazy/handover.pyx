@@ -23,7 +23,7 @@ import numpy as np
 cnp.import_array()
 
 cdef enum:
-    WORTH_A_THREAD = 1 << 16  # elements, to a BLAS
+    WORTH_A_THREAD = 1 << 14  # elements, to a BLAS
 
 # Results through which nobody can reach an argument's memory.
 cdef tuple SELF_CONTAINED = (int, float, complex, str, bytes, type(None), np.generic, np.dtype)
@@ -138,16 +138,20 @@ cdef object hand_over(
         loan.trace, loan.has_tensors = open_trace(owner), True
         if loan.trace is not None:
             loan.trace.observe()
-    if loan.largest >= WORTH_A_THREAD and has_own_threads(function if name is None else name):
-        pacer.rest()
+    cdef bint is_threaded = loan.largest >= WORTH_A_THREAD and (
+        has_own_threads(function if name is None else name)
+    )
+    if is_threaded:
+        pacer.make_way()
     if loan.calls_back and loan.trace is not None:
         during_the_call = loan.expose_all()  # no-cython-lint
     result = function(*args, **kwargs) if kwargs else function(*args)
+    if is_threaded:
+        pacer.make_way()
     return loan.adopt(result) if loan.has_tensors else result
 
 
 cdef bint has_own_threads(function) except -1:
-    """Our idle workers would spin on the cores that it needs."""
     return function in USING_BLAS or getattr(function, "__module__", "") == "numpy.linalg"
 
 

@@ -16,7 +16,7 @@ cdef class Pacer:
     cdef Py_ssize_t team_held_in  # a process, so that a fork forgets another thread's team
     cdef long pool_process  # the one that may keep a pool; 0 for none
     cdef int pool_size  # with the caller
-    cdef double last_active, credit, serial_until
+    cdef double last_active, credit, serial_until, crowded_until
     cdef int cores  # the main thread's, as they were at this time
     cdef double cores_counted
     cdef int patience, clean_regions
@@ -27,6 +27,7 @@ cdef class Pacer:
     cdef void release(self, double worked, double waited) noexcept
     cdef bint may_use_pool(self) noexcept nogil
     cdef void rest(self) noexcept nogil
+    cdef void make_way(self) noexcept nogil
 
 
 cdef Pacer pacer

@@ -19,6 +19,9 @@ cdef enum:
     STAYS_AWAKE = 1_000_000  # how long an idle pooled worker can be counted on to spin
     WAKE_PRICE = 150_000
     WORK_FOR_A_NEW_THREAD = 200_000
+    OTHERS_SPIN = 100_000_000  # how long a BLAS keeps its idle workers awake
+    CROWDED_PRICE = 20_000_000  # some time slices, which it takes to get a core from them
+    OTHERS_RETURN = 500_000_000  # for this long after, a new pool would likely be ended again
     LONG_WAIT = 500_000
     LONGEST_BACK_OFF = 1_000_000_000
     LEAST_PATIENCE = 4
@@ -48,6 +51,8 @@ cdef class Pacer:
             return 0
         if time < self.serial_until:
             return 1e300
+        if time < self.crowded_until:
+            return CROWDED_PRICE
         if time - self.last_active < STAYS_AWAKE:
             waking -= self.credit
         return max(waking, <double>CHEAPEST_TO_SHARE)
@@ -65,7 +70,9 @@ cdef class Pacer:
         cdef Py_ssize_t holder = atomic_load(&self.team_held_in)
         if holder and holder != process:
             atomic_store(&self.team_held_in, 0)
-        pooled[0] = process == self.pool_process and on_main_thread()
+        pooled[0] = process == self.pool_process and on_main_thread() and (
+            not self.crowded_until or now() > self.crowded_until + OTHERS_RETURN
+        )
         if pooled[0] and now() - self.cores_counted > STAYS_AWAKE:
             self.cores, self.cores_counted = usable_cores(), now()
         cdef int size = thread_limit(self.cores if pooled[0] else usable_cores())
@@ -98,6 +105,12 @@ cdef class Pacer:
         if self.pool_size > 1 and self.may_use_pool():
             end_openmp_pool()
             self.pool_size, self.credit = 1, 0
+
+    cdef void make_way(self) noexcept nogil:
+        """For another library's pool. Two that spin on the same cores would wait on each other."""
+        if self.may_use_pool():
+            self.rest()
+            self.crowded_until = now() + OTHERS_SPIN
 
 
 cdef void before_fork() noexcept nogil:

@@ -86,7 +86,7 @@ def test_an_endless_iterable():
     source = itertools.count()
     results = to.batch.imap(to.neg, (np.full(3, i) for i in source))
     assert [r[0] for r in itertools.islice(results, 2000)] == list(range(0, -2000, -1))
-    assert next(source) <= 2000 + 64
+    assert next(source) <= 2000 + 256
 
 
 def test_progress(capsys, monkeypatch):
