@@ -3,6 +3,7 @@
 cimport cython
 cimport numpy as cnp
 from cpython.buffer cimport PyObject_GetBuffer
+from cpython.number cimport PyNumber_Index
 from cpython.ref cimport Py_DECREF
 from libc.stdint cimport int8_t, int16_t, int32_t, int64_t, uint8_t
 
@@ -186,9 +187,9 @@ cdef class ArrayLike(Handle):
         return complex(python_number(self, "complex"))
 
     def __index__(self):
-        if not is_integer(self.dtype_code()) or self.rank():
+        if not is_integer(self.dtype_code()) or not is_plain_element(self) and self.rank():
             raise TypeError("only a 0-d Tensor of integers can be an index")
-        return operator.index(python_number(self, "an index"))
+        return PyNumber_Index(python_number(self, "an index"))
 
     def __matmul__(self, other):
         return matmul(self, other, other)

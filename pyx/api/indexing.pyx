@@ -199,7 +199,9 @@ cpdef object take(object table, object indices):
     cdef Handle owner = table if isinstance(table, Handle) else indices
     cdef Handle chosen = indices if isinstance(indices, Handle) else tensor_of(indices, None)
     cdef Trace trace = open_trace(chosen)
-    cdef Py_ssize_t size = size_of(chosen.lengths())
+    cdef Py_ssize_t size = (
+        size_of(chosen.lengths()) if chosen.array is None else cnp.PyArray_SIZE(chosen.array)
+    )
     # NumPy gives C order for such indices too, so either may do the work.
     if chosen.array is not None and strides_of(chosen.array) is None and size < (
         FEWEST_LOOK_UPS if trace is None else trace.smallest

@@ -447,7 +447,7 @@ cdef Node lone_fold(Op op, int code):
     return <Node>lone_folds[key]
 
 
-cdef object quick_reduction(Op op, object x):
+cdef object quick_reduction(Op op, object x, object axis):
     """Of all of an array that is one block, so that the order of a sum is the planner's."""
     cdef Found found
     cdef Grid grid
@@ -457,6 +457,8 @@ cdef object quick_reduction(Op op, object x):
     if not take(x, &grid, &found, 1) or found.arrays[1] == NULL:
         return None
     cdef cnp.ndarray array = <cnp.ndarray>found.arrays[1]
+    if axis is not None and not (array.ndim == 1 and type(axis) is int and -1 <= axis <= 0):
+        return None
     cdef Py_ssize_t n = cnp.PyArray_SIZE(array), size = TYPES[grid.code].size
     cdef Node node = lone_fold(op, grid.code)
     if node is None or not 0 < n <= SUM_BLOCK or found.trace != NULL and not (

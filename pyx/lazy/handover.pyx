@@ -65,6 +65,12 @@ cdef class Loan:
         self.largest = max(self.largest, cnp.PyArray_SIZE(<cnp.ndarray>array))
         return array
 
+    cdef tuple lend_all(self, tuple values):
+        """The usual two, without a list on the way."""
+        if len(values) == 2:
+            return self.lend(values[0], 0), self.lend(values[1], 0)
+        return tuple([self.lend(value, 0) for value in values])
+
     cdef object adopt(self, object result):
         cdef Cell cell
         cdef int code
@@ -129,7 +135,7 @@ cdef object hand_over(
     """Results are Tensors if an argument is one, or if there is an owner to take them."""
     cdef Loan loan = Loan.__new__(Loan)
     loan.use, loan.arguments = use, []
-    args = tuple([loan.lend(value, 0) for value in args])
+    args = loan.lend_all(args)
     if kwargs:
         kwargs = {key: loan.lend(value, 0) for key, value in kwargs.items()}
     if loan.trace is not None and use != QUIETLY_READS:
