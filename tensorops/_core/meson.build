@@ -22,14 +22,17 @@ modules = {
 
 cc = meson.get_compiler('c')
 checks = get_option('boundscheck') ? 'True' : 'False'
+# Cython spends a quarter of its time in the collector, and frees next to nothing.
+cython = 'import gc, runpy; gc.disable(); runpy.run_module("cython", run_name="__main__")'
 cythonize = [
-  py, '-m', 'cython', '-3', '--depfile', '@INPUT@', '-o', '@OUTPUT@',
+  py, '-c', cython, '-3', '--depfile', '@INPUT@', '-o', '@OUTPUT@',
   '-I', pyx, '-I', meson.project_build_root(), '-I', meson.project_build_root() / 'pyx',
   '-X', f'boundscheck=@checks@,wraparound=False,initializedcheck=False,cdivision=True,cpow=True',
   '-X', 'auto_pickle=False,freethreading_compatible=True',
 ]
 
 c_args = ['-fwrapv', '-fno-strict-aliasing']
+c_args += ['-Wno-tautological-compare']  # a formula's test for NaN is compiled for integers too
 # These let loops vectorise, and forbid anything that would change a result.
 c_args += ['-fno-math-errno', '-fno-trapping-math', '-ffp-contract=off']
 numpy_headers = run_command(py, '-c', 'import numpy; print(numpy.get_include())', check: true)
@@ -111,6 +114,8 @@ endforeach
 # Small steps are nothing but overhead.
 hot = ['quick', 'indexing', 'tensors', 'direct', 'dispatch', 'handover', 'protocols']
 hot_args = ['-O3'] + cc.get_supported_arguments('-finline-limit=2000', '-fno-plt')
+# These only pass arguments on, or seldom run.
+cold = ['functions', 'cpu', 'isa', 'journal', 'dlpack', 'twins', 'reach', 'playback', 'shortcuts']
 
 threading = {'dependencies': [numpy, libm, openmp, dependency('threads')]}
 linking = {'system': threading, 'team': threading}
@@ -122,7 +127,8 @@ foreach folder, names : modules
   foreach name : names
     module = py.extension_module(
       name, sources[name],
-      c_args: c_args + ['-I' + pyx / folder] + (name in hot ? hot_args : []),
+      c_args: c_args + ['-I' + pyx / folder] + (name in hot ? hot_args : [])
+        + (name in cold ? ['-O1'] : []),
       override_options: get_option('optimization') == '3' ? ['optimization=2'] : [],
       kwargs: {'dependencies': [numpy, libm]} + linking.get(name, {}),
       subdir: 'tensorops/_core', install: true,
