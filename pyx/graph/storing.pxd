@@ -4,5 +4,6 @@ cdef float storing_price(Node node) noexcept
 cdef bint is_expansion(Node node) noexcept
 cdef Py_ssize_t newly_owed_bytes(Node node) noexcept
 cdef float weigh(list order) noexcept
+cdef float weigh_shared(list order) except -1
 cdef list worth_hoisting(list order, list tops, Py_ssize_t size)
 cdef list worth_keeping(list order, list members, list reductions, tuple shape)

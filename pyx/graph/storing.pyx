@@ -17,6 +17,7 @@ cdef enum:
     HOIST_RATIO = 4
     MOST_HOISTED_BYTES = 8 << 20
     COST_OF_A_PASS = 3000
+    SHARED = -1  # a mark
 
 
 cdef inline Py_ssize_t nbytes(Node node) noexcept:
@@ -71,6 +72,24 @@ cdef float weigh(list order) noexcept:
     cdef Node node
     for node in order:
         total += own_cost(node)
+    return total
+
+
+cdef float weigh_shared(list order) except -1:
+    """The cost of the part of a formula that nodes outside it need too."""
+    cdef float total = 0
+    cdef Node node, source
+    for node in order:
+        node.mark = 0
+    for node in order:
+        if node.kind == ELEMENTWISE and node.shape:
+            count_reader(node)
+    for node in reversed(order):
+        if node.mark == SHARED or node.kind == ELEMENTWISE and 0 < node.mark < node.uses:
+            total += own_cost(node)
+            for source in (node.x, node.y, node.z):
+                if source is not None:
+                    source.mark = SHARED
     return total
 
 

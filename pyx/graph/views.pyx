@@ -15,7 +15,7 @@ from tensorops._core.overlap cimport span_of, spans_meet
 from tensorops._core.passes cimport narrowed, run_passes
 from tensorops._core.reductions cimport keeping_dims
 from tensorops._core.rolls cimport rolled
-from tensorops._core.storing cimport storing_price, weigh
+from tensorops._core.storing cimport storing_price, weigh, weigh_shared
 
 import mmap
 
@@ -94,8 +94,8 @@ cdef int resolve_view(Node view, Runner runner) except -1:
     cdef list order
     if x.kind != ARRAY and not x.wanted and x.shape:
         order = formula_of(x)
-        if len(order) <= MOST_COPIED_NODES and (
-            (x.computations - 1) * weigh(order) <= storing_price(x)
+        if len(order) <= MOST_COPIED_NODES and storing_price(x) >= (
+            max(x.computations - 1, 0) * weigh(order) + min(x.computations, 1) * weigh_shared(order)
         ):
             value = pushed_down(view, order)
     if value is None:
