@@ -47,7 +47,7 @@ def imap(
 ) -> abc.Iterator[Any]:
     """Like `map`, but yield the results in order, in bounded memory.
 
-    It reads up to 64 items ahead, so an iterable must not reuse its buffers.
+    It reads up to 128 items ahead, so an iterable must not reuse its buffers.
 
     Parameters
     ----------
@@ -68,7 +68,7 @@ def imap(
     lengths = [len(column) for column in columns if isinstance(column, abc.Sized)]
     if len(set(lengths)) > 1:
         raise ValueError(f"batch: the columns have unequal lengths {lengths}")
-    results = _results(_core.Batch(_fuse.fuse(fn), dict(kwargs or {})), zip(*columns, strict=True))
+    results = _core.Batch(_fuse.fuse(fn), columns, dict(kwargs or {})).results()
     if not progress:
         return results
     try:
@@ -78,22 +78,3 @@ def imap(
             "progress=True needs tqdm: run `pip install tqdm`, or install the `progress` extra"
         ) from None
     return iter(tqdm(results, total=lengths[0] if lengths else None))
-
-
-def _results(batch: _core.Batch, rows: abc.Iterator[tuple[Any, ...]]) -> abc.Iterator[Any]:
-    index = None
-    try:
-        for position, row in enumerate(rows):
-            index = position
-            if not batch.offer(row):
-                yield from batch.drain()
-                yield batch.call(row)
-            elif batch.is_full(position):
-                yield from batch.drain()
-            index = None  # what the columns raise is no item's error
-    except Exception as error:
-        if index is not None:
-            error.add_note(f"in batch item {index}")
-        yield from batch.drain()
-        raise
-    yield from batch.drain()

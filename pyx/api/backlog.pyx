@@ -9,49 +9,56 @@ from tensorops._core.job cimport Job
 from tensorops._core.overlap cimport Span, span_of
 from tensorops._core.system cimport allocated
 
-cdef enum:
-    COST_TO_SPLIT = 100_000  # nanoseconds, from which an item has the threads to itself
+cdef enum:  # in nanoseconds
+    LARGE_COST = 100_000
+    FULL_COST = 1_000_000
 
 
 @cython.final
 cdef class Backlog:
     def __cinit__(self):
-        self.sequences = []
+        self.sequences, self.large = [], []
 
     cdef int add(self, list jobs, bint writes) except -1:
         cdef double cost = 0
         cdef Job job
         for job in jobs:
             cost += job.plan.cost
-        if cost >= COST_TO_SPLIT:
-            self.run()
-            return run_in_order(jobs)
-        self.sequences.append(jobs)
+        if cost >= LARGE_COST:
+            self.large = jobs
+        else:
+            self.sequences.append(jobs)
         self.cost, self.writes = self.cost + cost, self.writes or writes
         return 0
 
-    cdef int run(self) except -1:
-        cdef list sequences = self.sequences
-        cdef list jobs = [job for sequence in sequences for job in sequence]
-        cdef bint writes = self.writes
-        self.sequences, self.cost, self.writes = [], 0, False
-        if not jobs or writes and interfere(sequences):
-            return run_in_order(jobs)
-        cdef Sequence* table = <Sequence*>allocated(
-            len(sequences) * sizeof(Sequence) + len(jobs) * sizeof(Plan*)
-        )
-        cdef Plan** plans = <Plan**>(table + len(sequences))
-        cdef Py_ssize_t i
-        try:
-            for i in range(len(jobs)):
-                plans[i] = &(<Job>jobs[i]).plan
-            for i in range(len(sequences)):
-                table[i] = Sequence(plans, plans + len(sequences[i]))
-                plans = table[i].end
-            run_side_by_side(table, len(sequences))
-        finally:
-            PyMem_Free(table)
-        return 0
+    cdef bint is_full(self) noexcept:
+        return self.cost >= FULL_COST or len(self.large) > 0
+
+    cdef int run(self, object meanwhile) except -1:
+        """If workers run the small items, and these only read, the caller does something else."""
+        cdef list jobs = [job for sequence in self.sequences for job in sequence]
+        if not jobs or self.writes and interfere(self.sequences):
+            run_in_order(jobs)
+        else:
+            run_sequences(self.sequences, jobs, None if self.writes or self.large else meanwhile)
+        return run_in_order(self.large)
+
+
+cdef int run_sequences(list sequences, list jobs, object meanwhile) except -1:
+    cdef Sequence* table = <Sequence*>allocated(
+        len(sequences) * sizeof(Sequence) + len(jobs) * sizeof(Plan*)
+    )
+    cdef Plan** plans = <Plan**>(table + len(sequences))
+    cdef Py_ssize_t i
+    try:
+        for i in range(len(jobs)):
+            plans[i] = &(<Job>jobs[i]).plan
+        for i in range(len(sequences)):
+            table[i] = Sequence(plans, plans + len(sequences[i]))
+            plans = table[i].end
+        return run_side_by_side(table, len(sequences), meanwhile)
+    finally:
+        PyMem_Free(table)
 
 
 cdef int run_in_order(list jobs) except -1:

@@ -5,4 +5,4 @@ cdef struct Sequence:  # plans that must run in order
     Plan** end
 
 cdef int run_plan(Plan* plan) except -1
-cdef int run_side_by_side(Sequence* sequences, Py_ssize_t count) except -1
+cdef int run_side_by_side(Sequence* sequences, Py_ssize_t count, object meanwhile) except -1

@@ -31,7 +31,7 @@ cdef int run_plan(Plan* plan) except -1:
     return 0
 
 
-cdef int run_side_by_side(Sequence* sequences, Py_ssize_t count) except -1:
+cdef int run_side_by_side(Sequence* sequences, Py_ssize_t count, object meanwhile) except -1:
     """Run each sequence on one thread. None may write what another uses."""
     cdef size_t scratch = 0
     cdef double cost = 0
@@ -40,4 +40,4 @@ cdef int run_side_by_side(Sequence* sequences, Py_ssize_t count) except -1:
     for sequence in sequences[:count]:
         for plan in sequence.first[:sequence.end - sequence.first]:
             scratch, cost = max(scratch, scratch_size(plan)), cost + plan.cost
-    return run_tasks(sequence_task, sequences, count, scratch, cost)
+    return run_tasks(sequence_task, sequences, count, scratch, cost, meanwhile)

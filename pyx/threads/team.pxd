@@ -1,3 +1,5 @@
+from cpython.ref cimport PyObject
+
 from tensorops._core.system cimport FloatMode
 
 cdef struct Team
@@ -22,8 +24,9 @@ cdef struct Team:
     double next_poll
     double began, finished  # when the caller started on its tasks, and ran out of them
     FloatMode mode  # the caller's
+    PyObject* meanwhile  # borrowed, or null
 
 cdef bint interrupted(Worker* worker, double cost) noexcept nogil
 cdef int run_tasks(
-    Task task, void* context, Py_ssize_t count, size_t scratch, double cost
+    Task task, void* context, Py_ssize_t count, size_t scratch, double cost, object meanwhile=*
 ) except -1

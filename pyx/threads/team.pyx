@@ -1,6 +1,7 @@
 """Run independent tasks on a team of threads. This is the only prange."""
 
 from cpython.mem cimport PyMem_Free
+from cpython.ref cimport Py_XDECREF
 from cython.parallel cimport prange
 
 from base.intrinsics cimport CACHE_LINE, atomic_add, atomic_load, atomic_store, cache_aligned
@@ -12,6 +13,7 @@ from tensorops._core.system cimport (
 cdef extern from "Python.h":
     # Declared not to raise: the exception waits in the thread's state until the team is done.
     int PyErr_CheckSignals() noexcept
+    PyObject* PyObject_CallNoArgs(PyObject* callable) noexcept
 
 cdef enum:  # in nanoseconds
     POLL_INTERVAL = 20_000_000
@@ -49,7 +51,13 @@ cdef void work(Team* team, int rank) noexcept nogil:
 
 
 cdef void lead(Team* team) noexcept nogil:
+    cdef PyObject* answer
     team.began = now()
+    if team.meanwhile != NULL:
+        with gil:
+            answer = PyObject_CallNoArgs(team.meanwhile)
+            atomic_store(&team.stopped, answer == NULL)
+            Py_XDECREF(answer)
     work(team, 0)
     # Signals would wait for the end of the others' last tasks.
     while team.task_cost > LONG_TASK and atomic_load(&team.working):
@@ -120,9 +128,12 @@ cdef int raise_pending() except -1:
 
 
 cdef int run_tasks(
-    Task task, void* context, Py_ssize_t count, size_t scratch, double cost
+    Task task, void* context, Py_ssize_t count, size_t scratch, double cost, object meanwhile=None
 ) except -1:
-    """Run tasks 0 to count - 1, which are thought to cost that many nanoseconds in all."""
+    """Run tasks 0 to count - 1, which are thought to cost that many nanoseconds in all.
+
+    If workers help, the caller calls meanwhile before it joins them.
+    """
     cdef Team team
     cdef double start, price, rest = max(cost, 1.0)  # the time of the tasks that are left
     cdef Py_ssize_t first = 0
@@ -130,6 +141,7 @@ cdef int run_tasks(
     cdef int size = 1
     team.task, team.task_cost, team.workers = task, cost / max(count, 1), NULL
     team.stopped = team.working = 0
+    team.meanwhile = NULL if meanwhile is None else <PyObject*>meanwhile
     scratch = cache_aligned(scratch + sizeof(void*))
     try:
         if cost < CHEAPEST_WITHOUT_GIL and not pacer.always:

@@ -16,7 +16,8 @@ modules = {
   ],
   'api': [
     'dlpack', 'operand', 'shortcuts', 'direct', 'quick', 'dispatch', 'assignment', 'indexing',
-    'protocols', 'arraylike', 'functions', 'containers', 'invocation', 'backlog', 'reach', 'batches',
+    'protocols', 'arraylike', 'functions', 'containers', 'invocation', 'backlog', 'reach', 'reuse',
+    'batches',
   ],
 }
 

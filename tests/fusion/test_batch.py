@@ -74,6 +74,29 @@ def test_the_lowest_failing_item_is_named():
     assert len(seen) == 40
 
 
+@pytest.mark.parametrize("position", [5, 127, 128, 300])
+@pytest.mark.parametrize("odd", [np.ones((9, 2)).T, np.ones((2, 400_000)), np.ones(2, "f4"), None])
+def test_an_odd_item_that_is_met_while_others_run(odd, position, thread_count):
+    items = [np.full((2, 50 + i), float(i)) for i in range(400)]
+    items[position] = odd
+    results = to.batch.imap(lambda x: x * 2 + 1, items)
+    for item in items[: position if odd is None else None]:
+        assert_same(next(results), item * 2 + 1)
+    with pytest.raises(TypeError if odd is None else StopIteration):
+        next(results)
+
+
+def test_an_item_is_written_only_after_earlier_ones_have_read_it(thread_count):
+    def step(x, doubles):
+        if doubles:
+            x *= 2
+        return x + 0
+
+    flags = [int(i % 70 == 69) for i in range(700)]
+    results = to.batch.map(step, [np.ones(300)] * 700, flags)
+    assert [set(result) for result in results] == [{2**n} for n in itertools.accumulate(flags)]
+
+
 def test_columns_of_unequal_length_and_empty_batches():
     with pytest.raises(ValueError, match=r"unequal lengths \[2, 1\]"):
         to.batch.map(to.add, [1, 2], [1])

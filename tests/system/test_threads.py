@@ -294,6 +294,27 @@ def test_ctrl_c(call):
     assert run_python(code, timeout=30) == "4194304.0"
 
 
+@needs_alarms
+def test_ctrl_c_at_any_moment_of_a_batch():
+    code = """
+        import signal, numpy as np, tensorops as to
+        from tensorops._core.pacing import PACER
+        PACER.always = True
+        signal.signal(signal.SIGALRM, signal.default_int_handler)
+        items = [np.ones((3, 100))] * 10**7
+        for moment in np.linspace(0.002, 0.01, 50):
+            try:
+                signal.setitimer(signal.ITIMER_REAL, moment)
+                for result in to.batch.imap(lambda x: x[1:] * 2, items):
+                    assert result[0, 0] == 2
+                print("not interrupted")
+            except KeyboardInterrupt:
+                pass
+        print(to.sum(np.ones(2**22)))
+    """
+    assert run_python(code, timeout=60) == "4194304.0"
+
+
 LONG_PASS = """
 def body(x):
     interrupt_in(2)
