@@ -25,6 +25,7 @@ cdef enum:
     SMALLEST_BUFFER = 2048
     LARGEST_BUFFER = 8192
     LONGEST_GAPPED_ROW = 3072
+    LONG_ROW = 1024  # which is worth a block of its own
     CHAIN_AHEAD = 3072
     # In elements.
     VECTOR = 256  # a whole number of any chain's strips
@@ -117,12 +118,12 @@ cdef Py_ssize_t block_length(Plan* plan, Program program) noexcept:
 cdef void cut_blocks(Plan* plan, Program program, bint fixed_order) noexcept:
     cdef Py_ssize_t block = block_length(plan, program), reach = 0
     cdef Axis* last = &plan.axes[max(plan.ndim - 1, 0)]
-    cdef int crosswise = -1, i
+    cdef int crosswise = -1, long_row, i
     if fixed_order:
-        cut(plan.axes, plan.ndim, SUM_BLOCK, SUM_VECTOR, -1, False)
+        cut(plan.axes, plan.ndim, SUM_BLOCK, SUM_VECTOR, -1, 0)
     elif program.folds_rows:
         block = last.length if last.length >= ROW_OF_ITS_OWN else max(block, last.length)
-        cut(plan.axes, plan.ndim, block, VECTOR, -1, False)
+        cut(plan.axes, plan.ndim, block, VECTOR, -1, 0)
     else:
         for i in range(plan.inputs + plan.outputs):
             crosswise = max(crosswise, crosswise_axis(plan.axes, plan.ndim, i))
@@ -130,10 +131,11 @@ cdef void cut_blocks(Plan* plan, Program program, bint fixed_order) noexcept:
             reach = cut_through_gaps(plan, program, block)
         if not reach:
             block = block if crosswise < 0 else CROSSWISE_BLOCK
-            cut(plan.axes, plan.ndim, block, VECTOR, crosswise, not plan.results)
+            long_row = 0 if plan.results else max(VECTOR, LONG_ROW // program.widest)
+            cut(plan.axes, plan.ndim, block, VECTOR, crosswise, long_row)
     # A lone fold needs no registers, so it can read whole rows. Its order stays the same.
     if not plan.length and plan.ndim and crosswise < 0 and not last.reduced and last.tiles > 1:
-        cut(last, 1, LONGEST_FOLDED_ROW, SUM_VECTOR, -1, False)
+        cut(last, 1, LONGEST_FOLDED_ROW, SUM_VECTOR, -1, 0)
     plan.tiles = plan.steps = plan.block = plan.kept_block = plan.kept_size = plan.reduced_size = 1
     for i in range(plan.ndim):
         plan.block *= plan.axes[i].tile
@@ -160,7 +162,7 @@ cdef Py_ssize_t cut_through_gaps(Plan* plan, Program program, Py_ssize_t block) 
     cdef int gain = 0, k
     if plan.ndim < 2 or plan.axes[plan.ndim - 1].length * program.widest > LONGEST_GAPPED_ROW:
         return 0
-    cut(plan.axes, plan.ndim, block, 1, -1, False)
+    cut(plan.axes, plan.ndim, block, 1, -1, 0)
     for k in range(plan.inputs):
         reach = reach or adopt_pitches(plan.axes, plan.ndim, k, plan.operands[k].itemsize)
     for k in range(plan.inputs + plan.outputs if reach else 0):

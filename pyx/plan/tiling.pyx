@@ -3,7 +3,6 @@
 from base.intrinsics cimport CACHE_LINE, PAGE, magnitude
 
 cdef enum:
-    LONG_ROW = 256
     CROSSWISE_TILE = 32
 
 
@@ -78,9 +77,9 @@ cdef Py_ssize_t fill_vectors(Py_ssize_t count, Py_ssize_t inner, Py_ssize_t vect
 
 
 cdef void cut(
-    Axis* axes, int ndim, Py_ssize_t block, Py_ssize_t vector, int crosswise, bint by_row
+    Axis* axes, int ndim, Py_ssize_t block, Py_ssize_t vector, int crosswise, int long_row
 ) noexcept:
-    """Choose boxes of about `block` elements; by_row keeps a long row to itself."""
+    """Choose boxes of about `block` elements. If long_row is not 0, a box has one such row."""
     cdef Py_ssize_t inner = 1, room, reserved = 1
     cdef bint full = False
     cdef int axis
@@ -96,7 +95,7 @@ cdef void cut(
             axes[axis].tile, full = fill_vectors(room, inner, vector), True
         axes[axis].tiles = (axes[axis].length - 1) // axes[axis].tile + 1
         inner *= axes[axis].tile
-        full |= by_row and inner >= LONG_ROW
+        full |= 0 < long_row <= inner
 
 
 cdef bint is_contiguous(Axis* axes, int ndim, int operand, Py_ssize_t itemsize) noexcept:
