@@ -52,6 +52,7 @@ class Fold(NamedTuple):
     ordered: bool = False
     empty: float | None = None  # the result for no elements; None makes that an error
     group: str = ""  # the formulas, if they are another reduction's
+    on_integers: str = ""  # or if they are so for dtypes that have no NaN
 
 
 class Row(NamedTuple):
@@ -251,8 +252,8 @@ REDUCTIONS = (
     Row("std", "The square root of the variance.", rule="variance", options=_DDOF),
     Row("nansum", "The sum of all but NaN.", rule="skip_nan", options=_AXES),
     Row("nanmean", "The mean of all but NaN.", rule="skip_nan", options=_AXES),
-    Row("nanmin", "The smallest element but NaN; NaN if there is no other.", rule="skip_nan", options=_AXES),
-    Row("nanmax", "The largest element but NaN; NaN if there is no other.", rule="skip_nan", options=_AXES),
+    Row("nanmin", "The smallest element but NaN; NaN if there is no other.", types="real", rule="reduce", options=_AXES, fold=Fold(on_integers="min")),
+    Row("nanmax", "The largest element but NaN; NaN if there is no other.", types="real", rule="reduce", options=_AXES, fold=Fold(on_integers="max")),
     Row("nanvar", "The variance of all but NaN.", rule="skip_nan", options=_DDOF),
     Row("nanstd", "The standard deviation of all but NaN.", rule="skip_nan", options=_DDOF),
     Row("logsumexp", "``log(sum(exp(x)))``, without overflow on the way.", rule="logsumexp", options=_AXES),

@@ -54,7 +54,7 @@ cdef tuple model_of(str name, int code, bint as_totals):
     keeps_dtype = fold.gives == "takes" or fold.gives == "float or total" and is_float(taken)
     cdef int result = taken if keeps_dtype and not as_totals else total
     cdef Reducer model = Reducer.__new__(Reducer)
-    group = fold.group or name
+    group = not is_float(taken) and fold.on_integers or fold.group or name
     model.name, model.cost = name, max(row.cost, 0.1) * TYPES[folded].size / 4
     model.kernels.start = find_kernel(f"{group}_start", folded).loop
     model.kernels.fold = find_kernel(f"{group}_fold", folded).loop

@@ -47,9 +47,11 @@ cdef Node reduce_masked(
         mean = apply("div", total, count_of(x, mask, axes, keepdims))
         return mean if as_totals else cast(mean, x.code)
     neutral = op_named(name).row.fold.empty
-    if name == "min":
+    if name in ("nanmin", "nanmax") and is_inexact(x.code):
+        neutral = math.nan
+    elif name in ("min", "nanmin"):
         neutral = math.inf if is_inexact(x.code) else TYPES[x.code].highest
-    elif name == "max":
+    elif name in ("max", "nanmax"):
         neutral = -math.inf if is_inexact(x.code) else TYPES[x.code].lowest
     return reduce(name, only(mask, x, neutral), axes, keepdims, as_totals)
 
@@ -112,11 +114,7 @@ cdef Node lower_skip_nan(Op op, list operands, tuple options, int wanted):
         mask = apply("eq", x, x) if mask is None else apply("logical_and", mask, apply("eq", x, x))
     if name in ("var", "std"):
         return variance(name, x, mask, options, is_float(x.code))
-    cdef uint64_t axes = axis_bits(options[0], len(x.shape))
-    cdef Node result = reduce_masked(name, x, mask, axes, options[1])
-    if name in ("min", "max") and is_float(x.code):
-        return select(reduce("any", mask, axes, options[1]), result, math.nan, x.code)
-    return result
+    return reduce_masked(name, x, mask, axis_bits(options[0], len(x.shape)), options[1])
 
 
 cdef Node as_float(operand):

@@ -6,6 +6,8 @@ shape (outer, rows, columns), for results of shape (outer, columns); its status 
 element can matter. NAME_merge(state, later) takes in the state of the elements that follow, and
 NAME_finish(totals, state) gives the results. The order of a float sum depends on the block's shape
 alone, never on the width of the CPU's vectors.
+
+A loop vectorises only if it has its pointers in locals, since a store might change `operands`.
 """
 
 from libc.stdint cimport int64_t, uint64_t
@@ -13,8 +15,8 @@ from libc.string cimport memcpy, memset
 
 from kernels.signatures cimport Folding
 from kernels.view cimport view
-from scalar.arithmetic cimport maximum, minimum
-from scalar.numbers cimport infinity, number, real, unordered_sum_error, unsigned_integer
+from scalar.arithmetic cimport fmax, fmin, maximum, minimum
+from scalar.numbers cimport infinity, nan, number, real, unordered_sum_error, unsigned_integer
 
 cdef enum:
     SUM_LANES = 16
@@ -22,6 +24,11 @@ cdef enum:
     # The rows of a plain sum between compensations. float32 has bits to spare.
     FLOAT_PERIOD = 64
     DOUBLE_PERIOD = 8
+
+cdef enum:  # what a search for an extreme seeks
+    SMALLEST = 0
+    LARGEST = 1
+    BUT_NAN = 2
 
 
 cdef inline void* field(void* state, int index, Folding* f) noexcept nogil:
@@ -146,25 +153,29 @@ cdef inline int sum_merge(number** operands, Py_ssize_t n, int _, Folding* f) no
     """As a float64 sum takes in a row."""
     cdef double* recent = <double*>field(operands[0], 1, f)
     cdef double* later_recent = <double*>field(operands[1], 1, f)
+    cdef void* totals = operands[0]
+    cdef void* later = operands[1]
     cdef Py_ssize_t i
     if number in real and f.rows_before % DOUBLE_PERIOD == DOUBLE_PERIOD - 1:
-        carry(<double*>operands[0], recent, n)
+        carry(<double*>totals, recent, n)
     for i in range(n):
         if number in real:
-            recent[i] += (<double*>operands[1])[i] + later_recent[i]
+            recent[i] += (<double*>later)[i] + later_recent[i]
         else:
-            (<uint64_t*>operands[0])[i] += (<uint64_t*>operands[1])[i]
+            (<uint64_t*>totals)[i] += (<uint64_t*>later)[i]
     return 0
 
 
 cdef inline int sum_finish(number** operands, Py_ssize_t n, int _, Folding* f) noexcept nogil:
     cdef double* recent = <double*>field(operands[1], 1, f)
+    cdef double* totals = <double*>operands[1]
+    cdef double* results = <double*>operands[0]
     cdef Py_ssize_t i
-    for i in range(n):
-        if number in real:
-            (<double*>operands[0])[i] = (<double*>operands[1])[i] + recent[i]
-        else:
-            (<uint64_t*>operands[0])[i] = (<uint64_t*>operands[1])[i]
+    if number in real:
+        for i in range(n):
+            results[i] = totals[i] + recent[i]
+    else:
+        memcpy(results, totals, 8 * n)
     return 0
 
 
@@ -181,20 +192,23 @@ cdef inline int mean_merge(real** operands, Py_ssize_t n, int _, Folding* f) noe
 
 
 cdef inline int mean_finish(real** operands, Py_ssize_t n, int _, Folding* f) noexcept nogil:
+    cdef double* results = <double*>operands[0]
+    cdef double count = f.count
     cdef Py_ssize_t i
     sum_finish(operands, n, 0, f)
     for i in range(n):
-        (<double*>operands[0])[i] /= f.count
+        results[i] /= count
     return 0
 
 
 cdef inline int prod_start(number** operands, Py_ssize_t n, int _, Folding* f) noexcept nogil:
+    cdef void* products = operands[0]
     cdef Py_ssize_t i
     for i in range(n):
         if number in real:
-            (<double*>operands[0])[i] = 1
+            (<double*>products)[i] = 1
         else:
-            (<uint64_t*>operands[0])[i] = 1
+            (<uint64_t*>products)[i] = 1
     return 0
 
 
@@ -222,12 +236,14 @@ cdef inline int prod_fold(number** operands, Py_ssize_t n, int _, Folding* f) no
 
 
 cdef inline int prod_merge(number** operands, Py_ssize_t n, int _, Folding* f) noexcept nogil:
+    cdef void* products = operands[0]
+    cdef void* later = operands[1]
     cdef Py_ssize_t i
     for i in range(n):
         if number in real:
-            (<double*>operands[0])[i] *= (<double*>operands[1])[i]
+            (<double*>products)[i] *= (<double*>later)[i]
         else:
-            (<uint64_t*>operands[0])[i] *= (<uint64_t*>operands[1])[i]
+            (<uint64_t*>products)[i] *= (<uint64_t*>later)[i]
     return 0
 
 
@@ -236,17 +252,28 @@ cdef inline int prod_finish(number** operands, Py_ssize_t n, int _, Folding* f) 
     return 0
 
 
-cdef inline number extreme(number x, number y, bint largest) noexcept nogil:
-    return maximum(x, y) if largest else minimum(x, y)
+cdef inline number extreme(number x, number y, int seeks) noexcept nogil:
+    if seeks & BUT_NAN:
+        return fmax(x, y) if seeks & LARGEST else fmin(x, y)
+    return maximum(x, y) if seeks & LARGEST else minimum(x, y)
 
 
-cdef inline number larger(number x, number y, bint largest) noexcept nogil:
-    """One instruction, which minds neither NaN nor the sign of zero."""
-    return x if (x > y if largest else x < y) else y
+cdef inline number larger(number x, number y, int seeks) noexcept nogil:
+    """One instruction, which ignores the sign of zero, and gives y if either is NaN."""
+    return x if (x > y if seeks & LARGEST else x < y) else y
+
+
+cdef inline number worst(number like, int seeks) noexcept nogil:
+    cdef number lowest
+    if number in real:
+        return -infinity(like) if seeks & LARGEST else infinity(like)
+    else:
+        lowest = 0 if number in unsigned_integer else <number>(1ULL << (8 * sizeof(number) - 1))
+        return lowest if seeks & LARGEST else <number>~lowest
 
 
 cdef inline number exact_extreme(
-    const number* x, Py_ssize_t n, number best, bint largest
+    const number* x, Py_ssize_t n, number best, int seeks
 ) noexcept nogil:
     cdef number[SUM_LANES] lanes
     cdef Py_ssize_t i, lane, bulk = 0
@@ -257,105 +284,107 @@ cdef inline number exact_extreme(
             lanes[lane] = best
         for i in range(bulk // SUM_LANES):
             for lane in range(SUM_LANES):
-                lanes[lane] = extreme(lanes[lane], x[i * SUM_LANES + lane], largest)
+                lanes[lane] = extreme(lanes[lane], x[i * SUM_LANES + lane], seeks)
         for lane in range(SUM_LANES):
-            best = extreme(best, lanes[lane], largest)
+            best = extreme(best, lanes[lane], seeks)
     for i in range(bulk, n):
-        best = extreme(best, x[i], largest)
+        best = extreme(best, x[i], seeks)
     return best
 
 
 cdef inline number extreme_of_run(
-    const number* x, Py_ssize_t n, number best, bint largest
+    const number* x, Py_ssize_t n, number best, int seeks
 ) noexcept nogil:
-    """Floats take the exact way only if the result is a zero, or their sum shows a NaN."""
+    """Floats take the exact way only if the result is a zero, or NaN may have a say in it."""
     cdef number[EXTREME_LANES] lanes, sums
     cdef const number* part
     cdef Py_ssize_t i, lane
     if number in real and n >= EXTREME_LANES:
         for lane in range(EXTREME_LANES):
-            lanes[lane] = sums[lane] = x[n - EXTREME_LANES + lane]
+            sums[lane] = x[n - EXTREME_LANES + lane]
+            lanes[lane] = larger(sums[lane], worst(best, seeks), seeks)
         for i in range((n - 1) // EXTREME_LANES):
             part = x + i * EXTREME_LANES
             for lane in range(EXTREME_LANES):
-                lanes[lane] = larger(part[lane], lanes[lane], largest)
+                lanes[lane] = larger(part[lane], lanes[lane], seeks)
                 sums[lane] += part[lane]
-        halve(&lanes[0], &sums[0], EXTREME_LANES // 2, largest)
-        halve(&lanes[0], &sums[0], EXTREME_LANES // 4, largest)
-        halve(&lanes[0], &sums[0], EXTREME_LANES // 8, largest)
+        halve(&lanes[0], &sums[0], EXTREME_LANES // 2, seeks)
+        halve(&lanes[0], &sums[0], EXTREME_LANES // 4, seeks)
+        halve(&lanes[0], &sums[0], EXTREME_LANES // 8, seeks)
         for lane in range(1, EXTREME_LANES // 8):
-            lanes[0] = larger(lanes[lane], lanes[0], largest)
+            lanes[0] = larger(lanes[lane], lanes[0], seeks)
             sums[0] += sums[lane]
-        if lanes[0] != 0 and sums[0] == sums[0]:
-            return extreme(best, lanes[0], largest)
-    return exact_extreme(x, n, best, largest)
+        if lanes[0] != 0 and (
+            lanes[0] != worst(best, seeks) if seeks & BUT_NAN else sums[0] == sums[0]
+        ):
+            return extreme(best, lanes[0], seeks)
+    return exact_extreme(x, n, best, seeks)
 
 
-cdef inline void halve(number* lanes, number* sums, int half, bint largest) noexcept nogil:
+cdef inline void halve(number* lanes, number* sums, int half, int seeks) noexcept nogil:
     cdef int lane
     for lane in range(half):
-        lanes[lane] = larger(lanes[lane + half], lanes[lane], largest)
+        lanes[lane] = larger(lanes[lane + half], lanes[lane], seeks)
         sums[lane] += sums[lane + half]
 
 
-cdef inline int start_extreme(number* best, Py_ssize_t n, bint largest) noexcept nogil:
-    cdef number worst
+cdef inline int start_extreme(number* best, Py_ssize_t n, int seeks) noexcept nogil:
+    cdef number start = worst(best[0], seeks)
     cdef Py_ssize_t i
-    if number in real:
-        worst = -infinity(best[0]) if largest else infinity(best[0])
-    else:
-        worst = 0 if number in unsigned_integer else <number>(1ULL << (8 * sizeof(number) - 1))
-        worst = worst if largest else <number>~worst
+    if number in real and seeks & BUT_NAN:
+        start = nan(start)
     for i in range(n):
-        best[i] = worst
+        best[i] = start
     return 0
 
 
 cdef inline void extreme_across_rows(
-    const number* x, number* best, Py_ssize_t outer, Py_ssize_t rows, bint largest
+    const number* x, number* best, Py_ssize_t outer, Py_ssize_t rows, int seeks
 ) noexcept nogil:
     cdef Py_ssize_t o, i
     for i in range(rows):
         for o in range(outer):
-            best[o] = extreme(best[o], x[o * rows + i], largest)
+            best[o] = extreme(best[o], x[o * rows + i], seeks)
 
 
-cdef inline int fold_extreme(number** operands, Folding f, bint largest) noexcept nogil:
+cdef inline int fold_extreme(number** operands, Folding f, int seeks) noexcept nogil:
     cdef const number[::1] xs = view(operands[1], f.outer * f.rows * f.columns)
     cdef number* best = operands[0]
     cdef Py_ssize_t o, row, i
     if number in real and f.columns == 1 and f.rows < EXTREME_LANES and f.outer >= 8:
-        extreme_across_rows(operands[1], best, f.outer, f.rows, largest)
+        extreme_across_rows(operands[1], best, f.outer, f.rows, seeks)
         return 0
     for o in range(f.outer):
         if f.columns == 1:
-            best[o] = extreme_of_run(operands[1] + o * f.rows, f.rows, best[o], largest)
+            best[o] = extreme_of_run(operands[1] + o * f.rows, f.rows, best[o], seeks)
             continue
         for row in range(o * f.rows, (o + 1) * f.rows):
             for i in range(f.columns):
                 best[o * f.columns + i] = extreme(
-                    best[o * f.columns + i], xs[row * f.columns + i], largest
+                    best[o * f.columns + i], xs[row * f.columns + i], seeks
                 )
     return 0
 
 
-cdef inline int merge_extreme(number** operands, Py_ssize_t n, bint largest) noexcept nogil:
+cdef inline int merge_extreme(number** operands, Py_ssize_t n, int seeks) noexcept nogil:
+    cdef number* best = operands[0]
+    cdef number* later = operands[1]
     cdef Py_ssize_t i
     for i in range(n):
-        operands[0][i] = extreme(operands[0][i], operands[1][i], largest)
+        best[i] = extreme(best[i], later[i], seeks)
     return 0
 
 
 cdef inline int min_start(number** operands, Py_ssize_t n, int _, Folding* f) noexcept nogil:
-    return start_extreme(operands[0], n, False)
+    return start_extreme(operands[0], n, SMALLEST)
 
 
 cdef inline int min_fold(number** operands, Py_ssize_t n, int _, Folding* f) noexcept nogil:
-    return fold_extreme(operands, f[0], False)
+    return fold_extreme(operands, f[0], SMALLEST)
 
 
 cdef inline int min_merge(number** operands, Py_ssize_t n, int _, Folding* f) noexcept nogil:
-    return merge_extreme(operands, n, False)
+    return merge_extreme(operands, n, SMALLEST)
 
 
 cdef inline int min_finish(number** operands, Py_ssize_t n, int _, Folding* f) noexcept nogil:
@@ -364,27 +393,60 @@ cdef inline int min_finish(number** operands, Py_ssize_t n, int _, Folding* f) n
 
 
 cdef inline int max_start(number** operands, Py_ssize_t n, int _, Folding* f) noexcept nogil:
-    return start_extreme(operands[0], n, True)
+    return start_extreme(operands[0], n, LARGEST)
 
 
 cdef inline int max_fold(number** operands, Py_ssize_t n, int _, Folding* f) noexcept nogil:
-    return fold_extreme(operands, f[0], True)
+    return fold_extreme(operands, f[0], LARGEST)
 
 
 cdef inline int max_merge(number** operands, Py_ssize_t n, int _, Folding* f) noexcept nogil:
-    return merge_extreme(operands, n, True)
+    return merge_extreme(operands, n, LARGEST)
 
 
 cdef inline int max_finish(number** operands, Py_ssize_t n, int _, Folding* f) noexcept nogil:
     return min_finish(operands, n, 0, f)
 
 
+cdef inline int nanmin_start(real** operands, Py_ssize_t n, int _, Folding* f) noexcept nogil:
+    return start_extreme(operands[0], n, SMALLEST | BUT_NAN)
+
+
+cdef inline int nanmin_fold(real** operands, Py_ssize_t n, int _, Folding* f) noexcept nogil:
+    return fold_extreme(operands, f[0], SMALLEST | BUT_NAN)
+
+
+cdef inline int nanmin_merge(real** operands, Py_ssize_t n, int _, Folding* f) noexcept nogil:
+    return merge_extreme(operands, n, SMALLEST | BUT_NAN)
+
+
+cdef inline int nanmin_finish(real** operands, Py_ssize_t n, int _, Folding* f) noexcept nogil:
+    return min_finish(operands, n, 0, f)
+
+
+cdef inline int nanmax_start(real** operands, Py_ssize_t n, int _, Folding* f) noexcept nogil:
+    return start_extreme(operands[0], n, LARGEST | BUT_NAN)
+
+
+cdef inline int nanmax_fold(real** operands, Py_ssize_t n, int _, Folding* f) noexcept nogil:
+    return fold_extreme(operands, f[0], LARGEST | BUT_NAN)
+
+
+cdef inline int nanmax_merge(real** operands, Py_ssize_t n, int _, Folding* f) noexcept nogil:
+    return merge_extreme(operands, n, LARGEST | BUT_NAN)
+
+
+cdef inline int nanmax_finish(real** operands, Py_ssize_t n, int _, Folding* f) noexcept nogil:
+    return min_finish(operands, n, 0, f)
+
+
 cdef inline bint are_all(const number* truths, Py_ssize_t n, bint wanted) noexcept nogil:
+    """With no early exit, so that it vectorises."""
+    cdef number others = 0
     cdef Py_ssize_t i
     for i in range(n):
-        if (truths[i] != 0) != wanted:
-            return False
-    return True
+        others = maximum(others, <number>((truths[i] != 0) != wanted))
+    return others == 0
 
 
 cdef inline int any_start(number** operands, Py_ssize_t n, int _, Folding* f) noexcept nogil:
@@ -421,9 +483,9 @@ cdef inline int all_finish(number** operands, Py_ssize_t n, int _, Folding* f) n
     return min_finish(operands, n, 0, f)
 
 
-cdef inline bint beats(number x, number best, bint largest) noexcept nogil:
+cdef inline bint beats(number x, number best, int seeks) noexcept nogil:
     """Whether x takes the place of an earlier element. The first NaN stays."""
-    return (best == best) & ((x > best if largest else x < best) | (x != x))
+    return (best == best) & ((x > best if seeks & LARGEST else x < best) | (x != x))
 
 
 cdef inline int64_t first_of(const number* x, number value) noexcept nogil:
@@ -446,14 +508,14 @@ cdef inline int64_t first_of_many(const number* x, Py_ssize_t n, number value) n
     return start + first_of(x + start, value)
 
 
-cdef inline int start_index(number* best, Py_ssize_t n, Folding* f, bint largest) noexcept nogil:
+cdef inline int start_index(number* best, Py_ssize_t n, Folding* f, int seeks) noexcept nogil:
     """The fields are the best value, its index, and in the first element the rows seen."""
     memset(field(best, 1, f), 0, 8 * n)
     memset(field(best, 2, f), 0, 8)
-    return start_extreme(best, n, largest)
+    return start_extreme(best, n, seeks)
 
 
-cdef inline int fold_index(number** operands, Folding f, bint largest) noexcept nogil:
+cdef inline int fold_index(number** operands, Folding f, int seeks) noexcept nogil:
     cdef const number[::1] xs = view(operands[1], f.outer * f.rows * f.columns)
     cdef number* best = operands[0]
     cdef int64_t* index = <int64_t*>field(best, 1, &f)
@@ -464,14 +526,14 @@ cdef inline int fold_index(number** operands, Folding f, bint largest) noexcept 
     for o in range(f.outer):
         if f.columns == 1:
             run = operands[1] + o * f.rows
-            x = extreme_of_run(run, f.rows, run[0], largest)
-            if beats(x, best[o], largest):
+            x = extreme_of_run(run, f.rows, run[0], seeks)
+            if beats(x, best[o], seeks):
                 best[o], index[o] = x, f.rows_before + first_of_many(run, f.rows, x)
             continue
         for row in range(f.rows):
             for i in range(o * f.columns, (o + 1) * f.columns):
                 x = xs[(o * (f.rows - 1) + row) * f.columns + i]
-                better = beats(x, best[i], largest)
+                better = beats(x, best[i], seeks)
                 best[i] = x if better else best[i]
                 index[i] = f.rows_before + row if better else index[i]
     (<int64_t*>field(best, 2, &f))[0] += f.rows
@@ -479,30 +541,33 @@ cdef inline int fold_index(number** operands, Folding f, bint largest) noexcept 
 
 
 cdef inline int merge_index(
-    number** operands, Py_ssize_t n, Folding* f, bint largest
+    number** operands, Py_ssize_t n, Folding* f, int seeks
 ) noexcept nogil:
     cdef number* best = operands[0]
     cdef number* later = operands[1]
+    cdef int64_t* index = <int64_t*>field(best, 1, f)
+    cdef int64_t* later_index = <int64_t*>field(later, 1, f)
     cdef int64_t* seen = <int64_t*>field(best, 2, f)
-    cdef Py_ssize_t i
+    cdef Py_ssize_t rows_before = seen[0], i
+    cdef bint better
     for i in range(n):
-        if beats(later[i], best[i], largest):
-            best[i] = later[i]
-            (<int64_t*>field(best, 1, f))[i] = seen[0] + (<int64_t*>field(later, 1, f))[i]
+        better = beats(later[i], best[i], seeks)
+        best[i] = later[i] if better else best[i]
+        index[i] = rows_before + later_index[i] if better else index[i]
     seen[0] += (<int64_t*>field(later, 2, f))[0]
     return 0
 
 
 cdef inline int argmin_start(number** operands, Py_ssize_t n, int _, Folding* f) noexcept nogil:
-    return start_index(operands[0], n, f, False)
+    return start_index(operands[0], n, f, SMALLEST)
 
 
 cdef inline int argmin_fold(number** operands, Py_ssize_t n, int _, Folding* f) noexcept nogil:
-    return fold_index(operands, f[0], False)
+    return fold_index(operands, f[0], SMALLEST)
 
 
 cdef inline int argmin_merge(number** operands, Py_ssize_t n, int _, Folding* f) noexcept nogil:
-    return merge_index(operands, n, f, False)
+    return merge_index(operands, n, f, SMALLEST)
 
 
 cdef inline int argmin_finish(number** operands, Py_ssize_t n, int _, Folding* f) noexcept nogil:
@@ -511,15 +576,15 @@ cdef inline int argmin_finish(number** operands, Py_ssize_t n, int _, Folding* f
 
 
 cdef inline int argmax_start(number** operands, Py_ssize_t n, int _, Folding* f) noexcept nogil:
-    return start_index(operands[0], n, f, True)
+    return start_index(operands[0], n, f, LARGEST)
 
 
 cdef inline int argmax_fold(number** operands, Py_ssize_t n, int _, Folding* f) noexcept nogil:
-    return fold_index(operands, f[0], True)
+    return fold_index(operands, f[0], LARGEST)
 
 
 cdef inline int argmax_merge(number** operands, Py_ssize_t n, int _, Folding* f) noexcept nogil:
-    return merge_index(operands, n, f, True)
+    return merge_index(operands, n, f, LARGEST)
 
 
 cdef inline int argmax_finish(number** operands, Py_ssize_t n, int _, Folding* f) noexcept nogil:

@@ -344,3 +344,20 @@ def test_any_and_all_stop_once_the_answer_is_known():
             print(to.fuse(lambda x: (x < 0).all(), strict=True)(ones))
     """
     assert run_python(code, timeout=60).split() == ["True", "False"] * 4
+
+
+@pytest.mark.parametrize("dtype", FLOATS)
+@pytest.mark.parametrize("length", [3, 31, 32, 100, 70_000])
+@pytest.mark.parametrize("transposed", [False, True])
+def test_extremes_of_rows_that_are_mostly_nan(dtype, length, transposed):
+    few = [[], [-np.inf], [np.inf], [0.0, -0.0], [-0.0, 0.0], [-0.0], [-3, -2], [5], [np.inf, 1]]
+    largest = [np.nan, -np.inf, np.inf, 0.0, 0.0, -0.0, -2, 5, np.inf]
+    smallest = [np.nan, -np.inf, np.inf, -0.0, -0.0, -0.0, -3, 5, 1]
+    x = np.full((len(few), length), np.nan, dtype)
+    for row, values in zip(x, few, strict=True):
+        row[[1, -1][: len(values)]] = values
+    x, axis = (x.T.copy(), 0) if transposed else (x, 1)
+    for op, wanted in ((to.nanmax, largest), (to.nanmin, smallest)):
+        assert op(x, axis).tobytes() == np.array(wanted, dtype).tobytes()
+        rows = [op(row) for row in (x.T if transposed else x)]
+        assert np.array(rows).tobytes() == np.array(wanted, dtype).tobytes()
