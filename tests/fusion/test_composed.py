@@ -184,7 +184,9 @@ def check(call, arrays, sums=False):
         return check_refusal(call, arrays, base)
     fused, eager = to.fuse(call, strict=True)(*arrays), call(*map(to.Tensor, arrays))
     if not isinstance(wanted, bool):
-        assert (type(fused), type(eager)) == (type(wanted), to.Tensor)
+        # One dtype can have two scalar types, such as int32 and intc on Windows.
+        assert isinstance(fused, np.generic if isinstance(wanted, np.generic) else np.ndarray)
+        assert type(eager) is to.Tensor
     assert_like_numpy(fused, wanted, sums)
     assert_same(fused, eager)
 
