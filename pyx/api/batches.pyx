@@ -2,6 +2,7 @@
 
 cimport cython
 cimport numpy as cnp
+from cpython.exc cimport PyErr_CheckSignals
 
 from tensorops._core.backlog cimport Backlog
 from tensorops._core.invocation cimport FusedBase, new_invocation
@@ -45,6 +46,7 @@ cdef class Batch:
 
     def results(self):
         while True:
+            PyErr_CheckSignals()  # no Python code need run between items
             self.plan()
             if self.waiting:
                 yield from self.drain()

@@ -13,4 +13,3 @@ cdef class Write:
 
 cdef Write new_write(cnp.ndarray destination, Node value)
 cdef int run_passes(list nodes, list writes, Runner runner) except -1
-cdef cnp.ndarray narrowed(cnp.ndarray array)

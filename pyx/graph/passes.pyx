@@ -2,16 +2,14 @@
 
 cimport cython
 
-from tensorops._core.casting cimport copied, spread
 from tensorops._core.compiler cimport compile_program
-from tensorops._core.job cimport plan_job
-from tensorops._core.node cimport ARRAY, REDUCTION, ROLLED, array_node, strides_of, walk
+from tensorops._core.node cimport ARRAY, REDUCTION, ROLLED, strides_of, walk
 from tensorops._core.ordering cimport allocate
-from tensorops._core.overlap cimport overlaps, same_elements
 from tensorops._core.program cimport Program
 from tensorops._core.rolls cimport obstacle_to_pieces, run_in_pieces
 from tensorops._core.schedule cimport LONGEST_WHOLE_SUM
 from tensorops._core.storing cimport worth_hoisting, worth_keeping
+from tensorops._core.updates cimport run_update
 
 cnp.import_array()
 
@@ -146,63 +144,16 @@ cdef int run_pass(list nodes, list writes, Runner runner) except -1:
     cdef Program program = compile_program(order, values, this.reductions, arrays, rolls)
     cdef list stored = this.outputs + this.reductions
     cdef list fresh = [allocate(node) for node in stored]
-    cdef list delayed = []
     arrays += fresh[:len(this.outputs)]
     for write in writes:
         arrays.append(write.destination)
-    if writes:
-        delayed = part_overlaps(arrays, program.inputs, rolls, writes, runner)
     arrays += fresh[len(this.outputs):]
-    if rolls:
-        run_in_pieces(program, arrays, rolls, this.shape, runner)
+    if writes:
+        run_update(program, arrays, rolls, this.shape, len(writes), runner)
     else:
-        runner.run(plan_job(program, arrays, this.shape))
+        run_in_pieces(program, arrays, rolls, this.shape, runner)
     for node, array in zip(stored, fresh):
         node.become_array(array)
-    for write in delayed:
-        run_pass([], [write], runner)
     for write in writes:
         write.done = True
     return 0
-
-
-cdef list part_overlaps(list arrays, int inputs, dict rolls, list writes, Runner runner):
-    """Leave no input that shares memory with a destination but element for element.
-
-    It copies those inputs, or if that is less, returns writes from temporaries to finish with.
-    """
-    cdef int first = len(arrays) - len(writes), i, k
-    cdef set sources = set(), targets = set()
-    cdef Py_ssize_t balance = 0
-    cdef Node node
-    cdef Write write
-    for k in range(first, len(arrays)):
-        for i in range(inputs):
-            if overlaps(arrays[i], arrays[k]) and (
-                i in rolls or not same_elements(arrays[i], arrays[k])
-            ):
-                balance += 0 if i in sources else cnp.PyArray_NBYTES(narrowed(arrays[i]))
-                balance -= 0 if k in targets else cnp.PyArray_NBYTES(arrays[k])
-                sources.add(i)
-                targets.add(k)
-    cdef list delayed = []
-    for i in sources if balance <= 0 else ():
-        node = copied(array_node(narrowed(arrays[i])))
-        run_pass([node], [], runner)
-        arrays[i] = node.array
-    for k in targets if balance > 0 else ():
-        write = writes[k - first]
-        arrays[k] = allocate(spread(write.value, write.shape, strides_of(write.destination)))
-        delayed.append(new_write(write.destination, array_node(arrays[k])))
-    return delayed
-
-
-cdef cnp.ndarray narrowed(cnp.ndarray array):
-    """The view that has length 1 along the axes that only repeat."""
-    cdef int axis
-    for axis in range(array.ndim):
-        if not array.strides[axis] and array.shape[axis] > 1:
-            return array[tuple([
-                slice(None if array.strides[axis] else 1) for axis in range(array.ndim)
-            ])]
-    return array

@@ -83,6 +83,8 @@ cdef int run_in_pieces(
     Program program, list arrays, dict rolls, tuple shape, Runner runner
 ) except -1:
     """`rolls` has the shifts of the inputs that have any, by their place in `arrays`."""
+    if not rolls:
+        return runner.run(plan_job(program, arrays, shape))
     cdef list cuts = no_cuts(shape)
     for shifts in rolls.values():
         add_cuts(cuts, shifts)

@@ -11,8 +11,8 @@ from tensorops._core.node cimport (
     strides_of,
 )
 from tensorops._core.ordering cimport lay_out
-from tensorops._core.overlap cimport span_of, spans_meet
-from tensorops._core.passes cimport narrowed, run_passes
+from tensorops._core.overlap cimport narrowed, span_of, spans_meet
+from tensorops._core.passes cimport run_passes
 from tensorops._core.reductions cimport keeping_dims
 from tensorops._core.rolls cimport rolled
 from tensorops._core.storing cimport storing_price, weigh, weigh_shared

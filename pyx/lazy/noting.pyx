@@ -3,7 +3,7 @@
 cimport numpy as cnp
 
 from tensorops._core.node cimport broadcast
-from tensorops._core.passes cimport narrowed
+from tensorops._core.overlap cimport narrowed
 from tensorops._core.tensors cimport tensor_of
 
 import numpy as np

@@ -9,6 +9,7 @@ cdef bint same_view(cnp.ndarray a, cnp.ndarray b) noexcept
 cpdef bint overlaps(cnp.ndarray a, cnp.ndarray b) except -1
 cdef bint repeats_elements(cnp.ndarray array) except -1
 cpdef check_destination(cnp.ndarray array)
+cdef cnp.ndarray narrowed(cnp.ndarray array)
 
 
 cdef inline bint spans_meet(Span a, Span b) noexcept:

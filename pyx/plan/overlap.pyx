@@ -84,3 +84,14 @@ cpdef check_destination(cnp.ndarray array):
             f"the destination repeats elements (shape {(<object>array).shape}, "
             f"strides {(<object>array).strides})"
         )
+
+
+cdef cnp.ndarray narrowed(cnp.ndarray array):
+    """The view that has length 1 along the axes that only repeat."""
+    cdef int axis
+    for axis in range(array.ndim):
+        if not array.strides[axis] and array.shape[axis] > 1:
+            return array[tuple([
+                slice(None if array.strides[axis] else 1) for axis in range(array.ndim)
+            ])]
+    return array

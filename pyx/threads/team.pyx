@@ -148,6 +148,8 @@ cdef int run_tasks(
             recruit(&team, 1, context, 0, count, scratch)
             work(&team, 0)
             return 0
+        if PyErr_CheckSignals():  # for a call of many passes, each too short to poll
+            return raise_pending()
         start = now()
         team.next_poll, price = start + POLL_INTERVAL, pacer.price(start)
         if cost < price or count == 1:

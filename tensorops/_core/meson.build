@@ -7,8 +7,8 @@ modules = {
   'plan': ['memory', 'overlap', 'tiling', 'program', 'access', 'chaining', 'schedule', 'job'],
   'graph': [
     'literals', 'node', 'ordering', 'ops', 'casting', 'rules', 'elementwise', 'reductions',
-    'statistics', 'compiler', 'storing', 'rolls', 'passes', 'views', 'selections', 'evaluate',
-    'checks',
+    'statistics', 'compiler', 'storing', 'rolls', 'updates', 'passes', 'views', 'selections',
+    'evaluate', 'checks',
   ],
   'lazy': [
     'trees', 'recording', 'journal', 'trace', 'handle', 'tensors', 'handover', 'twins', 'noting', 'perform',

@@ -33,6 +33,79 @@ def test_an_update_from_many_overlapping_views_takes_one_copy(update, shape, rng
     assert_same(u, wanted)
 
 
+def jacobi(u, v):
+    u[1:-1, 1:-1] = 0.25 * (u[:-2, 1:-1] + u[2:, 1:-1] + u[1:-1, :-2] + u[1:-1, 2:])
+
+
+def difference(u, v):
+    u[1:] -= u[:-1]
+
+
+def shift_back(u, v):
+    u[:-3] = u[3:] * v[0]
+
+
+def shift_far_ahead(u, v):
+    u[200:] += u[:-200]
+
+
+def coupled(u, v):
+    du, dv = v[2:] - v[:-2], u[2:] - u[:-2]
+    u[1:-1] += du
+    v[1:-1] += dv
+    return du * 2
+
+
+def mirror(u, v):
+    u += u[::-1]
+
+
+def with_one_row(u, v):
+    u[1:] += u[:-1] * u[700]
+
+
+def with_folds(u, v):
+    smooth = u[1:] + u[:-1]
+    u[1:] = smooth - smooth.max(axis=1, keepdims=True)
+    return smooth.min(axis=0)
+
+
+def with_a_roll(u, v):
+    u -= np.roll(u, 1, 0)
+
+
+LARGE_LAYOUTS = {
+    "C": lambda a: a,
+    "Fortran": lambda a: a.T,
+    "reversed": lambda a: a[::-1, ::-1],
+    "swapped": lambda a: a.astype(">f8"),
+    "one plane": lambda a: a.reshape(1, *a.shape).transpose(1, 2, 0),
+}
+
+
+@pytest.mark.parametrize("layout", LARGE_LAYOUTS)
+@pytest.mark.parametrize(
+    "update",
+    [
+        jacobi, difference, shift_back, shift_far_ahead, coupled, mirror, with_one_row, with_folds,
+        with_a_roll,
+    ],
+)  # fmt: skip
+def test_updates_too_large_for_the_cache(update, layout, rng):
+    arrays = rng.random((2, 1601, 1577))
+    ours, wanted = ([LARGE_LAYOUTS[layout](a.copy()) for a in arrays] for _ in range(2))
+    with to.threads(2):
+        np.testing.assert_array_equal(to.fuse(update, strict=True)(*ours), update(*wanted))
+    np.testing.assert_array_equal(ours, wanted)
+
+
+@pytest.mark.parametrize("layout", LARGE_LAYOUTS)
+@pytest.mark.parametrize("update", [jacobi, difference, shift_back])
+def test_a_large_stencil_in_place_takes_no_whole_temporary(update, layout, rng):
+    u = LARGE_LAYOUTS[layout](rng.random((2000, 2000)))
+    assert peak_growth(to.fuse(update), u, u[:1].copy()) < 5 * MIB
+
+
 def fade(image, gain, k):
     return image * (1 - gain / (k + 2))
 

@@ -338,14 +338,26 @@ def body(x):
     return x.sum()
 x = np.broadcast_to(1.0, (8, 2**44))
 """
+EMPTY_ITEMS = """
+import itertools
+def body(x):
+    interrupt_in(0.3)
+    any(to.batch.imap(to.any, itertools.repeat(np.zeros(0))))
+x = None
+"""
 
 
 @needs_alarms
 @pytest.mark.slow
 @pytest.mark.parametrize(
     ("first", "work"),
-    [("", LONG_PASS), ("", LONG_PLAN), ("import gevent.monkey as m; m.patch_all()", ENDLESS)],
-    ids=["a pass of 60,000 ops", "planning", "gevent"],
+    [
+        ("", LONG_PASS),
+        ("", LONG_PLAN),
+        ("", EMPTY_ITEMS),
+        ("import gevent.monkey as m; m.patch_all()", ENDLESS),
+    ],
+    ids=["a pass of 60,000 ops", "planning", "a batch with no passes", "gevent"],
 )
 def test_ctrl_c_in_long_programs_and_under_gevent(first, work):
     """An alarm stands for the key: unlike a timer's thread, it needs no turn from the call."""
