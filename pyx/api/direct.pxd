@@ -1,7 +1,11 @@
+cimport numpy as cnp
+
+from run.plan cimport Axis
 from tensorops._core.dtypes cimport Cell
+from tensorops._core.node cimport Node
 from tensorops._core.shortcuts cimport Shortcut
 
-cdef struct Grid:  # an operand of at most two axes, as the result's rows and columns see it
+cdef struct Grid:  # an operand, as the result's two innermost axes see it
     char* data
     Py_ssize_t row_stride, column_stride
     int code
@@ -16,6 +20,8 @@ cdef struct Direct:
     bint has_parameters  # the second and third inputs go to the kernel as they are
     bint clashes  # the result overlaps an input
     Py_ssize_t rows, columns
+    Axis* outer  # the other axes, outermost first
+    int depth  # how many they are
     Py_ssize_t piece
     bint divided_by_zero
 
@@ -24,3 +30,7 @@ cdef enum:
 
 cdef int run_in_place(Direct* call) except -1
 cdef void run_through_buffers(Direct* call) noexcept
+cdef bint can_fold(cnp.ndarray array, Py_ssize_t rows, Py_ssize_t columns) noexcept
+cdef void fold(
+    Node model, cnp.ndarray array, Py_ssize_t rows, Py_ssize_t columns, char* results
+) noexcept

@@ -64,7 +64,7 @@ cdef object call_simple(Op op, object x, object y, object out, object dtype):
 
 
 cdef object call_reduction(Op op, object x, object axis, object keepdims):
-    result = quick_reduction(op, x, axis) if keepdims is False else None
+    result = quick_reduction(op, x, axis, keepdims) if type(keepdims) is bool else None
     return call(op, (x,), (axis, keepdims), None, None) if result is None else result
 
 

@@ -8,25 +8,24 @@ from cpython.float cimport PyFloat_AS_DOUBLE
 from cpython.object cimport PyObject
 from libc.string cimport memcpy
 
-from base.intrinsics cimport magnitude
-from kernels.signatures cimport STATE_FIELDS, Folding
-from run.instructions cimport call as call_fold, finish
+from tensorops._core.arranging cimport Layout, arrange
 from tensorops._core.checks cimport warn_of_division_by_zero
-from tensorops._core.direct cimport CHUNK, Direct, Grid, run_in_place, run_through_buffers
+from tensorops._core.direct cimport (
+    CHUNK, Direct, Grid, can_fold, fold, run_in_place, run_through_buffers,
+)
 from tensorops._core.dtypes cimport (
-    BOOL, COMPLEX128, FLOAT32, FLOAT64, INT64, TYPES, UNSET, UNSUPPORTED, WEAK_COMPLEX, WEAK_FLOAT,
-    WEAK_INT, Cell, code_or_unsupported, dtype_of, is_complex, is_float, is_inexact, is_integer,
-    is_signed,
+    BOOL, COMPLEX128, FLOAT32, FLOAT64, INT64, MAX_DIMS, TYPES, UNSET, UNSUPPORTED, WEAK_COMPLEX,
+    WEAK_FLOAT, WEAK_INT, Cell, code_or_unsupported, dtype_of, is_complex, is_float, is_inexact,
+    is_integer, is_signed,
 )
 from tensorops._core.handle cimport Handle
-from tensorops._core.isa cimport GATHER, run_kernel
 from tensorops._core.literals cimport fits, store_number, store_scalar
 from tensorops._core.memory cimport new_array
 from tensorops._core.node cimport ARRAY, Node, new_node
 from tensorops._core.ops cimport op_named
 from tensorops._core.overlap cimport same_elements, span_of, spans_meet
 from tensorops._core.reductions cimport reduce
-from tensorops._core.schedule cimport BEYOND_CACHE, SUM_BLOCK
+from tensorops._core.schedule cimport BEYOND_CACHE
 from tensorops._core.shortcuts cimport Shortcut, shortcut_of
 from tensorops._core.tensors cimport element_of, empty_tensor
 from tensorops._core.trace cimport Trace, meets
@@ -41,7 +40,9 @@ cdef extern from "numpy/arrayobject.h":
 
 cdef enum:
     LARGEST_BUFFERED = 8192  # elements, beyond which a plan is the better way
-    CONTIGUOUS_FACTOR = 80  # dense operands run at once up to so many times `smallest` bytes
+    # In a trace, these run at once up to so many times its `smallest`:
+    BUFFERED_FACTOR = 4  # elements that need buffers or a fold
+    CONTIGUOUS_FACTOR = 80  # bytes of dense operands
     LARGEST_GENERAL_POWER = 128  # the general path has cheaper kernels for some exponents
 
 cdef Op POW = op_named("pow"), SQUARE = op_named("square"), COPY = op_named("copy_")
@@ -276,6 +277,14 @@ cdef inline object result_from(void* value, int code, Found* found):
     return PyArray_Scalar(value, dtype_of(code), NULL)
 
 
+cdef inline object empty_result(
+    int code, int ndim, const Py_ssize_t* shape, const Py_ssize_t* strides, Found* found
+):
+    if found.wraps:
+        return empty_tensor(code, ndim, shape, strides, trace_of(found))
+    return new_array(code, ndim, shape, strides)
+
+
 cdef inline bint has_shape(cnp.ndarray array, int ndim, Py_ssize_t* shape) noexcept:
     cdef int axis
     if array.ndim != ndim:
@@ -284,40 +293,6 @@ cdef inline bint has_shape(cnp.ndarray array, int ndim, Py_ssize_t* shape) noexc
         if array.shape[axis] != shape[axis]:
             return False
     return True
-
-
-cdef bint as_grids(Direct* call, Found* found, Py_ssize_t* shape, int ndim) noexcept:
-    """Broadcast operands of up to two axes, if the result would be in C order."""
-    cdef Py_ssize_t[2] strides
-    cdef PyObject* array
-    cdef Grid* grid
-    cdef int k, i, axis
-    for k in range(call.count + 1):
-        array, grid = found.arrays[k], &call.grids[k]
-        strides[0] = strides[1] = 0
-        for i in range(0 if array == NULL else (<cnp.ndarray>array).ndim):
-            axis = 2 - (<cnp.ndarray>array).ndim + i
-            if (<cnp.ndarray>array).shape[i] != 1:
-                if shape[axis] != (<cnp.ndarray>array).shape[i]:
-                    if shape[axis] != 1 or found.arrays[0] != NULL:
-                        return False
-                    shape[axis] = (<cnp.ndarray>array).shape[i]
-                strides[axis] = (<cnp.ndarray>array).strides[i]
-        if strides[0] and magnitude(strides[0]) < magnitude(strides[1]):
-            return False
-        grid.row_stride, grid.column_stride, grid.is_dense = strides[0], strides[1], False
-    call.rows, call.columns = shape[0], shape[1]
-    for k in range(call.count + 1):
-        grid = &call.grids[k]
-        if k or found.arrays[0] != NULL:
-            grid.is_dense = grid.column_stride == TYPES[grid.code].size and (
-                grid.row_stride == call.columns * grid.column_stride
-            )
-    grid = call.grids
-    return found.arrays[0] == NULL or (grid.column_stride or call.columns == 1) and (
-        call.rows == 1
-        or magnitude(grid.row_stride) >= max(magnitude(grid.column_stride) * call.columns, 1)
-    ) and (call.columns == 1 or magnitude(grid.column_stride) >= TYPES[grid.code].size)
 
 
 cdef object on_arrays(Op op, Direct* call, Found* found, object out):
@@ -347,20 +322,20 @@ cdef object on_arrays(Op op, Direct* call, Found* found, object out):
         elif not call.has_parameters:
             needs_buffers |= call.scalars or not shortcut.takes_scalars
             call.scalars = call.scalars or k * shortcut.takes_scalars
-    cdef Py_ssize_t[2] lengths = [shape[0] if ndim == 2 else 1, shape[ndim - 1] if ndim else 1]
-    call.rows, call.columns = 1, cnp.PyArray_SIZE(<cnp.ndarray>like)
+    cdef Layout layout
+    cdef Py_ssize_t* strides = NULL
+    cdef Py_ssize_t size = cnp.PyArray_SIZE(<cnp.ndarray>like)
+    call.depth, call.rows, call.columns = 0, 1, size
     if not all_dense:
-        if ndim > 2 or not as_grids(call, found, lengths, ndim):
-            return None
-        shape, needs_buffers = lengths + 2 - ndim, True
-    if max(call.rows, call.columns) > BEYOND_CACHE:
+        size = arrange(call, found.arrays, ndim, &layout)
+        shape, strides = layout.shape, NULL if layout.in_c_order else &layout.strides[0]
+        needs_buffers |= not layout.is_flat
+    if not 0 < size < BEYOND_CACHE or size * shortcut.traffic >= BEYOND_CACHE:
         return None
-    cdef Py_ssize_t size = call.rows * call.columns
     if found.trace != NULL and (
-        size if needs_buffers else size * TYPES[grids[1].code].size // CONTIGUOUS_FACTOR
+        size // BUFFERED_FACTOR if needs_buffers else
+        size * TYPES[grids[1].code].size // CONTIGUOUS_FACTOR
     ) >= (<Trace>found.trace).smallest:
-        return None
-    if size == 0 or size * shortcut.traffic >= BEYOND_CACHE:
         return None
     if op is POW and grids[2].is_scalar and size > LARGEST_GENERAL_POWER and (
         has_cheaper_kernel(grids + 2)
@@ -382,16 +357,13 @@ cdef object on_arrays(Op op, Direct* call, Found* found, object out):
                 spans_meet(span_of(result), span_of(<cnp.ndarray>found.arrays[k]))
             ):
                 call.clashes |= not same_elements(result, <cnp.ndarray>found.arrays[k])
-        if call.clashes and size > CHUNK:
+        if call.clashes and (size > CHUNK or call.depth):
             return None
     if (needs_buffers or call.clashes) and size > LARGEST_BUFFERED:
         return None
     if out is None:
-        if found.wraps:
-            out = empty_tensor(shortcut.result, ndim, shape, trace_of(found))
-            result = (<Handle>out).array
-        else:
-            out = result = new_array(shortcut.result, ndim, shape, NULL)
+        out = empty_result(shortcut.result, ndim, shape, strides, found)
+        result = (<Handle>out).array if found.wraps else <cnp.ndarray>out
         grids[0].data, grids[0].code, grids[0].is_dense = result.data, shortcut.result, True
         grids[0].column_stride = TYPES[shortcut.result].size
         grids[0].row_stride = call.columns * grids[0].column_stride
@@ -447,41 +419,38 @@ cdef Node lone_fold(Op op, int code):
     return <Node>lone_folds[key]
 
 
-cdef object quick_reduction(Op op, object x, object axis):
-    """Of all of an array that is one block, so that the order of a sum is the planner's."""
+cdef object quick_reduction(Op op, object x, object axis, bint keepdims):
+    """Along one axis or all, if no result needs two blocks: the order is then the planner's."""
     cdef Found found
     cdef Grid grid
-    cdef Cell[STATE_FIELDS + 2] state
-    cdef double[2][SUM_BLOCK] buffers
     found.trace, found.arrays[0], found.wraps = NULL, NULL, False
     if not take(x, &grid, &found, 1) or found.arrays[1] == NULL:
         return None
-    cdef cnp.ndarray array = <cnp.ndarray>found.arrays[1]
-    if axis is not None and not (array.ndim == 1 and type(axis) is int and -1 <= axis <= 0):
-        return None
-    cdef Py_ssize_t n = cnp.PyArray_SIZE(array), size = TYPES[grid.code].size
+    cdef cnp.ndarray array = <cnp.ndarray>found.arrays[1], result
+    cdef Py_ssize_t n = cnp.PyArray_SIZE(array)
+    cdef int first = 0, last = array.ndim - 1, ndim = 0, i
+    if axis is not None:
+        if type(axis) is not int or not -array.ndim <= axis < array.ndim:
+            return None
+        first = last = (<int>axis + array.ndim) % array.ndim
     cdef Node node = lone_fold(op, grid.code)
-    if node is None or not 0 < n <= SUM_BLOCK or found.trace != NULL and not (
-        is_ready(&found, 1) and n < (<Trace>found.trace).smallest
+    if node is None or not 0 < n <= LARGEST_BUFFERED or found.trace != NULL and not (
+        is_ready(&found, 1) and n // BUFFERED_FACTOR < (<Trace>found.trace).smallest
     ):
         return None
-    if not cnp.PyArray_IS_C_CONTIGUOUS(array):
-        if array.ndim > 2:
-            return None
-        GATHER[size](
-            buffers[0], array.shape[array.ndim - 1] * size, grid.data, array.strides[0],
-            array.strides[array.ndim - 1], n // array.shape[array.ndim - 1],
-            array.shape[array.ndim - 1],
-        )
-        grid.data = <char*>buffers[0]
-    if node.x.kind != ARRAY:
-        run_kernel(node.x.kernel, buffers[1], grid.data, NULL, n)
-        grid.data = <char*>buffers[1]
-    cdef Folding folding = Folding(1, n, 1, 0, sizeof(Cell), n)
-    call_fold(node.reducer.kernels.start, <char*>state, NULL, 1, &folding)
-    call_fold(node.reducer.kernels.fold, <char*>state, grid.data, 1, &folding)
-    finish(
-        &node.reducer.kernels, <char*>&state[STATE_FIELDS], <char*>state,
-        <char*>&state[STATE_FIELDS + 1], 1, &folding,
-    )
-    return result_from(&state[STATE_FIELDS], node.code, &found)
+    cdef Py_ssize_t[MAX_DIMS] shape
+    cdef Py_ssize_t rows = 1, columns = 1
+    for i in range(array.ndim):
+        rows *= array.shape[i] if first <= i <= last else 1
+        columns *= array.shape[i] if i > last else 1
+        shape[ndim] = 1 if first <= i <= last else array.shape[i]
+        ndim += keepdims or not first <= i <= last
+    if not can_fold(array, rows, columns):
+        return None
+    if not ndim:
+        fold(node, array, rows, columns, <char*>&grid.cell)
+        return result_from(&grid.cell, node.code, &found)
+    out = empty_result(node.code, ndim, shape, NULL, &found)
+    result = (<Handle>out).array if found.wraps else <cnp.ndarray>out
+    fold(node, array, rows, columns, result.data)
+    return out

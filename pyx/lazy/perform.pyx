@@ -185,9 +185,8 @@ cdef object record(Trace trace, Op op, list operands, tuple options, int wanted,
     node = lower(op, values, options, wanted)
     if node.kind == REDUCTION:
         is_small = node.x.size < trace.smallest and out is None
-    else:  # without the quick path, sharing a pass is cheaper at any size
+    else:
         is_small &= max(size, node.size) < trace.smallest
-        is_small &= out is not None or len(node.shape) <= 2
     cdef Node value = node, like = None if out is None or target is not None else (<Handle>out).node
     if target is not None:
         value = fitted(node, code_of(target.descr), (<object>target).shape)

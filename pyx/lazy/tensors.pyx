@@ -40,7 +40,7 @@ def set_result_type(type tensor_class, type compiled_base):
 cdef inline bint is_spare(PyObject* array) noexcept:
     return (
         Py_REFCNT(<object>array) == 1 and not has_weak_references(array)
-        and cnp.PyArray_CHKFLAGS(<cnp.ndarray>array, cnp.NPY_ARRAY_OWNDATA | cnp.NPY_ARRAY_CARRAY)
+        and cnp.PyArray_CHKFLAGS(<cnp.ndarray>array, cnp.NPY_ARRAY_OWNDATA | cnp.NPY_ARRAY_BEHAVED)
         and cnp.PyArray_ISNOTSWAPPED(<cnp.ndarray>array)
         and cnp.PyArray_NBYTES(<cnp.ndarray>array) <= LARGEST_SPARE_ARRAY
     )
@@ -107,28 +107,34 @@ cdef Handle element_of(const void* value, int code, Trace trace):
     return tensor
 
 
-cdef inline bint suits(cnp.ndarray array, int code, int ndim, const Py_ssize_t* shape) noexcept:
+cdef inline bint suits(
+    cnp.ndarray array, int code, int ndim, const Py_ssize_t* shape, const Py_ssize_t* strides
+) noexcept:
     cdef int axis
     if array.ndim != ndim or code_or_unsupported(array.descr) != code:
         return False
     for axis in range(ndim):
-        if array.shape[axis] != shape[axis]:
+        if array.shape[axis] != shape[axis] or strides and array.strides[axis] != strides[axis]:
             return False
-    return True
+    return strides != NULL or cnp.PyArray_IS_C_CONTIGUOUS(array)
 
 
-cdef Handle empty_tensor(int code, int ndim, const Py_ssize_t* shape, Trace trace):
-    """On a new array in C order."""
+cdef Handle empty_tensor(
+    int code, int ndim, const Py_ssize_t* shape, const Py_ssize_t* strides, Trace trace
+):
+    """On what new_array would give."""
     global oldest_spare_array
     cdef Handle tensor = blank(trace)
     cdef int i
     tensor.made_array = True
     for i in range(MOST_SPARE_ARRAYS if MAY_RECYCLE else 0):
-        if spare_arrays[i] is not None and suits(<cnp.ndarray>spare_arrays[i], code, ndim, shape):
+        if spare_arrays[i] is not None and (
+            suits(<cnp.ndarray>spare_arrays[i], code, ndim, shape, strides)
+        ):
             tensor.array, spare_arrays[i] = <cnp.ndarray>spare_arrays[i], None
             oldest_spare_array = i
             return tensor
-    tensor.array = new_array(code, ndim, shape, NULL)
+    tensor.array = new_array(code, ndim, shape, strides)
     return tensor
 
 

@@ -15,9 +15,9 @@ modules = {
     'deriving', 'playback', 'template',
   ],
   'api': [
-    'dlpack', 'operand', 'shortcuts', 'direct', 'quick', 'dispatch', 'assignment', 'indexing',
-    'protocols', 'arraylike', 'functions', 'containers', 'invocation', 'backlog', 'reach', 'reuse',
-    'batches',
+    'dlpack', 'operand', 'shortcuts', 'direct', 'arranging', 'quick', 'dispatch', 'assignment',
+    'indexing', 'protocols', 'arraylike', 'functions', 'containers', 'invocation', 'backlog',
+    'reach', 'reuse', 'batches',
   ],
 }
 
@@ -113,7 +113,7 @@ foreach isa, flags : isas
 endforeach
 
 # Small steps are nothing but overhead.
-hot = ['quick', 'indexing', 'tensors', 'direct', 'dispatch', 'handover', 'protocols']
+hot = ['quick', 'indexing', 'tensors', 'direct', 'arranging', 'dispatch', 'handover', 'protocols']
 hot_args = ['-O3'] + cc.get_supported_arguments('-finline-limit=2000', '-fno-plt')
 # These only pass arguments on, or seldom run.
 cold = ['functions', 'cpu', 'isa', 'journal', 'dlpack', 'twins', 'reach', 'playback', 'shortcuts']

@@ -221,3 +221,69 @@ def test_small_strided_and_broadcast_operands(name, dtype, call):
     for a, b in itertools.product(layouts(dtype), [*layouts("int16")[:3], *others]):
         assert_same(call(BINARY[name], a, b), expected(name, a, b))
         assert_same(call(BINARY[name], b, a), expected(name, b, a))
+
+
+def scattered(draw, dtype, shape):
+    """In any memory order, and perhaps sliced, stepped or reversed along each axis."""
+    steps = [draw.choice([1, 1, 1, 1, -1, 2]) for _ in shape]
+    padded = [abs(step) * n + (draw.random() < 0.2) for step, n in zip(steps, shape, strict=True)]
+    base = draw.array(dtype, padded, draw.choice(["C", "F", "any"]))
+    return base[(*(slice(None, None, step) for step in steps), ...)][(*map(slice, shape), ...)]
+
+
+def small_shape(draw):
+    shape = [draw.choice([1, 2, 3, 5, 9]) for _ in range(draw.randint(0, 3))]
+    shape.insert(draw.randint(0, len(shape)), draw.choice([1, 4, 70, 600]))
+    return shape
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_small_operands_of_any_rank_and_order(seed, call):
+    draw = Draw(seed)
+    for _ in range(40):
+        shape, name = small_shape(draw), draw.choice(["add", "mul", "lt"])
+        parts = [shape, [draw.choice([n, n, 1]) for n in shape][draw.randint(0, len(shape)) :]]
+        x, y = (scattered(draw, draw.choice(["f4", "f4", "f8", "i2"]), part) for part in parts)
+        y = draw.choice([y, y, np.copy(x)])
+        with noting(name, x.shape, x.strides, y.shape, y.strides):
+            assert_same(call(BINARY[name], x, y), BINARY[name](x, y))
+            assert_same(call(BINARY[name], y, x), BINARY[name](y, x))
+            assert_same(call(lambda x: -x.astype("f8") * 3, x), -x.astype("f8") * 3)
+            assert_same(call(lambda x: x.clip(-1, 1), x), x.clip(-1, 1))
+            assert_same(call(lambda x, y: np.where(y > 0, x, x * 2), x, y), np.where(y > 0, x, x * 2))
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_small_destinations_of_any_rank_and_order(seed, call):
+    def update(x, y):
+        x += y
+        x[1:] *= x[:-1]
+        x[..., ::-1] -= x
+        x[...] = x * y[(0,) * y.ndim]
+
+    draw = Draw(seed)
+    for _ in range(40):
+        shape, state = small_shape(draw), draw.getstate()
+        ours = scattered(draw, "f8", shape)
+        draw.setstate(state)
+        wanted = scattered(draw, "f8", shape)
+        y = scattered(draw, draw.choice(["f8", "u1"]), [draw.choice([n, n, 1]) for n in shape])
+        call(update, ours, y)
+        update(wanted, y)
+        assert_same(ours.base, wanted.base)
+
+
+@pytest.mark.parametrize("name", ["sum", "mean", "prod", "max", "argmin", "nansum", "nanmax", "all"])
+@pytest.mark.parametrize("dtype", ["bool", "int16", "float16", "float32", "float64"])
+def test_small_reductions_have_the_bits_of_planned_ones(name, dtype, call):
+    draw, op = Draw(name + dtype), getattr(to, name)
+    for _ in range(60):
+        shape = small_shape(draw)
+        x = draw.choice([draw.array(dtype, shape, special=0.01), scattered(draw, dtype, shape)])
+        axis, keepdims = draw.choice([None, *range(-1, x.ndim)]), draw.random() < 0.5
+        with noting(x.shape, x.strides, axis, keepdims):
+            ours = call(lambda x, axis=axis, keepdims=keepdims: op(x, axis, keepdims), x)
+            # Only the planner takes np.True_ for a bool.
+            assert_same(ours, op(x, axis, np.bool_(keepdims)))
+            if name in ("max", "argmin", "all"):
+                np.testing.assert_array_equal(ours, getattr(np, name)(x, axis, keepdims=keepdims))
