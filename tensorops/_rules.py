@@ -102,8 +102,8 @@ def _reduction(name: str, positional: str) -> Rule:
     op, names = getattr(functions, name), positional.split()
 
     def reduce(a: Any, axis: Any = None, *args: Any, **kwargs: Any) -> Any:
-        if not args and not kwargs:
-            return op(a, axis)
+        if not args and (not kwargs or (len(kwargs) == 1 and kwargs.get("keepdims") is True)):
+            return op(a, axis, **kwargs)
         pairs = (*zip(names, args, strict=False), *kwargs.items())
         given = {key: value for key, value in pairs if value is not None and value is not _UNSET}
         if "correction" in given and "ddof" not in given:
@@ -180,7 +180,9 @@ def _astype(
     copy: bool = True,
     device: str | None = None,
 ) -> Any:
-    if not np.can_cast(x.dtype, dtype, casting) or device not in (None, "cpu"):
+    if casting != "unsafe" and not np.can_cast(x.dtype, dtype, casting):
+        return NotImplemented
+    if device not in (None, "cpu"):
         return NotImplemented
     x = astype(x, dtype) if copy or x.dtype != dtype else x
     if order == "K" or (order == "C" and x.ndim and copy):
@@ -192,12 +194,12 @@ def _like(function: Rule, *fill: Any) -> Rule:
     """In a fused function, these are constants that take no memory."""
 
     def like(*args: Any, **kwargs: Any) -> Any:
-        if not args:
-            return quietly(function, **kwargs)
+        if not args or (fill and args[0]._runs_at_once):
+            return quietly(function, *args, **kwargs)
         a, args = args[0], args[1:]
         given = dict(zip(("fill_value", "dtype")[len(fill) :], args, strict=False)) | kwargs
         value, dtype = fill[0] if fill else given.pop("fill_value"), given.pop("dtype", None)
-        if given or len(args) + len(fill) > 2 or not a.ndim or (fill and a._runs_at_once):
+        if given or len(args) + len(fill) > 2 or not a.ndim:
             return quietly(function, a, *args, **kwargs)
         dtype = a.dtype if dtype is None else np.dtype(dtype)
         if np.ndim(value) or not dtype.isnative:

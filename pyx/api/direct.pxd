@@ -1,8 +1,5 @@
-cimport numpy as cnp
-
 from run.plan cimport Axis
 from tensorops._core.dtypes cimport Cell
-from tensorops._core.node cimport Node
 from tensorops._core.shortcuts cimport Shortcut
 
 cdef struct Grid:  # an operand, as the result's two innermost axes see it
@@ -30,7 +27,3 @@ cdef enum:
 
 cdef int run_in_place(Direct* call) except -1
 cdef void run_through_buffers(Direct* call) noexcept
-cdef bint can_fold(cnp.ndarray array, Py_ssize_t rows, Py_ssize_t columns) noexcept
-cdef void fold(
-    Node model, cnp.ndarray array, Py_ssize_t rows, Py_ssize_t columns, char* results
-) noexcept

@@ -1,18 +1,9 @@
 """Run one kernel without a plan, which would cost a small call more than its work."""
 
-from kernels.signatures cimport STATE_FIELDS, Folding
-from run.instructions cimport call as call_fold, finish
 from tensorops._core.dtypes cimport TYPES
-from tensorops._core.isa cimport GATHER, SCATTER, run_kernel
-from tensorops._core.node cimport ARRAY
+from tensorops._core.isa cimport GATHER, SCATTER
 from tensorops._core.pacing cimport CHEAPEST_WITHOUT_GIL, task_cost
-from tensorops._core.schedule cimport SUM_BLOCK
 from tensorops._core.team cimport Worker, run_tasks
-
-cnp.import_array()
-
-cdef enum:
-    MOST_STATES = 256  # that are folded at a time
 
 
 cdef inline void run_piece(Direct* call, Py_ssize_t start) noexcept nogil:
@@ -122,42 +113,3 @@ cdef void run_plane(Direct* call) noexcept:
             )
             column += CHUNK
         row += rows
-
-
-cdef bint can_fold(cnp.ndarray array, Py_ssize_t rows, Py_ssize_t columns) noexcept:
-    return rows * columns <= SUM_BLOCK and columns <= MOST_STATES and (
-        cnp.PyArray_IS_C_CONTIGUOUS(array)
-        or array.ndim <= 2 and cnp.PyArray_SIZE(array) <= SUM_BLOCK
-    )
-
-
-cdef void fold(
-    Node model, cnp.ndarray array, Py_ssize_t rows, Py_ssize_t columns, char* results
-) noexcept:
-    """Reduce the rows of an array that is taken as (outer, rows, columns), as the node would."""
-    cdef double[2][SUM_BLOCK] buffers
-    cdef double[STATE_FIELDS + 1][MOST_STATES] states
-    cdef Py_ssize_t left = cnp.PyArray_SIZE(array), size = cnp.PyArray_ITEMSIZE(array), n, width
-    cdef Folding folding = Folding(1, rows, columns, 0, sizeof(states[0]), rows)
-    cdef char* data = array.data
-    cdef char* values
-    if not cnp.PyArray_IS_C_CONTIGUOUS(array):
-        width, data = array.shape[array.ndim - 1], <char*>buffers[0]
-        GATHER[size](
-            data, width * size, array.data, array.strides[0], array.strides[array.ndim - 1],
-            left // width, width,
-        )
-    while left:
-        folding.outer = min(min(left, <Py_ssize_t>SUM_BLOCK) // rows, MOST_STATES) // columns
-        n, values = folding.outer * columns, data
-        if model.x.kind != ARRAY:
-            values = <char*>buffers[1]
-            run_kernel(model.x.kernel, values, data, NULL, n * rows)
-        call_fold(model.reducer.kernels.start, <char*>states, NULL, n, &folding)
-        call_fold(model.reducer.kernels.fold, <char*>states, values, n, &folding)
-        finish(
-            &model.reducer.kernels, results, <char*>states, <char*>states[STATE_FIELDS], n, &folding
-        )
-        left -= n * rows
-        data += n * rows * size
-        results += n * TYPES[model.code].size

@@ -10,24 +10,21 @@ from libc.string cimport memcpy
 
 from tensorops._core.arranging cimport Layout, arrange
 from tensorops._core.checks cimport warn_of_division_by_zero
-from tensorops._core.direct cimport (
-    CHUNK, Direct, Grid, can_fold, fold, run_in_place, run_through_buffers,
-)
+from tensorops._core.direct cimport CHUNK, Direct, Grid, run_in_place, run_through_buffers
 from tensorops._core.dtypes cimport (
-    BOOL, COMPLEX128, FLOAT32, FLOAT64, INT64, MAX_DIMS, TYPES, UNSET, UNSUPPORTED, WEAK_COMPLEX,
-    WEAK_FLOAT, WEAK_INT, Cell, code_or_unsupported, dtype_of, is_complex, is_float, is_inexact,
-    is_integer, is_signed,
+    BOOL, COMPLEX128, FLOAT32, FLOAT64, INT64, TYPES, UNSET, UNSUPPORTED, WEAK_COMPLEX, WEAK_FLOAT,
+    WEAK_INT, Cell, code_or_unsupported, dtype_of, is_complex, is_float, is_inexact, is_integer,
+    is_signed,
 )
+from tensorops._core.folding cimport Folder, folder_of
 from tensorops._core.handle cimport Handle
 from tensorops._core.literals cimport fits, store_number, store_scalar
 from tensorops._core.memory cimport new_array
-from tensorops._core.node cimport ARRAY, Node, new_node
 from tensorops._core.ops cimport op_named
 from tensorops._core.overlap cimport same_elements, span_of, spans_meet
-from tensorops._core.reductions cimport reduce
 from tensorops._core.schedule cimport BEYOND_CACHE
 from tensorops._core.shortcuts cimport Shortcut, shortcut_of
-from tensorops._core.tensors cimport element_of, empty_tensor
+from tensorops._core.tensors cimport element_of, empty_tensor, tensor_of
 from tensorops._core.trace cimport Trace, meets
 
 import numpy as np
@@ -41,14 +38,13 @@ cdef extern from "numpy/arrayobject.h":
 cdef enum:
     LARGEST_BUFFERED = 8192  # elements, beyond which a plan is the better way
     # In a trace, these run at once up to so many times its `smallest`:
-    BUFFERED_FACTOR = 4  # elements that need buffers or a fold
+    BUFFERED_FACTOR = 4  # elements that need buffers
     CONTIGUOUS_FACTOR = 80  # bytes of dense operands
     LARGEST_GENERAL_POWER = 128  # the general path has cheaper kernels for some exponents
 
 cdef Op POW = op_named("pow"), SQUARE = op_named("square"), COPY = op_named("copy_")
 cdef Op CLAMP = op_named("clamp"), WHERE = op_named("where")
 cdef type GENERIC = np.generic, DOUBLE = np.float64
-cdef dict lone_folds = {}
 
 cdef struct Found:  # what the operands have told so far
     PyObject* trace
@@ -277,14 +273,6 @@ cdef inline object result_from(void* value, int code, Found* found):
     return PyArray_Scalar(value, dtype_of(code), NULL)
 
 
-cdef inline object empty_result(
-    int code, int ndim, const Py_ssize_t* shape, const Py_ssize_t* strides, Found* found
-):
-    if found.wraps:
-        return empty_tensor(code, ndim, shape, strides, trace_of(found))
-    return new_array(code, ndim, shape, strides)
-
-
 cdef inline bint has_shape(cnp.ndarray array, int ndim, Py_ssize_t* shape) noexcept:
     cdef int axis
     if array.ndim != ndim:
@@ -362,8 +350,11 @@ cdef object on_arrays(Op op, Direct* call, Found* found, object out):
     if (needs_buffers or call.clashes) and size > LARGEST_BUFFERED:
         return None
     if out is None:
-        out = empty_result(shortcut.result, ndim, shape, strides, found)
-        result = (<Handle>out).array if found.wraps else <cnp.ndarray>out
+        if found.wraps:
+            out = empty_tensor(shortcut.result, ndim, shape, strides, trace_of(found))
+            result = (<Handle>out).array
+        else:
+            out = result = new_array(shortcut.result, ndim, shape, strides)
         grids[0].data, grids[0].code, grids[0].is_dense = result.data, shortcut.result, True
         grids[0].column_stride = TYPES[shortcut.result].size
         grids[0].row_stride = call.columns * grids[0].column_stride
@@ -405,52 +396,26 @@ cdef bint quick_store(char* element, int code, object value) except -1:
     return True
 
 
-cdef Node lone_fold(Op op, int code):
-    """The op's reduction of such an array, if that is one fold after one cast at most."""
-    key = op, code
-    if key not in lone_folds:
-        source = new_node(ARRAY, code, (1,))
-        has_fold = op.row.fold is not None and not is_complex(code)
-        node = reduce(op.name, source, 1, False) if has_fold else None
-        simple = node is not None and (
-            (<Node>node).x is source or (<Node>node).x.x is source
-        )
-        lone_folds[key] = node if simple else None
-    return <Node>lone_folds[key]
-
-
 cdef object quick_reduction(Op op, object x, object axis, bint keepdims):
-    """Along one axis or all, if no result needs two blocks: the order is then the planner's."""
     cdef Found found
     cdef Grid grid
     found.trace, found.arrays[0], found.wraps = NULL, NULL, False
     if not take(x, &grid, &found, 1) or found.arrays[1] == NULL:
         return None
-    cdef cnp.ndarray array = <cnp.ndarray>found.arrays[1], result
-    cdef Py_ssize_t n = cnp.PyArray_SIZE(array)
-    cdef int first = 0, last = array.ndim - 1, ndim = 0, i
-    if axis is not None:
-        if type(axis) is not int or not -array.ndim <= axis < array.ndim:
-            return None
-        first = last = (<int>axis + array.ndim) % array.ndim
-    cdef Node node = lone_fold(op, grid.code)
-    if node is None or not 0 < n <= LARGEST_BUFFERED or found.trace != NULL and not (
-        is_ready(&found, 1) and n // BUFFERED_FACTOR < (<Trace>found.trace).smallest
+    cdef cnp.ndarray array = <cnp.ndarray>found.arrays[1]
+    if not cnp.PyArray_SIZE(array) or found.trace != NULL and not (
+        is_ready(&found, 1)
+        and cnp.PyArray_NBYTES(array) // CONTIGUOUS_FACTOR < (<Trace>found.trace).smallest
     ):
         return None
-    cdef Py_ssize_t[MAX_DIMS] shape
-    cdef Py_ssize_t rows = 1, columns = 1
-    for i in range(array.ndim):
-        rows *= array.shape[i] if first <= i <= last else 1
-        columns *= array.shape[i] if i > last else 1
-        shape[ndim] = 1 if first <= i <= last else array.shape[i]
-        ndim += keepdims or not first <= i <= last
-    if not can_fold(array, rows, columns):
+    cdef Folder folder = folder_of(op, grid.code, array.ndim, axis)
+    if folder is None:
         return None
-    if not ndim:
-        fold(node, array, rows, columns, <char*>&grid.cell)
-        return result_from(&grid.cell, node.code, &found)
-    out = empty_result(node.code, ndim, shape, NULL, &found)
-    result = (<Handle>out).array if found.wraps else <cnp.ndarray>out
-    fold(node, array, rows, columns, result.data)
-    return out
+    if not keepdims and folder.fold_block(array, &grid.cell):
+        return result_from(&grid.cell, folder.code, &found)
+    cdef cnp.ndarray result = folder.fold(array, keepdims)
+    if result is None:
+        return None
+    if not result.ndim:
+        return result_from(result.data, folder.code, &found)
+    return tensor_of(result, trace_of(&found)) if found.wraps else result

@@ -34,6 +34,12 @@ cdef uint64_t axis_bits(axis, int ndim) except? 0:
     return sum([2 ** <object>each for each in normalize_axis_tuple(axes, ndim)])
 
 
+cdef uint64_t folded_axes(Op op, axis, int ndim) except? 0:
+    if isinstance(axis, tuple) and op.row.fold.ordered and op.row.fold.total == "index":
+        raise TypeError("the axis must be one integer or None")
+    return axis_bits(axis, ndim)
+
+
 cdef Py_ssize_t reduced_count(Node x, uint64_t axes) except -1:
     cdef Py_ssize_t count = 1, axis
     for axis in range(len(x.shape)):

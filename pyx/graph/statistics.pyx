@@ -9,7 +9,7 @@ from tensorops._core.casting cimport cast, spread
 from tensorops._core.dtypes cimport BOOL, FLOAT64, TYPES, is_complex, is_float, is_inexact
 from tensorops._core.node cimport Node, broadcast
 from tensorops._core.ops cimport NoKernel, Op, op_named
-from tensorops._core.reductions cimport axis_bits, reduce, reduced_count
+from tensorops._core.reductions cimport axis_bits, folded_axes, reduce, reduced_count
 from tensorops._core.rules cimport adopt_rule, apply, select, typed
 
 import math
@@ -59,9 +59,8 @@ cdef Node reduce_masked(
 cdef Node lower_reduce(Op op, list operands, tuple options, int wanted):
     cdef Node x = typed(operands[0])
     axis, keepdims = options
-    if isinstance(axis, tuple) and op.row.fold.ordered and op.row.fold.total == "index":
-        raise TypeError("the axis must be one integer or None")
-    return reduce_masked(op.name, x, mask_of(operands, x), axis_bits(axis, len(x.shape)), keepdims)
+    cdef uint64_t axes = folded_axes(op, axis, len(x.shape))
+    return reduce_masked(op.name, x, mask_of(operands, x), axes, keepdims)
 
 
 cdef Node variance(str name, Node x, Node mask, tuple options, bint skips_nan):

@@ -15,9 +15,9 @@ modules = {
     'deriving', 'playback', 'template',
   ],
   'api': [
-    'dlpack', 'operand', 'shortcuts', 'direct', 'arranging', 'quick', 'dispatch', 'assignment',
-    'indexing', 'protocols', 'arraylike', 'functions', 'containers', 'invocation', 'backlog',
-    'reach', 'reuse', 'batches',
+    'dlpack', 'operand', 'shortcuts', 'direct', 'arranging', 'folding', 'quick', 'dispatch',
+    'assignment', 'indexing', 'protocols', 'arraylike', 'functions', 'containers', 'invocation',
+    'backlog', 'reach', 'reuse', 'batches',
   ],
 }
 

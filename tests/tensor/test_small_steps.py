@@ -250,7 +250,9 @@ def test_small_operands_of_any_rank_and_order(seed, call):
             assert_same(call(BINARY[name], y, x), BINARY[name](y, x))
             assert_same(call(lambda x: -x.astype("f8") * 3, x), -x.astype("f8") * 3)
             assert_same(call(lambda x: x.clip(-1, 1), x), x.clip(-1, 1))
-            assert_same(call(lambda x, y: np.where(y > 0, x, x * 2), x, y), np.where(y > 0, x, x * 2))
+            assert_same(
+                call(lambda x, y: np.where(y > 0, x, x * 2), x, y), np.where(y > 0, x, x * 2)
+            )
 
 
 @pytest.mark.parametrize("seed", range(20))
@@ -273,14 +275,18 @@ def test_small_destinations_of_any_rank_and_order(seed, call):
         assert_same(ours.base, wanted.base)
 
 
-@pytest.mark.parametrize("name", ["sum", "mean", "prod", "max", "argmin", "nansum", "nanmax", "all"])
+@pytest.mark.parametrize(
+    "name", ["sum", "mean", "prod", "max", "argmin", "nansum", "nanmax", "all"]
+)
 @pytest.mark.parametrize("dtype", ["bool", "int16", "float16", "float32", "float64"])
 def test_small_reductions_have_the_bits_of_planned_ones(name, dtype, call):
     draw, op = Draw(name + dtype), getattr(to, name)
     for _ in range(60):
         shape = small_shape(draw)
         x = draw.choice([draw.array(dtype, shape, special=0.01), scattered(draw, dtype, shape)])
-        axis, keepdims = draw.choice([None, *range(-1, x.ndim)]), draw.random() < 0.5
+        axes = tuple(draw.sample(range(x.ndim), draw.randint(0, x.ndim)))
+        axis = draw.choice([None, *range(-1, x.ndim), *[axes] * (name != "argmin")])
+        keepdims = draw.random() < 0.5
         with noting(x.shape, x.strides, axis, keepdims):
             ours = call(lambda x, axis=axis, keepdims=keepdims: op(x, axis, keepdims), x)
             # Only the planner takes np.True_ for a bool.
