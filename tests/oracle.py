@@ -135,6 +135,11 @@ def _isclose(x, y, dtype=None):
     return np.logical_or(*[np.isclose(x, y)] * 2, dtype=dtype)
 
 
+def _logit(x):
+    """The quotient loses digits near 0.5, and not every platform has a long double to spare."""
+    return np.where(abs(x - 0.5) < 0.25, 2 * np.arctanh(2 * x - 1), np.log(x / (1 - x)))
+
+
 def _by_mpmath(function, far_below, far_above):
     """For tails that SciPy is too rough in. Beyond 40, float64 holds only the limits."""
 
@@ -172,7 +177,7 @@ ORACLES |= {
     "fmax": _skipping_nan(maximum),
     "fmin": _skipping_nan(minimum),
     "erfc": _widened(_by_mpmath(mpmath.erfc, 2.0, 0.0), np.exp, np.float64),
-    "logit": _widened(lambda x: np.log(x / (1 - x)), np.exp),
+    "logit": _widened(_logit, np.exp),
     "softplus": _widened(lambda x: np.logaddexp(0, x), np.exp),
     "silu": _widened(lambda x: np.where(x == -np.inf, -0.0, x / (1 + np.exp(-x))), np.exp),
     "gelu": _widened(lambda x: np.copysign(_gelu(x), x), np.exp, np.float64),

@@ -15,9 +15,16 @@ SHAPES = st.lists(st.sampled_from([1, 2, 3, 9, 40, 130, 700, 5000, 70_000]), max
 )
 
 
+def widened(x, axis):
+    """With the summed axes innermost, since only there does NumPy sum in pairs."""
+    axes = np.lib.array_utils.normalize_axis_tuple(range(x.ndim) if axis is None else axis, x.ndim)
+    last = range(-len(axes), 0)
+    return np.moveaxis(np.moveaxis(x, axes, last).astype(np.longdouble, order="C"), last, axes)
+
+
 def reference(name, x, axis, keepdims):
     if name in ("sum", "mean") and (x.dtype.kind == "f" or name == "mean"):
-        wide = getattr(np, name)(x.astype(np.longdouble), axis, keepdims=keepdims)
+        wide = getattr(np, name)(widened(x, axis), axis, keepdims=keepdims)
         return wide.astype(x.dtype if x.dtype.kind == "f" else np.float64)
     return np.asarray(getattr(np, name)(x, axis, keepdims=keepdims))
 

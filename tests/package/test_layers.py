@@ -65,7 +65,8 @@ class Tree:
         return [".".join(parts), f"{CORE}.{parts[-1]}"]
 
     def find(self, pattern):
-        return [found for name in fnmatch.filter(self.named, pattern) for found in self.named[name]]
+        names = [name for name in self.named if fnmatch.fnmatchcase(name, pattern)]
+        return [found for name in names for found in self.named[name]]
 
     def imports(self, path):
         """The project's modules that a file imports. One that is missing goes by its name."""

@@ -54,7 +54,8 @@ def test_importing_loads_no_optional_package_and_changes_no_setting():
 
 
 def test_unbuilt_sources_say_what_to_do(tmp_path):
-    shutil.copytree(ROOT / "tensorops", tmp_path / "tensorops")
+    # Wine lacks the system call behind the default copy_function.
+    shutil.copytree(ROOT / "tensorops", tmp_path / "tensorops", copy_function=shutil.copyfile)
     command = [sys.executable, "-S", "-E", "-c", "import tensorops"]
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
     assert "holds only its sources" in done.stderr
