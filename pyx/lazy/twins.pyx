@@ -27,7 +27,9 @@ cdef object call_numpys_twin(Op op, list operands, tuple options, int wanted, ob
     if out is not None:
         hand_over(np.copyto, (out, result), None, MAY_WRITE)
         return out
-    return result.astype(operands[0].dtype) if op.row.rule == "value_t" else result
+    if op.row.rule == "value_t":
+        return result.astype(getattr(operands[0], "dtype", type(operands[0])))
+    return result
 
 
 cdef bint is_plain(value) except -1:

@@ -52,6 +52,13 @@ def test_cases_that_others_get_wrong():
     assert to.eq_value(np.int64([2**53 + 1]), 2.0**53).tolist() == [False]
 
 
+@pytest.mark.parametrize(("op", "answer"), WRITTEN_OUT.items())
+@pytest.mark.parametrize("kind", [int, float, complex, np.float32, np.complex64])
+def test_a_number_against_a_complex_scalar_keeps_its_type(op, answer, kind):
+    for t, wanted in zip([1, 2, 3], answer, strict=False):
+        assert_same(getattr(to, f"{op}_value_t")(kind(t), 2 + 0j), kind(wanted))
+
+
 def test_python_numbers_round_to_a_float_tensors_dtype():
     assert to.eq_value(np.float32([0.1]), 0.1).tolist() == [True]
     assert to.eq_value(np.float16([0.1]), 0.1).tolist() == [True]

@@ -21,7 +21,8 @@ import tensorops as to
 from tensorops._table import PUBLIC
 
 pytestmark = pytest.mark.filterwarnings("ignore")
-CLEAR = (TypeError, ValueError, OverflowError, IndexError, MemoryError)
+# In fuse an array of objects goes to NumPy, where Python's numbers may divide by zero.
+CLEAR = (TypeError, ValueError, OverflowError, IndexError, MemoryError, ZeroDivisionError)
 SHAPES = hnp.array_shapes(min_dims=0, max_dims=3, min_side=0, max_side=3)
 ARRAYS = hnp.arrays(st.sampled_from(DTYPES), SHAPES).flatmap(laid_out)
 ODD = [
