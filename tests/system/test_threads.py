@@ -302,11 +302,15 @@ def test_ctrl_c_at_any_moment_of_a_batch():
         PACER.always = True
         signal.signal(signal.SIGALRM, signal.default_int_handler)
         items = [np.ones((3, 100))] * 10**7
+
+        def consume():  # Python 3.14 lets an interrupt at a loop's end escape that frame's `try`
+            for result in to.batch.imap(lambda x: x[1:] * 2, items):
+                assert result[0, 0] == 2
+
         for moment in np.linspace(0.002, 0.01, 50):
             try:
                 signal.setitimer(signal.ITIMER_REAL, moment)
-                for result in to.batch.imap(lambda x: x[1:] * 2, items):
-                    assert result[0, 0] == 2
+                consume()
                 print("not interrupted")
             except KeyboardInterrupt:
                 pass
