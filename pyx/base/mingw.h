@@ -2,10 +2,20 @@
 #include <fenv.h>
 #include <math.h>
 
-/* MinGW's pair loses MXCSR, which holds the rounding and the flushing to zero. */
-#define fenv_t unsigned
-#define fegetenv(mode) (*(mode) = __builtin_ia32_stmxcsr(), 0)
-#define fesetenv(mode) (__builtin_ia32_ldmxcsr(*(mode)), 0)
+/* MinGW's pair loses MXCSR, which holds the rounding and the flushing to zero. The x87's control
+   word holds its precision, which differs between Python's threads and MinGW's. */
+typedef struct { unsigned sse; unsigned short x87; } float_controls;
+static inline int get_controls(float_controls *mode) {
+    __asm__ volatile("stmxcsr %0; fnstcw %1" : "=m"(mode->sse), "=m"(mode->x87));
+    return 0;
+}
+static inline int set_controls(const float_controls *mode) {
+    __asm__ volatile("ldmxcsr %0; fldcw %1" : : "m"(mode->sse), "m"(mode->x87) : "memory");
+    return 0;
+}
+#define fenv_t float_controls
+#define fegetenv get_controls
+#define fesetenv set_controls
 
 /* MinGW's own lose digits, or all of them. ucrt.def takes these from Python's C runtime. */
 double ucrt_sin(double), ucrt_cos(double), ucrt_tan(double), ucrt_asin(double), ucrt_acos(double);

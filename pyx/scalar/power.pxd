@@ -90,7 +90,7 @@ cdef inline real pow_half(real x) noexcept nogil:
 cdef inline real pow_cube(real x) noexcept nogil:
     """x*x as a pair, times x."""
     if not HAS_FMA:
-        return <real>(<double>x * x * x if real is float else <long double>x * x * x)
+        return <real>(<double>x * x * x if real is float else math.pow(x, 3))
     cdef real square = x * x, rest = fma(x, x, -square) * x
     # Far into overflow, the rest could be NaN or the opposite infinity.
     return fma(square, x, rest if square < by_type(x, 2.0 ** 90, 2.0 ** 700) else <real>0)
@@ -99,7 +99,7 @@ cdef inline real pow_cube(real x) noexcept nogil:
 cdef inline real pow_fourth(real x) noexcept nogil:
     """x*x as a pair, squared."""
     if not HAS_FMA:
-        return <real>(<double>x * x * x * x if real is float else <long double>x * x * x * x)
+        return <real>(<double>x * x * x * x if real is float else math.pow(x, 4))
     cdef real square = x * x, rest = fma(x, x, -square) * (square + square)
     return fma(square, square, rest if square < by_type(x, 2.0 ** 66, 2.0 ** 514) else <real>0)
 

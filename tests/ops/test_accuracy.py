@@ -100,6 +100,12 @@ def test_whole_powers_near_underflow(dtype, x, y):
     assert error_by_mpmath("pow", dtype, [x, y]) <= accuracy.SPECS["pow"].bound
 
 
+@pytest.mark.parametrize("y", [3, 4])
+def test_whole_powers_do_not_pile_up_roundings(y, rng):
+    errors = [error_by_mpmath("pow", np.float64, [x, y]) for x in rng.uniform(1, 2, 500)]
+    assert max(errors) <= accuracy.SPECS["pow"].bound
+
+
 @pytest.mark.parametrize("exponent", [-49, 0, 1, 20])
 @pytest.mark.parametrize("dtype", accuracy.FLOAT_TYPES)
 def test_cbrt_is_exact_on_cubes(dtype, exponent):
