@@ -19,13 +19,11 @@ static inline int set_controls(const float_controls *mode) {
 
 /* MinGW's own lose digits, or all of them. ucrt.def takes these from Python's C runtime. */
 double ucrt_sin(double), ucrt_cos(double), ucrt_tan(double), ucrt_asin(double), ucrt_acos(double);
-double ucrt_acosh(double), ucrt_exp(double), ucrt_exp2(double), ucrt_pow(double, double);
-double ucrt_fma(double, double, double);
+double ucrt_exp2(double), ucrt_pow(double, double), ucrt_fma(double, double, double);
 float ucrt_fmaf(float, float, float);
 #define sin(x) ucrt_sin(x)
 #define cos(x) ucrt_cos(x)
 #define tan(x) ucrt_tan(x)
-#define exp(x) ucrt_exp(x)
 #define exp2(x) ucrt_exp2(x)
 #define pow(x, y) ucrt_pow(x, y)
 #define sinl(x) ucrt_sin(x)
@@ -33,7 +31,6 @@ float ucrt_fmaf(float, float, float);
 #define tanl(x) ucrt_tan(x)
 #define asinl(x) ucrt_asin(x)
 #define acosl(x) ucrt_acos(x)
-#define acoshl(x) ucrt_acosh(x)
 #ifndef __FMA__
 #define fma(x, y, z) ucrt_fma(x, y, z)
 #define fmaf(x, y, z) ucrt_fmaf(x, y, z)
@@ -50,6 +47,12 @@ static inline long double with_64_bits(long double (*function)(long double), lon
     __asm__ volatile("fldcw %0" : : "m"(before) : "memory");
     return x;
 }
+/* Both libraries' acosh and exp exceed our bounds. */
+static inline long double acosh_by_log1p(long double x) {
+    return x < 1 ? NAN : log1pl((x - 1) + sqrtl((x - 1) * (x + 1)));
+}
+#define acoshl(x) with_64_bits(acosh_by_log1p, x)
+#define exp(x) ((double)with_64_bits(expl, x))
 #define asinhl(x) with_64_bits(asinhl, x)
 #define atanhl(x) with_64_bits(atanhl, x)
 #define sinhl(x) with_64_bits(sinhl, x)

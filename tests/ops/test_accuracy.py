@@ -100,6 +100,13 @@ def test_whole_powers_near_underflow(dtype, x, y):
     assert error_by_mpmath("pow", dtype, [x, y]) <= accuracy.SPECS["pow"].bound
 
 
+@pytest.mark.parametrize(
+    ("name", "x"), [("exp", -1.4583959987701401e-08), ("acosh", 1.0070844378006212)]
+)
+def test_where_the_c_library_of_windows_exceeds_the_bound(name, x):
+    assert error_by_mpmath(name, np.float64, [x]) <= accuracy.SPECS[name].bound
+
+
 @pytest.mark.parametrize("y", [3, 4])
 def test_whole_powers_do_not_pile_up_roundings(y, rng):
     errors = [error_by_mpmath("pow", np.float64, [x, y]) for x in rng.uniform(1, 2, 500)]
