@@ -77,7 +77,8 @@ cdef bint was_forked() except -1:
     if not hasattr(os, "fork"):
         return False
     try:
-        with open("/proc/self/stat", "rb") as file:
+        # The main thread's own file, since QEMU makes up /proc/self/stat with no flags in it.
+        with open(f"/proc/self/task/{os.getpid()}/stat", "rb") as file:
             return int(file.read().rpartition(b")")[2].split()[6]) & FORKED_WITHOUT_EXEC
     except OSError:
         return False
