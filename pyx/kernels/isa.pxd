@@ -19,9 +19,9 @@ cdef class Kernel:
     cdef short[CHAIN_TYPES][FORMS] opcodes
 
 cdef struct ChainType:
-    Loop loop
+    Loop loop, prefetching_loop
     int strip, size  # elements at a time, and the bytes of one
-    int load, splat, store, fetch  # opcodes
+    int load, splat, store, next_strip  # opcodes
 
 cdef ChainType[CHAIN_TYPES] CHAINS
 cdef Move[17] GATHER, SCATTER  # by item size

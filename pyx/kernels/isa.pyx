@@ -66,9 +66,10 @@ cdef int fill_tables() except -1:
     for chain, code in enumerate(CHAIN_CODES if STEPS else ()):
         name, opcodes = NAMES[code], chains.OPCODES
         CHAINS[chain] = ChainType(
-            <Loop>address_of("chain", code), chains.STRIPS[name], TYPES[code].size,
+            <Loop>address_of("chain", code), <Loop>address_of("prefetching_chain", code),
+            chains.STRIPS[name], TYPES[code].size,
             opcodes[name, "copy", "m"], opcodes[name, "copy", "s"], opcodes[name, "copy", "a>"],
-            opcodes[name, "fetch", "m"],
+            opcodes[name, "next_strip", ""],
         )
     return 0
 

@@ -26,12 +26,8 @@ cdef struct Folding:  # the parameters of a reduction's kernels: see folds.pxd
     Py_ssize_t stride  # bytes between the fields of the state
     Py_ssize_t count  # of the elements behind a finished result
 
-cdef struct Step:  # of a chain
+cdef struct Step:  # the parameters of a chain's kernel are its steps: see chains.pyx.in
     int opcode
     int[2] slots  # indices into the operands
-    int[2] strides  # bytes an element; 0 for a scalar, and for a place that holds one strip
-
-cdef struct Chain:  # the parameters of the chain kernel: see chains.pyx.in
-    Step* steps
-    int length
-    Py_ssize_t ahead  # how many elements ahead its steps prefetch
+    short[2] strides  # bytes an element; 0 for a scalar, and for a place that holds one strip
+    short[2] aheads  # the bytes from the strip to one that the step prefetches, or 0

@@ -31,4 +31,3 @@ cdef extern from * nogil:
         STRIP_DOUBLES
     const bint HAS_CHAINS  # SSE2's strips would be too short to pay for choosing each step
     void prefetch "__builtin_prefetch"(const void* address, int write, int locality) noexcept
-    void unreachable "__builtin_unreachable"() noexcept

@@ -4,7 +4,6 @@ A value goes to memory only if it is needed after the accumulator has moved on: 
 holds one strip if the chain itself is its last reader, and otherwise to its slot.
 """
 
-from kernels.signatures cimport Chain
 from run.plan cimport DIRECT, Instruction
 from tensorops._core.isa cimport (
     AS_SCALAR, CHAINS, IN_ACCUMULATOR, IN_MEMORY, NO_STEP, ChainType, Kernel,
@@ -18,11 +17,11 @@ cdef struct Linker:
     int operands  # that the latest step has so far
     int slot, origin  # of the value in the accumulator
     bint unsaved
-    Py_ssize_t ahead
+    Py_ssize_t ahead  # how many elements ahead its steps prefetch, or 0
 
 
 cdef inline void add_step(Linker* linker, int opcode) noexcept:
-    linker.next_step[0] = Step(opcode, [0, 0], [0, 0])
+    linker.next_step[0] = Step(opcode, [0, 0], [0, 0], [0, 0])
     linker.next_step += 1
     linker.operands = 0
 
@@ -33,6 +32,11 @@ cdef void add_operand(Linker* linker, int slot, int origin, int stride) noexcept
     if origin >= linker.first and plan.instructions[origin].last_use < linker.end:
         slot, stride = slot - plan.first_register + plan.slots, 0
     step.slots[linker.operands], step.strides[linker.operands] = slot, stride
+    # The first step to reach an operand takes over its prefetching, to spread it over the work.
+    if linker.ahead and stride and slot < plan.inputs + plan.outputs:
+        if plan.operands[slot].lines_ahead and plan.operands[slot].access == DIRECT:
+            plan.operands[slot].lines_ahead = 0
+            step.aheads[linker.operands] = linker.ahead * stride
     linker.operands += 1
 
 
@@ -62,30 +66,18 @@ cdef inline bint holds(Linker* linker, Instruction* instruction, int k) noexcept
     return instruction.sources[k] == linker.slot and instruction.origins[k] == linker.origin
 
 
-cdef void fetch(Linker* linker, int slot) noexcept:
-    """Take over the prefetching of an operand, so that it goes on while the chain computes."""
-    cdef Plan* plan = linker.plan
-    if linker.ahead and slot < plan.inputs + plan.outputs and plan.operands[slot].lines_ahead:
-        if plan.operands[slot].access == DIRECT:
-            plan.operands[slot].lines_ahead = 0
-            add_step(linker, linker.type.fetch)
-            add_operand(linker, slot, -1, plan.operands[slot].itemsize)
-
-
 cdef bint link(Linker* linker, int i) noexcept:
     """Add the instruction's steps; return False if it has none for these operands."""
     cdef Instruction* instruction = &linker.plan.instructions[i]
     cdef bint stores = (<Kernel>instruction.kernel).stores[instruction.chain_type]
     cdef int chosen = -1, held = 0, k
     for k in reversed(range(instruction.count)):
-        fetch(linker, instruction.sources[k])
         held += holds(linker, instruction, k)
         if opcode_of(instruction, k) != NO_STEP and (
             chosen < 0 or holds(linker, instruction, k) or not holds(linker, instruction, chosen)
             and not is_scalar(instruction, k)
         ):
             chosen = k
-    fetch(linker, instruction.target)
     if opcode_of(instruction, chosen) == NO_STEP:
         return False
     if chosen < 0 or not holds(linker, instruction, chosen) or held > 1:
@@ -132,9 +124,9 @@ cdef int link_chains(Plan* plan, Step* steps, Py_ssize_t ahead) noexcept:
                 break
         else:
             save(&linker, end)
-            head.chain = Chain(steps, linker.next_step - steps, ahead)
-            head.chain_loop, head.strip = linker.type.loop, linker.type.strip
-            head.span = end - first
+            add_step(&linker, linker.type.next_strip)
+            head.chain_loop = linker.type.prefetching_loop if ahead else linker.type.loop
+            head.steps, head.strip, head.span = steps, linker.type.strip, end - first
             steps, saved = linker.next_step, saved + head.span - 1
             plan.strip = max(plan.strip, head.strip)
     return saved

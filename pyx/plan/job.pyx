@@ -83,7 +83,7 @@ cdef Step* allocate_tables(Plan* plan, Program program, int ndim) except NULL:
     )
     plan.axes = <Axis*>memset(allocated(
         zeroed + plan.results * sizeof(Reduction) + plan.length * sizeof(Instruction)
-        + (MOST_STEPS * plan.length + count) * sizeof(Step)
+        + MOST_STEPS * plan.length * sizeof(Step)
     ), 0, zeroed)
     plan.operands = <Operand*>(plan.axes + ndim)
     for axis in range(ndim):

@@ -57,7 +57,7 @@ cdef inline int run_instruction(
 ) noexcept nogil:
     """Return how many instructions that has done."""
     if instruction.span and size >= instruction.strip:
-        instruction.chain_loop(slots, size, 0, &instruction.chain)
+        instruction.chain_loop(slots, size, 0, instruction.steps)
         return instruction.span
     cdef Address[4] operands = [
         slots[instruction.target], slots[instruction.sources[0]], slots[instruction.sources[1]],

@@ -1,6 +1,6 @@
 """What the executor needs to know of a pass, as plain C."""
 
-from kernels.signatures cimport MOST_SOURCES, Chain, Loop, Move
+from kernels.signatures cimport MOST_SOURCES, Loop, Move, Step
 
 cdef struct Axis:
     Py_ssize_t length
@@ -68,7 +68,7 @@ cdef struct Instruction:
     # Where a chain starts, it stands for this many instructions in a block of a strip or more.
     int span, strip
     Loop chain_loop
-    Chain chain
+    Step* steps
 
 # Blocks are numbered by a tile along the kept axes and a step along the reduced ones. A task is
 # a run of whole tiles, or one segment of a tile's steps. The slots are, in order: inputs, outputs,

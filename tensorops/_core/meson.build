@@ -91,6 +91,7 @@ if cc.get_id() == 'gcc'
   unroll = ['-funroll-loops', '--param=max-unroll-times=4']
   chain = ['--param=max-completely-peeled-insns=1000', '-fno-unswitch-loops', '-fno-tree-pre']
   chain += ['-fno-thread-jumps', '-fno-schedule-insns']
+  chain += ['-Wno-maybe-uninitialized']  # GCC cannot know that a chain's first step is a load
 else
   unroll = []
   chain = ['-mllvm', '-unroll-threshold=10000']
