@@ -30,4 +30,3 @@ cdef extern from * nogil:
         STRIP_FLOATS
         STRIP_DOUBLES
     const bint HAS_CHAINS  # SSE2's strips would be too short to pay for choosing each step
-    void prefetch "__builtin_prefetch"(const void* address, int write, int locality) noexcept
