@@ -22,7 +22,8 @@ $(VENV)/has-%: pyproject.toml $(VENV)/has-pip
 # An editable install rebuilds what has changed whenever it is imported.
 $(VENV)/has-tensorops: $(VENV)/has-build
 	@echo "Compiling tensorops, which takes a few minutes the first time."
-	$(RUN) pip install --quiet --no-build-isolation --editable . -Cbuild-dir=$(BUILD) $(SETUP)
+	$(RUN) pip install --quiet --no-build-isolation --editable . -Cbuild-dir=$(BUILD) \
+	  -Csetup-args=-Disas=runnable $(SETUP)
 	touch $@
 
 build: $(VENV)/has-tensorops

@@ -21,5 +21,10 @@ render_inputs = files(
   'tensorops/__init__.py', 'tensorops/_table.py',
 )
 
+# Prints the files in a folder that match a pattern. After adding one, `touch meson.build`.
+list_files = [py, '-c', '''import pathlib, sys
+root = pathlib.Path(sys.argv[1])
+print(*sorted(path.relative_to(root).as_posix() for path in root.glob(sys.argv[2])))''']
+
 subdir('pyx/scalar')
 subdir('tensorops')

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, Literal, Self
 
 import numpy as np
 
-from tensorops import _composed, _rules
+from tensorops import _rules
 from tensorops._astype import astype
 from tensorops._borrowed import Borrowed
 from tensorops._builder import TensorBuilder, builder_on
@@ -243,4 +243,4 @@ class Tensor(functions.Methods, Borrowed):
 
 
 set_result_type(Tensor, functions.Operators)
-RULES.update(_rules.TABLE | _composed.TABLE)
+RULES.update(_rules.TABLE)

@@ -1,32 +1,11 @@
-# The extension modules, by their folder in pyx/. A folder imports only from those before it.
-modules = {
-  'base': ['cpu', 'system', 'dtypes'],
-  'kernels': ['isa'],
-  'threads': ['limits', 'pacing', 'team'],
-  'run': ['blocks', 'execute'],
-  'plan': ['memory', 'overlap', 'tiling', 'program', 'access', 'chaining', 'schedule', 'job'],
-  'graph': [
-    'literals', 'node', 'ordering', 'ops', 'casting', 'rules', 'elementwise', 'reductions',
-    'statistics', 'compiler', 'storing', 'rolls', 'updates', 'passes', 'views', 'selections',
-    'evaluate', 'checks',
-  ],
-  'lazy': [
-    'trees', 'recording', 'journal', 'trace', 'handle', 'tensors', 'handover', 'twins', 'noting', 'perform',
-    'deriving', 'playback', 'template',
-  ],
-  'api': [
-    'dlpack', 'operand', 'shortcuts', 'direct', 'arranging', 'folding', 'quick', 'dispatch',
-    'assignment', 'indexing', 'protocols', 'arraylike', 'functions', 'containers', 'invocation',
-    'backlog', 'reach', 'reuse', 'batches',
-  ],
-}
+# Each .pyx of these folders is an extension module. A folder imports only from those before it.
+folders = ['base', 'kernels', 'threads', 'run', 'plan', 'graph', 'lazy', 'api']
+kernel_templates = ['loops', 'support', 'chains']
 
 cc = meson.get_compiler('c')
 checks = get_option('boundscheck') ? 'True' : 'False'
-# Cython spends a quarter of its time in the collector, and frees next to nothing.
-cython = 'import gc, runpy; gc.disable(); runpy.run_module("cython", run_name="__main__")'
-cythonize = [
-  py, '-c', cython, '-3', '--depfile', '@INPUT@', '-o', '@OUTPUT@',
+translate = [
+  py, files(pyx / 'codegen/translate.py'), '@OUTDIR@', '@DEPFILE@', '@INPUT@', '--', '-3',
   '-I', pyx, '-I', meson.project_build_root(), '-I', meson.project_build_root() / 'pyx',
   '-X', f'boundscheck=@checks@,wraparound=False,initializedcheck=False,cdivision=True,cpow=True',
   '-X', 'auto_pickle=False,freethreading_compatible=True',
@@ -53,25 +32,44 @@ if windows
   ))
 endif
 
+modules = {}
 sources = {}
-foreach folder, names : modules + {'kernels': modules['kernels'] + ['loops', 'support', 'chains']}
-  foreach name : names
-    # Cython looks for the declarations of tensorops._core.x in tensorops/_core/x.pxd.
-    if fs.exists(pyx / folder / name + '.pxd')
-      configure_file(input: pyx / folder / name + '.pxd', output: '@PLAINNAME@', copy: true)
+foreach folder : folders
+  # A list of inputs for each run of Cython. A template's is large, so it has a run to itself.
+  runs = {}
+  names = []
+  foreach file : run_command(list_files, pyx / folder, '*.p[xy][dx]*', check: true).stdout().split()
+    name = file.split('.')[0]
+    if file.endswith('.pxd') and fs.exists(pyx / folder / name + '.pyx')
+      # Cython looks for the declarations of tensorops._core.x in tensorops/_core/x.pxd.
+      configure_file(input: pyx / folder / file, output: file, copy: true)
+    elif file.endswith('.pyx')
+      runs += {folder: runs.get(folder, {}) + {name: pyx / folder / file}}
+    elif file.endswith('.pyx.in')
+      runs += {name: {name: custom_target(
+        input: pyx / folder / file, output: name + '.pyx', command: render,
+        depend_files: render_inputs,
+      )}}
     endif
-    source = pyx / folder / name + '.pyx'
-    if not fs.exists(source)
-      source = custom_target(
-        input: source + '.in', output: name + '.pyx', command: render, depend_files: render_inputs,
-      )
-    endif
-    sources += {name: custom_target(
-      input: source, output: name + '.c', depfile: name + '.c.dep',
-      command: cythonize + ['--module-name', 'tensorops._core.' + name],
-      depends: folder == 'kernels' ? derived : [],
-    )}
   endforeach
+  foreach run, members : runs
+    inputs = []
+    outputs = []
+    foreach name, source : members
+      inputs += source
+      outputs += name + '.c'
+    endforeach
+    translated = custom_target(
+      input: inputs, output: outputs, depfile: run + '.d', command: translate,
+      depends: folder == 'kernels' ? derived : [],
+    )
+    foreach i : range(outputs.length())
+      name = fs.stem(outputs[i])
+      sources += {name: translated[i]}
+      names += name in kernel_templates ? [] : [name]
+    endforeach
+  endforeach
+  modules += {folder: names}
 endforeach
 
 isas = {'baseline': []}
@@ -83,6 +81,14 @@ if host_machine.cpu_family() == 'x86_64'
       '-mavx512f', '-mavx512bw', '-mavx512dq', '-mavx512vl', '-mprefer-vector-width=512',
     ],
   }
+endif
+built_isas = isas.keys()
+if get_option('isas') == 'runnable'
+  built_isas = ['baseline']
+  foreach isa, feature : {'avx2': 'avx2', 'avx512': 'avx512vl'}
+    probe = f'int main(void) { return !__builtin_cpu_supports("@feature@"); }'
+    built_isas += isa in isas and cc.run(probe).returncode() == 0 ? [isa] : []
+  endforeach
 endif
 
 # A short vector loop otherwise spends half its cycles on counting; Clang unrolls by itself. A
@@ -97,14 +103,14 @@ else
   chain = ['-mllvm', '-unroll-threshold=10000']
 endif
 
-foreach isa, flags : isas
+foreach isa : built_isas
   # Beside better instruction sets, baseline is for old CPUs, and is not worth the time to tune.
   is_spare = isa == 'baseline' and isas.keys().length() > 1
   foreach name, tuning : {'loops': unroll, 'support': [], 'chains': chain}
     tuning = is_spare ? ['-O2', '-ftree-vectorize'] : tuning
     py.extension_module(
       f'@name@_@isa@', sources[name],
-      c_args: c_args + tuning + flags + [
+      c_args: c_args + tuning + isas[isa] + [
         f'-DPyInit_@name@=PyInit_@name@_@isa@',
         '-DCYTHON_INLINE=inline __attribute__((always_inline))',
       ],
@@ -145,7 +151,7 @@ foreach folder, names : modules
   endforeach
 endforeach
 
-py.install_sources('__init__.py', '__init__.pyi', pyx / 'base/cgroup.py', subdir: 'tensorops/_core')
+py.install_sources('__init__.pyi', pyx / 'base/cgroup.py', subdir: 'tensorops/_core')
 custom_target(
   input: pyx / 'api/functions.pyi.in', output: 'functions.pyi', command: render,
   depend_files: render_inputs,

@@ -1,7 +1,4 @@
-"""NumPy's functions and ufuncs that are ops or views of tensorops.
-
-A rule takes NumPy's arguments, and gives NotImplemented for those that it leaves to NumPy.
-"""
+"""NumPy's functions and ufuncs that are ops or views of tensorops."""
 
 import sys
 from collections.abc import Callable

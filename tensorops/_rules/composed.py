@@ -1,4 +1,4 @@
-"""NumPy's functions that are a few ops. These are rules too: see _rules.py."""
+"""NumPy's functions that are a few ops."""
 
 import itertools
 import math
@@ -9,8 +9,8 @@ import numpy as np
 from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
 
 from tensorops._core import Handle, call_op, empty_beside, functions, quietly
-from tensorops._rules import TABLE as _SIMPLE
-from tensorops._rules import Rule, operand, tensor
+from tensorops._rules.simple import TABLE as _SIMPLE
+from tensorops._rules.simple import Rule, operand, tensor
 
 
 def _along(axis: int, start: int | None, stop: int | None) -> tuple[slice, ...]:
