@@ -8,6 +8,7 @@ cdef class Write:
     cdef cnp.ndarray destination
     cdef tuple shape  # the destination's
     cdef Node value
+    cdef bint begun  # some of the destination may have changed, so it must never run again
     cdef bint done
 
 

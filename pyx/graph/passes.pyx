@@ -2,14 +2,17 @@
 
 cimport cython
 
+from tensorops._core.blocks cimport scratch_size
 from tensorops._core.compiler cimport compile_program
+from tensorops._core.job cimport Job
 from tensorops._core.node cimport ARRAY, REDUCTION, ROLLED, strides_of, walk
 from tensorops._core.ordering cimport allocate
 from tensorops._core.program cimport Program
-from tensorops._core.rolls cimport obstacle_to_pieces, run_in_pieces
+from tensorops._core.rolls cimport obstacle_to_pieces, plan_pieces
 from tensorops._core.schedule cimport LONGEST_WHOLE_SUM
 from tensorops._core.storing cimport worth_hoisting, worth_keeping
-from tensorops._core.updates cimport run_update
+from tensorops._core.team cimport end_reserve, reserve_scratch
+from tensorops._core.updates cimport prepare_update
 
 cnp.import_array()
 
@@ -149,11 +152,31 @@ cdef int run_pass(list nodes, list writes, Runner runner) except -1:
         arrays.append(write.destination)
     arrays += fresh[len(this.outputs):]
     if writes:
-        run_update(program, arrays, rolls, this.shape, len(writes), runner)
+        jobs = prepare_update(program, arrays, rolls, this.shape, len(writes), runner)
+        do_writes(jobs, writes, runner)
     else:
-        run_in_pieces(program, arrays, rolls, this.shape, runner)
+        for job in plan_pieces(program, arrays, rolls, this.shape):
+            runner.run(job)
     for node, array in zip(stored, fresh):
         node.become_array(array)
+    return 0
+
+
+cdef int do_writes(list jobs, list writes, Runner runner) except -1:
+    """With their scratch space claimed first, only a signal can cut the jobs short."""
+    cdef size_t scratch = 0
+    cdef Write write
+    cdef Job job
+    for job in jobs:
+        scratch = max(scratch, scratch_size(&job.plan))
+    cdef void* outer = reserve_scratch(scratch)
+    try:
+        for write in writes:
+            write.begun = True
+        for job in jobs:
+            runner.run(job)
+    finally:
+        end_reserve(outer)
     for write in writes:
         write.done = True
     return 0

@@ -79,19 +79,17 @@ cdef object piece_of(array, tuple shifts, tuple box):
     return array[(*key, ...)]
 
 
-cdef int run_in_pieces(
-    Program program, list arrays, dict rolls, tuple shape, Runner runner
-) except -1:
+cdef list plan_pieces(Program program, list arrays, dict rolls, tuple shape):
     """`rolls` has the shifts of the inputs that have any, by their place in `arrays`."""
     if not rolls:
-        return runner.run(plan_job(program, arrays, shape))
-    cdef list cuts = no_cuts(shape)
+        return [plan_job(program, arrays, shape)]
+    cdef list cuts = no_cuts(shape), jobs = []
     for shifts in rolls.values():
         add_cuts(cuts, shifts)
     for box in itertools.product(*[itertools.pairwise(sorted(places)) for places in cuts]):
         pieces = [piece_of(array, rolls.get(k), box) for k, array in enumerate(arrays)]
-        runner.run(plan_job(program, pieces, tuple([stop - start for start, stop in box])))
-    return 0
+        jobs.append(plan_job(program, pieces, tuple([stop - start for start, stop in box])))
+    return jobs
 
 
 adopt_rule("roll", lower_roll, True)

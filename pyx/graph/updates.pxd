@@ -1,6 +1,6 @@
 from tensorops._core.job cimport Runner
 from tensorops._core.program cimport Program
 
-cdef int run_update(
+cdef list prepare_update(
     Program program, list arrays, dict rolls, tuple shape, int destinations, Runner runner
-) except -1
+)

@@ -1,15 +1,15 @@
-"""Run a pass whose inputs may share memory with its destinations, as if they were read first."""
+"""Plan a pass whose inputs may share memory with its destinations, as if they were read first."""
 
 cimport numpy as cnp
 
 from base.intrinsics cimport magnitude
 from tensorops._core.compiler cimport compile_program
-from tensorops._core.job cimport AT_ONCE, plan_job
+from tensorops._core.job cimport AT_ONCE, Job, plan_job
 from tensorops._core.limits cimport thread_limit
 from tensorops._core.node cimport Node, array_node
 from tensorops._core.ordering cimport allocate
 from tensorops._core.overlap cimport narrowed, overlaps, same_elements, span_of, spans_meet
-from tensorops._core.rolls cimport piece_of, run_in_pieces
+from tensorops._core.rolls cimport piece_of, plan_pieces
 from tensorops._core.schedule cimport BEYOND_CACHE
 from tensorops._core.system cimport usable_cores
 
@@ -21,13 +21,13 @@ cdef enum:
     BAND_BYTES = 1 << 20  # for each thread
 
 
-cdef int run_update(
+cdef list prepare_update(
     Program program, list arrays, dict rolls, tuple shape, int destinations, Runner runner
-) except -1:
-    """The last outputs are destinations.
+):
+    """Do what changes no destination, and return the other jobs, with all the arrays they need.
 
-    Where they overlap inputs other than element for element, the side with fewer bytes gets
-    temporaries.
+    The last outputs are destinations. Where they overlap inputs other than element for element,
+    the side with fewer bytes gets temporaries.
     """
     cdef int end = program.inputs + program.outputs, i, k
     cdef set sources = set(), targets = set()
@@ -45,38 +45,42 @@ cdef int run_update(
         for i in sources:
             source = narrowed(arrays[i])
             arrays[i] = temporary_like(source)
-            copy(arrays[i], source, runner)
+            runner.run(plan_copy(arrays[i], source))
         targets.clear()
     # Bands would change the order of a fold, and only clutter a listing.
     elif 2 * written >= BEYOND_CACHE and runner is AT_ONCE and not (
         rolls or program.reducers or program.folds_rows
     ):
-        return run_in_bands(program, arrays, shape, sources, targets, written)
-    owed = divert(arrays, targets)
-    run_in_pieces(program, arrays, rolls, shape, runner)
-    for destination, temporary in owed:
-        copy(destination, temporary, runner)
-    return 0
+        return plan_bands(program, arrays, shape, sources, targets, written)
+    cdef list owed = divert(arrays, targets, {}), jobs = plan_pieces(program, arrays, rolls, shape)
+    if len(targets) == destinations:
+        for job in jobs:
+            runner.run(job)
+        jobs = []
+    return jobs + [plan_copy(destination, temporary) for destination, temporary in owed]
 
 
-cdef int run_in_bands(
+cdef list plan_bands(
     Program program, list arrays, tuple shape, set sources, set targets, Py_ssize_t written
-) except -1:
+):
     """Store each band once no later one reads its place. A stencil's is then still in cache."""
     cdef int axis = outermost_axis(arrays[min(targets)])
     cdef double share = BAND_BYTES * <double>thread_limit(usable_cores()) / written
     cdef Py_ssize_t length = shape[axis], step = max(<Py_ssize_t>(length * share), 1), start, stop
+    cdef list jobs = []
+    cdef dict spares = {}
     owed = collections.deque()
     for start in range(0, length, step):
         stop = min(start + step, length)
         band = [between(array, shape, axis, start, stop) for array in arrays]
-        owed.extend(divert(band, targets))
-        AT_ONCE.run(plan_job(program, band, band[min(targets)].shape))
+        owed.extend(divert(band, targets, spares))
+        jobs.append(plan_job(program, band, band[min(targets)].shape))
         unread = [between(arrays[i], shape, axis, stop, length) for i in sources]
         while owed and (stop == length or not meets_any(owed[0][0], unread)):
             destination, temporary = owed.popleft()
-            copy(destination, temporary, AT_ONCE)
-    return 0
+            jobs.append(plan_copy(destination, temporary))
+            spares.setdefault(form_of(destination), []).append(temporary)
+    return jobs
 
 
 cdef int outermost_axis(cnp.ndarray array) noexcept:
@@ -102,20 +106,26 @@ cdef bint meets_any(cnp.ndarray array, list others) except -1:
     return False
 
 
-cdef list divert(list arrays, set targets):
+cdef list divert(list arrays, set targets, dict spares):
     """Put temporaries in the targets' places, and return each target with its temporary."""
-    owed = [(arrays[k], temporary_like(arrays[k])) for k in targets]
-    for k, (_, temporary) in zip(targets, owed):
-        arrays[k] = temporary
+    cdef list owed = []
+    for k in targets:
+        target, free = arrays[k], spares.get(form_of(arrays[k]))
+        arrays[k] = free.pop() if free else temporary_like(target)
+        owed.append((target, arrays[k]))
     return owed
+
+
+cdef tuple form_of(array):
+    return array.shape, array.strides, array.dtype
 
 
 cdef cnp.ndarray temporary_like(cnp.ndarray array):
     return allocate(array_node(array))
 
 
-cdef int copy(cnp.ndarray destination, cnp.ndarray source, Runner runner) except -1:
+cdef Job plan_copy(cnp.ndarray destination, cnp.ndarray source):
     cdef Node node = array_node(source)
     cdef list arrays = []
     cdef Program program = compile_program([node], [node], [], arrays, {})
-    return runner.run(plan_job(program, [*arrays, destination], node.shape))
+    return plan_job(program, [*arrays, destination], node.shape)

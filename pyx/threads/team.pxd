@@ -21,12 +21,15 @@ cdef struct Team:
     Worker* workers
     int size
     Py_ssize_t stopped, working
+    bint polls  # whether the caller is the thread that handles signals
     double next_poll
     double began, finished  # when the caller started on its tasks, and ran out of them
     FloatMode mode  # the caller's
     PyObject* meanwhile  # borrowed, or null
 
 cdef bint interrupted(Worker* worker, double cost) noexcept nogil
+cdef void* reserve_scratch(size_t scratch) except? NULL
+cdef void end_reserve(void* outer) noexcept
 cdef int run_tasks(
     Task task, void* context, Py_ssize_t count, size_t scratch, double cost, object meanwhile=*
 ) except -1

@@ -1,6 +1,9 @@
 """Run independent tasks on a team of threads. This is the only prange."""
 
-from cpython.mem cimport PyMem_Free
+from cpython.mem cimport PyMem_Free, PyMem_Malloc
+from cpython.pythread cimport (
+    Py_tss_t, PyThread_tss_alloc, PyThread_tss_create, PyThread_tss_get, PyThread_tss_set,
+)
 from cpython.ref cimport Py_XDECREF
 from cython.parallel cimport prange
 
@@ -19,6 +22,14 @@ cdef enum:  # in nanoseconds
     POLL_INTERVAL = 20_000_000
     COST_BETWEEN_CLOCK_READINGS = 100_000
     LONG_TASK = 2_000_000
+
+cdef struct Room:  # for workers and their scratch space, which follow it
+    size_t size
+
+# For each thread, the room that it has reserved and is not using.
+cdef Py_tss_t* reserves = PyThread_tss_alloc()
+if reserves == NULL or PyThread_tss_create(reserves):
+    raise MemoryError
 
 
 cdef bint interrupted(Worker* worker, double cost) noexcept nogil:
@@ -104,23 +115,52 @@ cdef double work_alone(Team* team, double start, double price) noexcept nogil:
     return 0
 
 
-cdef int recruit(
-    Team* team, int size, void* context, Py_ssize_t first, Py_ssize_t count, size_t scratch
-) except -1:
+cdef inline size_t share_of_room(size_t scratch) noexcept:
+    return cache_aligned(scratch + sizeof(void*))
+
+
+cdef inline size_t room_size(int workers, size_t scratch) noexcept:
+    return sizeof(Room) + workers * (sizeof(Worker) + share_of_room(scratch)) + CACHE_LINE
+
+
+cdef Room* room_for_one(size_t scratch) except NULL:
+    cdef Room* room = <Room*>allocated(room_size(1, scratch))
+    room.size = room_size(1, scratch)
+    return room
+
+
+cdef void* reserve_scratch(size_t scratch) except? NULL:
+    """Until end_reserve, which takes the result, this thread's calls cannot run out of memory."""
+    cdef void* outer = PyThread_tss_get(reserves)
+    cdef Room* room = room_for_one(scratch)
+    if PyThread_tss_set(reserves, room):
+        PyMem_Free(room)
+        raise MemoryError
+    return outer
+
+
+cdef void end_reserve(void* outer) noexcept:
+    PyMem_Free(PyThread_tss_get(reserves))
+    PyThread_tss_set(reserves, outer)
+
+
+cdef void recruit(
+    Team* team, Room* room, int size, void* context, Py_ssize_t first, Py_ssize_t count,
+    size_t scratch,
+) noexcept:
     """Share out the tasks from the first on."""
     cdef Py_ssize_t share = (count + size - 1) // size
     cdef Worker* worker
     cdef int rank
-    PyMem_Free(team.workers)
-    team.workers, team.size = NULL, size
-    team.workers = <Worker*>allocated(size * (sizeof(Worker) + scratch) + CACHE_LINE)
+    team.workers, team.size = <Worker*>(room + 1), size
+    cdef char* spaces = <char*>cache_aligned(<size_t>(team.workers + size))
     for rank in range(size):
         worker = &team.workers[rank]
-        worker.team, worker.context, worker.unclocked, worker.polls = team, context, 0, rank == 0
+        worker.team, worker.context, worker.unclocked = team, context, 0
+        worker.polls = team.polls and rank == 0
         worker.next_task, worker.end = max(rank * share, first), min(count, (rank + 1) * share)
-        worker.scratch = <char*>cache_aligned(<size_t>(team.workers + size)) + rank * scratch
+        worker.scratch = spaces + rank * share_of_room(scratch)
         (<void**>worker.scratch)[0] = NULL
-    return 0
 
 
 cdef int raise_pending() except -1:
@@ -132,54 +172,64 @@ cdef int run_tasks(
 ) except -1:
     """Run tasks 0 to count - 1, which are thought to cost that many nanoseconds in all.
 
-    If workers help, the caller calls meanwhile before it joins them.
+    If workers help, the caller may call meanwhile before it joins them. A MemoryError comes before
+    the first task or not at all.
     """
     cdef Team team
     cdef double start, price, rest = max(cost, 1.0)  # the time of the tasks that are left
     cdef Py_ssize_t first = 0
     cdef bint pooled = False
     cdef int size = 1
-    team.task, team.task_cost, team.workers = task, cost / max(count, 1), NULL
+    team.task, team.task_cost, team.polls = task, cost / max(count, 1), False
     team.stopped = team.working = 0
-    team.meanwhile = NULL if meanwhile is None else <PyObject*>meanwhile
-    scratch = cache_aligned(scratch + sizeof(void*))
+    cdef Room* reserve = <Room*>PyThread_tss_get(reserves)
+    cdef Room* room = reserve
+    if reserve != NULL and reserve.size >= room_size(1, scratch):
+        PyThread_tss_set(reserves, NULL)  # a signal handler may run tasks too
+    else:
+        room = room_for_one(scratch)
     try:
         if cost < CHEAPEST_WITHOUT_GIL and not pacer.always:
-            recruit(&team, 1, context, 0, count, scratch)
+            recruit(&team, room, 1, context, 0, count, scratch)
             work(&team, 0)
             return 0
         if PyErr_CheckSignals():  # for a call of many passes, each too short to poll
             return raise_pending()
-        start = now()
+        start, team.polls = now(), True
+        team.meanwhile = NULL if meanwhile is None else <PyObject*>meanwhile
         team.next_poll, price = start + POLL_INTERVAL, pacer.price(start)
         if cost < price or count == 1:
-            recruit(&team, 1, context, 0, count, scratch)
+            recruit(&team, room, 1, context, 0, count, scratch)
             with nogil:
                 rest = work_alone(&team, start, price)
             first = team.workers.next_task
         if rest:
             size = pacer.claim(rest, count - first, &pooled)
-        if size > 1:
-            share_out(&team, size, context, first, count, scratch, pooled)
-        else:
+        if size == 1 or not share_out(&team, size, context, first, count, scratch, pooled):
             if rest:
-                recruit(&team, 1, context, first, count, scratch)
+                recruit(&team, room, 1, context, first, count, scratch)
                 with nogil:
                     work(&team, 0)
             pacer.note_alone(start, now())
         return raise_pending() if team.stopped else 0
     finally:
-        PyMem_Free(team.workers)
+        if room == reserve:
+            PyThread_tss_set(reserves, reserve)
+        else:
+            PyMem_Free(room)
 
 
-cdef int share_out(
+cdef bint share_out(
     Team* team, int size, void* context, Py_ssize_t first, Py_ssize_t count, size_t scratch,
     bint pooled,
-) except -1:
+) noexcept:
+    """Return whether there was room for the team."""
     cdef double start = now(), end = start
+    cdef Room* room = <Room*>PyMem_Malloc(room_size(size, scratch))
+    cdef bint has_room = room != NULL
     team.began = team.finished = start
-    try:
-        recruit(team, size, context, first, count, scratch)
+    if has_room:
+        recruit(team, room, size, context, first, count, scratch)
         get_float_mode(&team.mode)
         with nogil:
             if pooled:
@@ -187,6 +237,6 @@ cdef int share_out(
             else:
                 run_with_helpers(take_part, team, size - 1)
             end = now()
-    finally:
-        pacer.release(team.finished - team.began, end - start - (team.finished - team.began))
-    return 0
+    PyMem_Free(room)
+    pacer.release(team.finished - team.began, end - start - (team.finished - team.began))
+    return has_room
