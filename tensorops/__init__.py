@@ -17,7 +17,8 @@ from tensorops._core import VERSION as __version__
 from tensorops._core import get_num_threads, set_cache_limit, set_num_threads, threads
 from tensorops._core.functions import *  # noqa: F403
 from tensorops._creation import empty, from_dlpack, full, ones, zeros
-from tensorops._fuse import fuse
+from tensorops._fusing.decorator import fuse
+from tensorops._fusing.profiling import profile
 from tensorops._info import info
 from tensorops._tensor import Tensor
 
@@ -36,6 +37,7 @@ __all__ = [
     "graph",
     "info",
     "ones",
+    "profile",
     "set_cache_limit",
     "set_num_threads",
     "threads",

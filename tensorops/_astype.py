@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, overload
 
 import numpy as np
 
-from tensorops._core import call_op, checked_dtype, quietly
+from tensorops._core import Handle, call_op, checked_dtype, quietly
 
 if TYPE_CHECKING:
     from numpy.typing import DTypeLike
@@ -42,7 +42,9 @@ def astype(x: Operand, dtype: DTypeLike, *, saturate: bool = False) -> Any:
     if dtype.isnative:
         return call_op("astype", (x,), (saturate,), None, dtype)
     result = call_op("astype", (x,), (saturate,), None, dtype.newbyteorder())
-    return result if isinstance(result, np.generic) else quietly(np.asarray, result, dtype)
+    if isinstance(result, np.generic):
+        return result
+    return quietly(np.asarray, result, dtype) if isinstance(result, Handle) else result.astype(dtype)
 
 
 astype.__module__ = "tensorops"  # which pickles name

@@ -1,9 +1,10 @@
-"""The attributes that a Tensor takes from ndarrays, NumPy's scalars and memmaps.
+"""The attributes that a Tensor takes from ndarrays and NumPy's scalars.
 
 They are properties, since ``__getattr__`` would slow down every other attribute.
 """
 
 import functools
+import operator
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
@@ -28,16 +29,12 @@ def _of_array(name: str) -> Getter:
     if callable(getattr(np.ndarray, name)):
         return lambda tensor: functools.partial(call_method, tensor, name)
 
-    def get(array: Any) -> Any:
-        return getattr(array, name)
-
-    get.__module__, get.__name__ = "ndarray", name  # as explain names it
-    return functools.partial(through_numpy, get)
+    return functools.partial(through_numpy, operator.attrgetter(name))
 
 
-def _of_other(name: str) -> Getter:
+def _of_scalar(name: str) -> Getter:
     def get(tensor: Any) -> Any:
-        owner = tensor._read(name)[()] if tensor._is_scalar else tensor._memmap()
+        owner = tensor._values()[()] if tensor._is_scalar else None
         if not hasattr(owner, name):
             raise AttributeError(f"'Tensor' object has no attribute {name!r}")
         return getattr(owner, name)
@@ -45,9 +42,9 @@ def _of_other(name: str) -> Getter:
     return get
 
 
-_OTHERS = "as_integer_ratio bit_count denominator is_integer numerator filename flush mode offset"
+_OF_SCALARS = "as_integer_ratio bit_count denominator is_integer numerator"
 _GETTERS: dict[str, Getter] = {
-    **{name: _of_other(name) for name in _OTHERS.split()},
+    **{name: _of_scalar(name) for name in _OF_SCALARS.split()},
     **{name: _of_array(name) for name in dir(np.ndarray) if not name.startswith("_")},
     "itemsize": lambda tensor: tensor.dtype.itemsize,
     "mT": lambda tensor: tensor._view(getattr, "mT"),

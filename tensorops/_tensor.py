@@ -23,7 +23,6 @@ from tensorops._core import (
     functions,
     is_operand,
     is_python_data,
-    is_supported,
     set_result_type,
 )
 from tensorops._printing import describe
@@ -104,7 +103,7 @@ class Tensor(functions.Methods, Borrowed):
 
     def numpy(self) -> Array:
         """The ndarray that holds the elements, with no copy."""
-        return self._expose("numpy()")
+        return self._expose()
 
     def copy(self, order: Literal["C", "F", "A", "K"] = "C") -> Tensor:
         """A copy, in the given memory order as with ``ndarray.copy``."""
@@ -124,11 +123,11 @@ class Tensor(functions.Methods, Borrowed):
 
     def item(self, *index: Any) -> Any:
         """The only element, or the one at the index, as a Python number."""
-        return self._read("item").item(*index)
+        return self._values().item(*index)
 
     def tolist(self) -> Any:
         """The elements as nested lists of Python numbers."""
-        return self._read("tolist").tolist()
+        return self._values().tolist()
 
     def to_builder(self, *, copy: bool = True) -> TensorBuilder:
         """A builder with this content.
@@ -138,7 +137,7 @@ class Tensor(functions.Methods, Borrowed):
         copy : bool, optional
             False shares the storage, which must be writable and C-contiguous.
         """
-        return builder_on(self._values() if copy else self._expose("a builder"), copy)
+        return builder_on(self._values() if copy else self._expose(), copy)
 
     def broadcast_to(self, shape: int | Sequence[int]) -> Tensor:
         """A read-only view that repeats the elements to fill the shape."""
@@ -175,13 +174,18 @@ class Tensor(functions.Methods, Borrowed):
         functions.where(condition, self, y, out=self)
         return self
 
+    def conj(self, *, out: Tensor | Array | None = None, dtype: DTypeLike | None = None) -> Any:
+        """The complex conjugate. As with an ndarray, a real Tensor is its own."""
+        is_own = out is None and dtype is None and self.dtype.kind != "c"
+        return self if is_own else functions.conj(self, out=out, dtype=dtype)
+
     def round(self, decimals: int = 0, out: Any = None, **kwargs: Any) -> Any:
         """The nearest number with so many decimals, as `tensorops.round`."""
         return functions.round(self, decimals, out=out, **kwargs)
 
     def astype(self, dtype: DTypeLike, *args: Any, saturate: bool = False, **kwargs: Any) -> Any:
         """A copy in another dtype, as `tensorops.astype`; ndarray's arguments work too."""
-        if args or kwargs or (self._is_traced and not is_supported(np.dtype(dtype))):
+        if args or kwargs:
             if saturate:
                 return self.astype(dtype, saturate=True).astype(dtype, *args, **kwargs)
             return call_method(self, "astype", dtype, *args, **kwargs)
@@ -208,23 +212,23 @@ class Tensor(functions.Methods, Borrowed):
     logsumexp = _reduction("logsumexp")
 
     def __contains__(self, value: Any) -> bool:
-        return value in self._read("in")
+        return value in self._values()
 
     def __round__(self, ndigits: int | None = None) -> Any:
-        element: Any = self._read("round")[()]
+        element: Any = self._values()[()]
         return round(element, ndigits)
 
     def __trunc__(self) -> int:
         return int(self)
 
     def __format__(self, spec: str) -> str:
-        return format(self._read("format"), spec)
+        return format(self._values(), spec)
 
     def __str__(self) -> str:
-        return str(self._read("str"))
+        return str(self._values())
 
     def __repr__(self) -> str:
-        return describe(type(self).__name__, self._read("repr"))
+        return describe(type(self).__name__, self._values())
 
     def __divmod__(self, other: Operand) -> tuple[Tensor, Tensor]:
         return (self // other, self % other) if is_operand(other) else NotImplemented
@@ -242,5 +246,5 @@ class Tensor(functions.Methods, Borrowed):
         return Tensor, (self._values(),)
 
 
-set_result_type(Tensor, functions.Operators)
+set_result_type(Tensor)
 RULES.update(_rules.TABLE)

@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections import abc
 from typing import Any
 
-from tensorops import _core, _fuse
+from tensorops import _core
+from tensorops._fusing.decorator import fuse as _fuse
 
 __all__ = ["imap", "map"]
 
@@ -21,8 +22,8 @@ def map(
     Parameters
     ----------
     fn : callable
-        An op, or a deterministic function with no side effects but on its
-        arguments. Its body need not run for every item.
+        Any function. If it does nothing but array maths, and the columns are
+        lists, tuples, ranges or arrays, one run of its body serves many items.
     *columns : iterable
         One for each argument of ``fn``. Items may differ in shape and dtype.
     kwargs : dict, optional
@@ -47,7 +48,7 @@ def imap(
 ) -> abc.Iterator[Any]:
     """Like `map`, but yield the results in order, in bounded memory.
 
-    It reads up to 128 items ahead, so an iterable must not reuse its buffers.
+    Where one run of the body serves many items, it may work ahead of its consumer.
 
     Parameters
     ----------
@@ -68,7 +69,7 @@ def imap(
     lengths = [len(column) for column in columns if isinstance(column, abc.Sized)]
     if len(set(lengths)) > 1:
         raise ValueError(f"batch: the columns have unequal lengths {lengths}")
-    results = _core.Batch(_fuse.fuse(fn), columns, dict(kwargs or {})).results()
+    results = _core.Batch(_fuse(fn), columns, dict(kwargs or {})).results()
     if not progress:
         return results
     try:

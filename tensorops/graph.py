@@ -10,7 +10,6 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from tensorops import _core
-from tensorops._fuse import fuse as _fuse
 
 if TYPE_CHECKING:
     from collections.abc import Callable, Mapping
@@ -147,7 +146,7 @@ class Scope:
         wanted = [self._own(fetch) for fetch in (fetches if many else [fetches])]
         fed = {self._own(key): _fed(self._own(key), value) for key, value in (feed or {}).items()}
         recording = _record(wanted, list(fed))
-        results = _fuse(functools.partial(_core.play, recording))(*fed.values())
+        results = _core.play(recording, *fed.values())
         return results if many else results[0]
 
     def _own(self, symbol: Any) -> Output:

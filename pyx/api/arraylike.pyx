@@ -3,15 +3,11 @@
 cimport cython
 cimport numpy as cnp
 from cpython.buffer cimport PyObject_GetBuffer
-from cpython.number cimport PyNumber_Index
 from cpython.ref cimport Py_DECREF
-from libc.stdint cimport int8_t, int16_t, int32_t, int64_t, uint8_t
 
 from tensorops._core.deriving cimport share
 from tensorops._core.dlpack cimport to_dlpack
-from tensorops._core.dtypes cimport (
-    BFLOAT16, BOOL, FLOAT32, FLOAT64, INT8, INT16, INT32, INT64, TYPES, code_of, is_integer,
-)
+from tensorops._core.dtypes cimport BFLOAT16, TYPES, code_of, is_integer
 from tensorops._core.handle cimport open_trace
 from tensorops._core.handover cimport MAY_WRITE, READS, hand_over
 from tensorops._core.indexing cimport get_item, set_item, view_by
@@ -28,38 +24,11 @@ import numpy as np
 cnp.import_array()
 
 cdef object MATMUL = np.matmul, RESHAPE = np.ndarray.reshape, TRANSPOSE = np.ndarray.transpose
-cdef str CONVERSION = "np.asarray or the like"
 
 
-cdef inline bint is_plain_element(Handle tensor) noexcept:
-    """Whether it is inline, and can be read with nobody to tell."""
-    return tensor.array is None and tensor.is_inline and (
-        tensor.trace is None or tensor.trace.tape is None
-    )
-
-
-cdef object python_number(Handle tensor, str reader):
-    """An inline element as one, where that is quick; otherwise the array."""
-    if not is_plain_element(tensor):
-        return tensor.read(reader)
-    cdef void* value = &tensor.value
-    if tensor.code == FLOAT64:
-        return (<double*>value)[0]
-    if tensor.code == BOOL:
-        return (<uint8_t*>value)[0] != 0
-    if tensor.code == INT64:
-        return (<int64_t*>value)[0]
-    if tensor.code == FLOAT32:
-        return (<float*>value)[0]
-    if tensor.code == INT32:
-        return (<int32_t*>value)[0]
-    if tensor.code == INT16:
-        return (<int16_t*>value)[0]
-    if tensor.code == INT8:
-        return (<int8_t*>value)[0]
-    if is_integer(tensor.code):  # unsigned, and the cell's other bytes are zero
-        return tensor.value.low
-    return tensor.read(reader)
+cdef cnp.ndarray lent(Handle tensor):
+    """As with a NumPy scalar, no array can change a 0-d result."""
+    return tensor._values().copy() if tensor.scalar else tensor._expose()
 
 
 cdef inline bint is_for_matmul(object other) except -1:
@@ -94,7 +63,7 @@ cdef class Rows:
 cdef class ArrayLike(Handle):
     def _share(self, source):
         """Start life on the memory of an array or of another Handle."""
-        if self.array is not None or self.trace is not None or self.is_inline:
+        if self.array is not None or self.trace is not None:
             raise TypeError("the Tensor is already initialised")
         if isinstance(source, Handle):
             share(self, source)
@@ -104,16 +73,6 @@ cdef class ArrayLike(Handle):
 
     def _view(self, function, /, *args, **kwargs):
         return view_by(self, function, args, kwargs)
-
-    def _memmap(self):
-        """The memmap that it is a view of, with all writes done; or None."""
-        base = self.array
-        while type(base) is cnp.ndarray:
-            base = (<object>base).base
-        if not isinstance(base, np.memmap):
-            return None
-        self.lent(False)
-        return base
 
     @property
     def size(self):
@@ -138,7 +97,7 @@ cdef class ArrayLike(Handle):
     def T(self):
         """A view with the axes reversed."""
         cdef Trace trace = open_trace(self)
-        if self.array is not None and not self.scalar and (trace is None or trace.tape is None):
+        if self.array is not None and not self.scalar and (trace is None or trace.recording is None):
             return tensor_of(cnp.PyArray_Transpose(self.array, NULL), trace)
         return view_by(self, TRANSPOSE, (), None)
 
@@ -172,24 +131,21 @@ cdef class ArrayLike(Handle):
         return rows
 
     def __bool__(self):
-        if self.code == BOOL or is_integer(self.code):
-            if is_plain_element(self):
-                return self.value.low != 0  # the cell's other bytes are zero
-        return bool(python_number(self, "a test of truth"))
+        return bool(self._values())
 
     def __float__(self):
-        return float(python_number(self, "float"))
+        return float(self._values())
 
     def __int__(self):
-        return int(python_number(self, "int"))
+        return int(self._values())
 
     def __complex__(self):
-        return complex(python_number(self, "complex"))
+        return complex(self._values())
 
     def __index__(self):
-        if not is_integer(self.dtype_code()) or not is_plain_element(self) and self.rank():
+        if not is_integer(self.dtype_code()) or self.rank():
             raise TypeError("only a 0-d Tensor of integers can be an index")
-        return PyNumber_Index(python_number(self, "an index"))
+        return operator.index(self._values())
 
     def __matmul__(self, other):
         return matmul(self, other, other)
@@ -202,37 +158,30 @@ cdef class ArrayLike(Handle):
         return self
 
     def __array_ufunc__(self, ufunc, method, /, *inputs, **kwargs):
-        return array_ufunc(self, ufunc, method, inputs, kwargs)
+        return array_ufunc(ufunc, method, inputs, kwargs)
 
     def __array_function__(self, func, types, args, kwargs):
         return array_function(self, func, types, tuple(args), kwargs)
 
     def __array__(self, dtype=None, copy=None):
-        if self.scalar and copy is not False:  # as with a NumPy scalar, no array can change it
-            return np.array(self.read(CONVERSION), dtype)
-        if not copy:
-            return np.array(self.exposed(CONVERSION), dtype, copy=copy)
-        return np.array(self.exposed(CONVERSION, set()), dtype)
+        return np.array(self._expose() if copy is False else lent(self), dtype, copy=copy)
 
     @property
     def __array_interface__(self):
         if self.dtype_code() == BFLOAT16:
             raise AttributeError("bfloat16 has no place in the array interface")
-        return self.exposed(CONVERSION).__array_interface__
+        return self._expose().__array_interface__
 
     def __dlpack__(self, **kwargs):
-        return to_dlpack(self.exposed("DLPack"), kwargs)
+        return to_dlpack(lent(self), kwargs)
 
     def __dlpack_device__(self):
         return self.stored().__dlpack_device__()
 
     def __getbuffer__(self, Py_buffer* buffer, int flags):
-        cdef Py_buffer lent
+        cdef Py_buffer filled
         if self.dtype_code() == BFLOAT16:
             raise BufferError("bfloat16 has no format in the buffer protocol")
-        array = self.read(CONVERSION).copy() if self.scalar else self.exposed(CONVERSION, self)
-        PyObject_GetBuffer(array, &lent, flags)
+        PyObject_GetBuffer(lent(self), &filled, flags)
         Py_DECREF(buffer.obj)  # Cython's placeholder
-        buffer[0] = lent
-        if not self.scalar:  # the Tensor keeps the array alive, and marks how long it is lent
-            buffer.obj = self
+        buffer[0] = filled

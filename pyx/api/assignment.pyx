@@ -72,4 +72,4 @@ cdef inline bint is_same(Handle a, Handle b) except -1:
     if a.array is None or b.array is None or not same_view(a.array, b.array):
         return False
     check_destination(a.array)
-    return a.trace is b.trace and (a.trace is None or a.trace.tape is None)
+    return a.trace is b.trace and (a.trace is None or a.trace.recording is None)

@@ -2,14 +2,15 @@
 
 cimport numpy as cnp
 
-from tensorops._core.dtypes cimport Unsupported, checked_dtype, code_for, is_integer, is_weak
-from tensorops._core.handle cimport Handle, open_trace
+from tensorops._core.counterparts cimport call_counterpart, raise_events
+from tensorops._core.dtypes cimport Unsupported, checked_dtype, code_for, is_weak
+from tensorops._core.errstate cimport acts_on_errors
+from tensorops._core.handle cimport Handle
 from tensorops._core.handover cimport MAY_WRITE, hand_over
 from tensorops._core.operand cimport as_array, interceptor_of, is_foreign, is_labelled, is_operand
 from tensorops._core.ops cimport NoKernel, op_named
 from tensorops._core.perform cimport perform
-from tensorops._core.quick cimport quick_call, quick_operator, quick_reduction
-from tensorops._core.twins cimport call_numpys_twin
+from tensorops._core.quick cimport quick_call, quick_reduction
 
 import numbers
 import operator
@@ -78,7 +79,7 @@ cdef object apply(Op op, tuple values, tuple options, object out, object dtype):
             if handler is not None:
                 return handler(op.name, values, options, out, dtype)
             if is_foreign(value):
-                return call_numpys_twin(op, list(values), options, wanted, out)
+                return call_counterpart(op, list(values), options, wanted, out)
     target = out
     if out is not None and not isinstance(out, Handle):
         if not isinstance(out, cnp.ndarray):
@@ -86,7 +87,7 @@ cdef object apply(Op op, tuple values, tuple options, object out, object dtype):
                 f"the destination must be a Tensor or an ndarray, not {type(out).__name__}"
             )
         if is_foreign(out):
-            return call_numpys_twin(op, list(values), options, wanted, out)
+            return call_counterpart(op, list(values), options, wanted, out)
         target = as_array(out)
     cdef list operands = []
     for value in values:
@@ -94,48 +95,36 @@ cdef object apply(Op op, tuple values, tuple options, object out, object dtype):
             value is None and op is CLAMP and operands
         )
         operands.append(value if as_it_is else as_array(value))
+    if acts_on_errors():
+        raise_events(op, operands, options, wanted, target)
     result = perform(op, operands, options, wanted, target)
     return result if out is None else out
 
 
 cdef object operate(Op op, object x, object y, object other, object out):
     """A Python operator, with NEP 13's manners towards other types."""
-    result = None if other is None else quick_operator(op, x, y, out)
+    result = None if other is None else quick_call(op, x, y, out)
     if result is not None:
         return result
-    cdef Handle tensor = y if other is x else x
     if not is_usual(other):
         if getattr(type(other), "__array_ufunc__", True) is None:
             if out is not None:
                 raise TypeError(f"{op.name}: a {type(other).__name__} takes no part in ufuncs")
             return NotImplemented
-        if open_trace(tensor) is not None:  # a stand-in does as the array or the scalar would
-            if op.name in ("eq", "ne") and (other is None or isinstance(other, str)):
-                return by_numpys_operator(op, x, y, out)
-            if op.name == "mul" and tensor.scalar and isinstance(other, (list, tuple)):
-                if is_integer(tensor.dtype_code()):
-                    return other * operator.index(tensor)
-        if interceptor_of(other) is None and needs_numpy(op, tensor, other):
+        if is_labelled(other) or interceptor_of(other) is None and needs_numpy(op, other):
             return by_numpys_operator(op, x, y, out)
         if not is_operand(other):
             return NotImplemented
-    try:
-        return call(op, (x, y), (), out, None)
-    except Unsupported:
-        if open_trace(tensor) is None:
-            raise
-    return by_numpys_operator(op, x, y, out)  # a fused body is NumPy code, whatever its dtypes
+    return call(op, (x, y), (), out, None)
 
 
-cdef bint needs_numpy(Op op, Handle tensor, object other) except -1:
+cdef bint needs_numpy(Op op, object other) except -1:
     """Whether an ndarray's operator would make something else of it than an array of numbers."""
     kind = type(other)
     if isinstance(other, (list, tuple, int, float)) or other is None:
         return False
     if is_foreign(other):
         return True
-    if is_labelled(other):
-        return open_trace(tensor) is not None and tensor.trace.keeps_labels
     if isinstance(other, cnp.ndarray):
         names = "__array_ufunc__", f"__{op.row.operator}__", f"__r{op.row.operator}__"
         return not np.ma.isMaskedArray(other) and any([

@@ -61,18 +61,35 @@ cpdef cnp.ndarray as_array(object value, bint by_dlpack=False):
     return <cnp.ndarray>value
 
 
+cdef bint hides_meaning(value) except -1:
+    """Whether it is an xarray object around a quantity with units, or the like."""
+    return is_labelled(value) and hasattr(value, "dims") and hasattr(value, "data") and (
+        is_foreign(value.data) and not hasattr(value.data, "dask")
+    )
+
+
+cdef object device_of(value):
+    """None if it has no DLPack device, as an array that is spread over several has not."""
+    try:
+        return value.__dlpack_device__() if hasattr(type(value), "__dlpack_device__") else None
+    except BufferError:
+        return None
+
+
 cdef cnp.ndarray convert(value, bint by_dlpack):
     kind = type(value)
+    if hides_meaning(value):
+        raise TypeError(f"a {type(value.data).__name__} inside a {kind.__name__} would lose its meaning")
     if "numpy.ma" in sys.modules and isinstance(value, np.ma.MaskedArray):
         raise TypeError("a masked array would lose its mask; pass its filled() or its data")
-    if hasattr(kind, "__dlpack_device__") and value.__dlpack_device__()[0] not in HOST_DEVICES:
+    device = device_of(value)
+    if device is not None and device[0] not in HOST_DEVICES:
         raise BufferError(
-            f"the {kind.__name__} is on DLPack device {value.__dlpack_device__()}; "
-            "move it to the CPU first"
+            f"the {kind.__name__} is on DLPack device {device}; move it to the CPU first"
         )
     if by_dlpack or hasattr(kind, "__dlpack__") and (
         not hasattr(kind, "__array__")
-        or not isinstance(value, (cnp.ndarray, Handle))
+        or device is not None and not isinstance(value, (cnp.ndarray, Handle))
         and "bfloat16" in str(getattr(value, "dtype", ""))
     ):
         return from_dlpack(value)

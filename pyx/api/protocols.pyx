@@ -5,6 +5,7 @@ cimport numpy as cnp
 
 from tensorops._core.dispatch cimport call_simple
 from tensorops._core.dtypes cimport Unsupported, is_weak
+from tensorops._core.errstate cimport acts_on_errors
 from tensorops._core.handle cimport open_trace
 from tensorops._core.handover cimport MAY_WRITE, READS, hand_over
 from tensorops._core.indexing cimport view_by
@@ -17,7 +18,7 @@ from tensorops._core.ops import OPS
 
 cnp.import_array()
 
-cdef dict OPS_BY_UFUNC = {getattr(np, op.row.ufunc): op for op in OPS.values() if op.row.ufunc}
+OPS_BY_UFUNC = {getattr(np, op.row.ufunc): op for op in OPS.values() if op.row.ufunc}
 cdef object MATMUL = np.matmul, PLAIN_ARRAY_UFUNC = np.ndarray.__array_ufunc__
 cdef type GENERIC = np.generic
 # By NumPy function, a rule that takes its arguments; and under None, one for other uses of ufuncs
@@ -26,22 +27,20 @@ RULES = {}
 cdef dict rules = RULES
 
 
-cdef bint is_for_others(Handle tensor, object value) except -1:
+cdef bint is_for_others(object value) except -1:
     """Whether the value's type has a say in ufuncs that we would drop."""
     if isinstance(value, Handle) or type(value) is cnp.ndarray or is_weak(value):
         return False
     if isinstance(value, GENERIC):
         return False
     own = getattr(type(value), "__array_ufunc__", PLAIN_ARRAY_UFUNC)
-    if own is PLAIN_ARRAY_UFUNC or interceptor_of(value) is not None:
-        return False
-    return not is_labelled(value) or open_trace(tensor) is not None and tensor.trace.keeps_labels
+    return own is not PLAIN_ARRAY_UFUNC and (is_labelled(value) or interceptor_of(value) is None)
 
 
-cdef object array_ufunc(Handle tensor, object ufunc, object method, tuple inputs, dict kwargs):
+cdef object array_ufunc(object ufunc, object method, tuple inputs, dict kwargs):
     cdef bint is_call = <str?>method == "__call__"
     for value in inputs if not kwargs else inputs + kwargs.get("out", ()):
-        if is_for_others(tensor, value):
+        if is_for_others(value):
             break
     else:
         op = OPS_BY_UFUNC.get(ufunc) if is_call else None
@@ -52,7 +51,7 @@ cdef object array_ufunc(Handle tensor, object ufunc, object method, tuple inputs
                     <Op>op, inputs[0], inputs[1] if (<Op>op).binary else None,
                     kwargs["out"][0] if kwargs else None, None,
                 )
-            if ufunc is not MATMUL:
+            if ufunc is not MATMUL and not acts_on_errors():
                 result = rules[None](ufunc, method, inputs, kwargs)
                 if result is not NotImplemented:
                     return result
@@ -90,7 +89,7 @@ cdef object by_rule(object function, tuple args, dict kwargs):
     if type(rule) is View:
         return (<View>rule).of(args, kwargs)
     try:
-        return rule(*args, **kwargs)
+        return NotImplemented if acts_on_errors() else rule(*args, **kwargs)
     except Unsupported:
         return NotImplemented
 
@@ -107,7 +106,7 @@ cdef object array_function(Handle tensor, object function, object types, tuple a
     # It must not dispatch again, for a Tensor may be in a container that we cannot see into. And
     # with `like=`, the Tensor is not among the arguments at all.
     plain = getattr(function, "_implementation", function)
-    return hand_over(plain, args, kwargs, MAY_WRITE, function, tensor)
+    return hand_over(plain, args, kwargs, MAY_WRITE, function, open_trace(tensor), True)
 
 
 def call_method(Handle tensor not None, str name, /, *args, **kwargs):

@@ -4,35 +4,36 @@ Each function gives None for a call that it leaves to the general path, and has 
 """
 
 cimport numpy as cnp
-from cpython.float cimport PyFloat_AS_DOUBLE
 from cpython.object cimport PyObject
 from libc.string cimport memcpy
 
+from tensorops._core.aliasing cimport meets
 from tensorops._core.arranging cimport Layout, arrange
 from tensorops._core.checks cimport warn_of_division_by_zero
 from tensorops._core.direct cimport CHUNK, Direct, Grid, run_in_place, run_through_buffers
 from tensorops._core.dtypes cimport (
-    BOOL, COMPLEX128, FLOAT32, FLOAT64, INT64, TYPES, UNSET, UNSUPPORTED, WEAK_COMPLEX, WEAK_FLOAT,
+    BOOL, COMPLEX128, FLOAT64, INT64, TYPES, UNSET, UNSUPPORTED, WEAK_COMPLEX, WEAK_FLOAT,
     WEAK_INT, Cell, code_or_unsupported, dtype_of, is_complex, is_float, is_inexact, is_integer,
     is_signed,
 )
+from tensorops._core.errstate cimport acts_on_errors
 from tensorops._core.folding cimport Folder, folder_of
 from tensorops._core.handle cimport Handle
 from tensorops._core.literals cimport fits, store_number, store_scalar
+from tensorops._core.meaning cimport is_cast_to_integer
 from tensorops._core.memory cimport new_array
 from tensorops._core.ops cimport op_named
 from tensorops._core.overlap cimport same_elements, span_of, spans_meet
 from tensorops._core.schedule cimport BEYOND_CACHE
 from tensorops._core.shortcuts cimport Shortcut, shortcut_of
-from tensorops._core.tensors cimport element_of, empty_tensor, tensor_of
-from tensorops._core.trace cimport Trace, meets
+from tensorops._core.tensors cimport element_of, tensor_of
+from tensorops._core.trace cimport has_work
 
 import numpy as np
 
 cnp.import_array()
 
 cdef extern from "numpy/arrayobject.h":
-    long long PyLong_AsLongLongAndOverflow(object integer, int* overflow) noexcept
     object PyArray_Scalar(void* data, cnp.dtype dtype, PyObject* base)
 
 cdef enum:
@@ -59,12 +60,9 @@ cdef inline bint take(object value, Grid* grid, Found* found, int k) except -1:
     if isinstance(value, Handle):
         found.wraps = found.wraps or k > 0
         if (<Handle>value).trace is not None and (<Handle>value).trace.is_open:
-            if found.trace != NULL and found.trace != <PyObject*>(<Handle>value).trace:
-                return False
             found.trace = <PyObject*>(<Handle>value).trace
         if (<Handle>value).array is None:
-            grid.code, grid.data = (<Handle>value).code, <char*>&(<Handle>value).value
-            return (<Handle>value).is_inline and k > 0
+            return False
         array = <PyObject*>(<Handle>value).array
     elif type(value) is float:
         grid.code = WEAK_FLOAT
@@ -126,20 +124,18 @@ cdef inline Trace trace_of(Found* found):
 
 
 cdef inline bint is_ready(Found* found, int count) noexcept:
-    """Whether the trace has nothing pending on the operands' memory."""
-    if not ((<Trace>found.trace).written.count or (<Trace>found.trace).read.count):
-        return (<Trace>found.trace).tape is None
-    cdef Trace trace = <Trace>found.trace
+    """Whether the call may go ahead of what its trace has pending."""
     cdef int k
-    if trace.tape is not None:
+    if (<Trace>found.trace).recording is not None:
         return False
-    for k in range(count + 1 if trace.written.count else 0):
-        if found.arrays[k] != NULL and meets(&trace.written, span_of(<cnp.ndarray>found.arrays[k])):
+    if found.arrays[0] != NULL:
+        return not has_work(<Trace>found.trace)
+    for k in range(1, count + 1):
+        if found.arrays[k] != NULL and (
+            meets(&(<Trace>found.trace).written, <cnp.ndarray>found.arrays[k])
+        ):
             return False
-    return not (
-        found.arrays[0] != NULL and trace.read.count
-        and meets(&trace.read, span_of(<cnp.ndarray>found.arrays[0]))
-    )
+    return True
 
 
 cdef inline bint is_harmless(Op op, Grid* y, Shortcut* shortcut, bint writes) noexcept:
@@ -154,52 +150,14 @@ cdef inline bint is_harmless(Op op, Grid* y, Shortcut* shortcut, bint writes) no
     return not (is_signed(y.code) and cell.low >> (8 * size - 1)) if op is POW else cell.low != 0
 
 
-cdef inline bint take_alike(object value, Handle element, Cell* cell) noexcept:
-    """Take an element of the same dtype and call, or a Python number that adapts to it simply."""
-    cdef int code = element.code, overflow
-    cdef long long integer
-    if type(value) is float:
-        if code == FLOAT32:
-            (<float*>cell)[0] = <float>PyFloat_AS_DOUBLE(value)
-        else:
-            (<double*>cell)[0] = PyFloat_AS_DOUBLE(value)
-        return code == FLOAT64 or code == FLOAT32
-    if type(value) is int and is_integer(code):  # whose low bytes come first
-        cell.low = integer = PyLong_AsLongLongAndOverflow(value, &overflow)
-        return not overflow and integer >= TYPES[code].lowest and (
-            integer < 0 or cell.low <= TYPES[code].highest
-        )
-    if type(value) is not type(element) or not is_element(<Handle>value):
-        return False
-    cell[0] = (<Handle>value).value
-    return (<Handle>value).code == code and (<Handle>value).trace is element.trace
+cdef inline void start(Found* found, Trace trace) noexcept:
+    found.trace = NULL if trace is None else <PyObject*>trace
+    found.arrays[0], found.wraps = NULL, False
 
 
-cdef inline bint is_element(Handle tensor) noexcept:
-    return tensor.is_inline and tensor.array is None
-
-
-cdef object quick_operator(Op op, object x, object y, object out):
-    """As quick_call, where one operand is a Tensor, with a short way for loops over elements."""
-    cdef bint is_left = isinstance(x, Handle)
-    cdef PyObject* element = <PyObject*>x if is_left else <PyObject*>y
-    cdef Cell other, result
-    cdef char* operands[3]
-    cdef Shortcut* shortcut
-    if out is None and is_element(<Handle>element) and op is not POW and (
-        (<Handle>element).trace is None or (<Handle>element).trace.tape is None
-    ) and take_alike(y if is_left else x, <Handle>element, &other):
-        shortcut = shortcut_of(op, (<Handle>element).code, (<Handle>element).code)
-        if shortcut.is_bare:
-            operands[0], operands[2 - is_left] = <char*>&result, <char*>&(<Handle>element).value
-            operands[1 + is_left] = <char*>&other
-            if shortcut.loop(operands, 1, 0, NULL):
-                warn_of_division_by_zero()
-            return element_of(&result, shortcut.result, (<Handle>element).trace)
-    return quick_call(op, x, y, out)
-
-
-cdef object quick_call(Op op, object x, object y, object out, object z=None, int code=UNSET):
+cdef object quick_call(
+    Op op, object x, object y, object out, object z=None, int code=UNSET, Trace trace=None
+):
     """The operands are in the kernel's order, with None for the y of a unary op.
 
     A copy takes the dtype of `out`, or else `code`.
@@ -207,7 +165,7 @@ cdef object quick_call(Op op, object x, object y, object out, object z=None, int
     cdef Direct call
     cdef Found found
     cdef Grid* grids = call.grids
-    found.trace, found.arrays[0], found.wraps = NULL, NULL, False
+    start(&found, trace)
     if not take(x, grids + 1, &found, 1) or out is not None and not take(out, grids, &found, 0):
         return None
     if op is POW and type(y) is int and y == 2 and BOOL < grids[1].code < WEAK_INT:
@@ -232,7 +190,12 @@ cdef object quick_call(Op op, object x, object y, object out, object z=None, int
     cdef Shortcut* shortcut = shortcut_of(op, grids[1].code, second)
     if (
         shortcut.loop == NULL or found.trace != NULL and not is_ready(&found, call.count)
-        or not is_harmless(op, grids + call.count, shortcut, out is not None)
+        or not is_harmless(op, grids + call.count, shortcut, out is not None) or acts_on_errors()
+    ):
+        return None
+    if op is COPY and found.trace != NULL and (<Trace>found.trace).as_numpy and (
+        is_cast_to_integer(grids[1].code, second)
+        or grids[1].is_scalar and is_integer(second) and grids[1].code != second
     ):
         return None
     call.shortcut, call.divided_by_zero, call.clashes, call.scalars = shortcut, False, False, 0
@@ -243,7 +206,7 @@ cdef object quick_call(Op op, object x, object y, object out, object z=None, int
     else:
         out = on_arrays(op, &call, &found, out)
     if call.divided_by_zero:
-        warn_of_division_by_zero()
+        warn_of_division_by_zero(op)
     return out
 
 
@@ -335,11 +298,6 @@ cdef object on_arrays(Op op, Direct* call, Found* found, object out):
         result = <cnp.ndarray>found.arrays[0]
         if grids[0].code != shortcut.result or not cnp.PyArray_ISWRITEABLE(result):
             return None
-        if found.trace != NULL and not (
-            isinstance(out, Handle) and (<Handle>out).trace is <Trace>found.trace
-        ):
-            if (<Trace>found.trace).journal is not None:
-                return None
         for k in range(1, call.count + 1):
             if found.arrays[k] != NULL and (
                 spans_meet(span_of(result), span_of(<cnp.ndarray>found.arrays[k]))
@@ -350,11 +308,8 @@ cdef object on_arrays(Op op, Direct* call, Found* found, object out):
     if (needs_buffers or call.clashes) and size > LARGEST_BUFFERED:
         return None
     if out is None:
-        if found.wraps:
-            out = empty_tensor(shortcut.result, ndim, shape, strides, trace_of(found))
-            result = (<Handle>out).array
-        else:
-            out = result = new_array(shortcut.result, ndim, shape, strides)
+        result = new_array(shortcut.result, ndim, shape, strides)
+        out = tensor_of(result, trace_of(found)) if found.wraps else result
         grids[0].data, grids[0].code, grids[0].is_dense = result.data, shortcut.result, True
         grids[0].column_stride = TYPES[shortcut.result].size
         grids[0].row_stride = call.columns * grids[0].column_stride
@@ -369,38 +324,11 @@ cdef bint has_cheaper_kernel(Grid* exponent) except -1:
     return PyArray_Scalar(exponent.data, dtype_of(exponent.code), NULL) in (2, 3, 4, -1, 0.5)
 
 
-cdef bint quick_store(char* element, int code, object value) except -1:
-    """Cast a scalar into an aligned element, if that takes one step."""
+cdef object quick_reduction(Op op, object x, object axis, bint keepdims, Trace trace=None):
     cdef Found found
     cdef Grid grid
-    cdef Shortcut* shortcut
-    cdef char* operands[2]
-    found.trace, found.arrays[0] = NULL, NULL
-    if not take(value, &grid, &found, 1) or not grid.is_scalar or (
-        not settle_weak(COPY, value, &grid, code)
-    ):
-        return False
-    if found.trace != NULL and not is_ready(&found, 1):
-        return False
-    if grid.code == code:
-        if TYPES[code].size == 8:
-            memcpy(element, grid.data, 8)
-        else:
-            memcpy(element, grid.data, TYPES[code].size)
-        return True
-    shortcut = shortcut_of(COPY, grid.code, code)
-    if shortcut.loop == NULL or not shortcut.is_bare:
-        return False
-    operands[0], operands[1] = element, grid.data
-    shortcut.loop(operands, 1, 0, NULL)
-    return True
-
-
-cdef object quick_reduction(Op op, object x, object axis, bint keepdims):
-    cdef Found found
-    cdef Grid grid
-    found.trace, found.arrays[0], found.wraps = NULL, NULL, False
-    if not take(x, &grid, &found, 1) or found.arrays[1] == NULL:
+    start(&found, trace)
+    if not take(x, &grid, &found, 1) or found.arrays[1] == NULL or acts_on_errors():
         return None
     cdef cnp.ndarray array = <cnp.ndarray>found.arrays[1]
     if not cnp.PyArray_SIZE(array) or found.trace != NULL and not (

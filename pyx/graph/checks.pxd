@@ -3,4 +3,4 @@ from tensorops._core.node cimport Node
 from tensorops._core.ops cimport Op
 
 cdef int check_values(Op op, list operands, tuple options, Node node, Runner runner) except -1
-cdef int warn_of_division_by_zero() except -1
+cdef int warn_of_division_by_zero(Op op) except -1

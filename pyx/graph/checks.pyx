@@ -12,13 +12,14 @@ from tensorops._core.ops cimport op_named
 from tensorops._core.reductions cimport axis_bits, reduce
 from tensorops._core.rules cimport typed
 
-import warnings
+import numpy as np
 
 cdef Op POW = op_named("pow"), TAKE = op_named("take")
 
 
-cdef int warn_of_division_by_zero() except -1:
-    warnings.warn("integer divide by zero gave 0", RuntimeWarning)
+cdef int warn_of_division_by_zero(Op op) except -1:
+    """NumPy does, so that its words are used and its error state is obeyed."""
+    (op.ufunc if op.binary else np.floor_divide)(np.ones(1, int), 0)
     return 0
 
 
@@ -47,7 +48,7 @@ cdef int check_values(Op op, list operands, tuple options, Node node, Runner run
     if subject.value.low if subject.kind == CONSTANT else values_of(("all",), subject, runner)[0]:
         return 0
     runner.settle()
-    return warn_of_division_by_zero()
+    return warn_of_division_by_zero(op)
 
 
 cdef int check_indices(Node indices, length, Runner runner) except -1:

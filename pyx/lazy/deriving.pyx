@@ -3,13 +3,12 @@
 cimport cython
 cimport numpy as cnp
 
-from base.locks cimport acquire, release
 from tensorops._core.dtypes cimport UNSET
 from tensorops._core.handle cimport open_trace
 from tensorops._core.node cimport VIEW, Node
 from tensorops._core.noting cimport note_op, note_operands
 from tensorops._core.overlap cimport span_of, spans_meet
-from tensorops._core.tensors cimport new_tensor, tensor_of
+from tensorops._core.tensors cimport tensor_of
 from tensorops._core.trace cimport Trace
 from tensorops._core.views cimport blank_like, view_node, viewed
 
@@ -60,6 +59,8 @@ cdef Viewer new_viewer(object function, tuple args, dict kwargs):
     for value in args + tuple(kwargs.values()) if kwargs else args:
         if isinstance(value, str) and value.upper() in ("A", "K", "REAL", "IMAG"):
             viewer.needs_memory = True
+    if kwargs and kwargs.get("copy") is not None:
+        viewer.needs_memory = True
     return viewer
 
 
@@ -68,21 +69,18 @@ cdef Handle derive(Handle tensor, Viewer viewer):
     cdef Handle result
     if trace is None:
         return of_array(tensor, viewer, None)
-    if trace.tape is not None and trace.tape.refusal is not None:
-        trace.tape.spoil()
-    acquire(&trace.lock)
+    if trace.recording is not None and trace.recording.is_sketch:
+        trace.recording.spoil()
     try:
-        result = of_node(tensor, viewer, trace) if trace.is_open else None
+        result = of_node(tensor, viewer, trace)
         if result is None:
-            result = of_array(tensor, viewer, open_trace(tensor))
-        if trace.tape is not None:
+            result = of_array(tensor, viewer, trace)
+        if trace.recording is not None:
             note_op(trace, viewer, note_operands(trace, [tensor]), (), UNSET, None, result)
         return result
     except BaseException:
         trace.observe()
         raise
-    finally:
-        release(&trace.lock)
 
 
 cdef Handle of_node(Handle tensor, Viewer viewer, Trace trace):
@@ -102,7 +100,7 @@ cdef Handle of_node(Handle tensor, Viewer viewer, Trace trace):
         or len(viewers) == MOST_VIEWERS
     ):
         return None
-    cdef Handle view = new_tensor(trace)
+    cdef Handle view = tensor_of(None, trace)
     view.hold(view_node(node, (*viewers, viewer), part))
     return view
 
@@ -110,12 +108,12 @@ cdef Handle of_node(Handle tensor, Viewer viewer, Trace trace):
 cdef Handle of_array(Handle tensor, Viewer viewer, Trace trace):
     cdef cnp.ndarray array = tensor.stored()
     if tensor.scalar:
-        array = tensor.lent(False).copy()
+        array = tensor._values().copy()
     result = viewer(array)
     if trace is not None and not (
         isinstance(result, cnp.ndarray) and spans_meet(span_of(result), span_of(array))
     ):  # it has copied, perhaps too soon
-        if trace.prepare_read(array, False):
+        if trace.prepare_read(array):
             result = viewer(array)
         trace.retained += result.nbytes
     cdef Handle view = tensor_of(np.asarray(result), trace)
@@ -125,14 +123,8 @@ cdef Handle of_array(Handle tensor, Viewer viewer, Trace trace):
 
 cdef int share(Handle tensor, Handle source) except -1:
     """Start a Tensor's life on the memory of another."""
-    cdef Trace trace = open_trace(source)
-    tensor.trace, tensor.number = trace, source.number
-    if trace is not None and source.array is None:
-        acquire(&trace.lock)
-        try:
-            if trace.is_open and source.lazy_node() is not None:
-                return tensor.hold(source.node)
-        finally:
-            release(&trace.lock)
+    tensor.trace, tensor.number = open_trace(source), source.number
+    if tensor.trace is not None and source.lazy_node() is not None:
+        return tensor.hold(source.node)
     tensor.array = source.stored()
     return 0

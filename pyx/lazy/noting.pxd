@@ -6,7 +6,7 @@ ctypedef object (*Perform)(Op op, list operands, tuple options, int wanted, obje
 
 cdef list note_operands(Trace trace, list operands)
 cdef int note_op(
-    Trace trace, object action, list sources, tuple options, int wanted, object out, Handle result
+    Trace trace, object action, list sources, tuple options, int wanted, object out, object made
 ) except -1
 cdef Handle sketch(
     Trace trace, Op op, list operands, tuple options, int wanted, object out, Perform perform

@@ -1,53 +1,55 @@
-"""Carry out an op: at once, or inside a fused call by adding it to the trace."""
+"""Carry out an op: now, or inside a fused call by adding it to the trace."""
 
 cimport numpy as cnp
 
-from base.locks cimport acquire, release
 from tensorops._core.casting cimport fitted, spread
 from tensorops._core.checks cimport check_values
-from tensorops._core.dtypes cimport code_of
+from tensorops._core.counterparts cimport call_counterpart
+from tensorops._core.dtypes cimport UNSET, code_of
 from tensorops._core.evaluate cimport evaluate
 from tensorops._core.handle cimport Handle, open_trace
 from tensorops._core.job cimport AT_ONCE
-from tensorops._core.journal cimport READ_A_LARGE_ARRAY, WROTE_TO_AN_ARRAY
-from tensorops._core.node cimport (
-    ARRAY, CONSTANT, REDUCTION, VIEW, Node, array_node, cell_node, new_node,
-)
+from tensorops._core.meaning cimport compare_as_floats, wrapping_dtype
+from tensorops._core.node cimport ARRAY, CONSTANT, VIEW, Node, array_node, cell_node, new_node
 from tensorops._core.noting cimport note_op, note_operands, sketch
-from tensorops._core.ops cimport NoKernel
-from tensorops._core.overlap cimport check_destination, span_of
+from tensorops._core.ops cimport NoKernel, op_named
+from tensorops._core.overlap cimport check_destination
 from tensorops._core.passes cimport new_write
 from tensorops._core.rules cimport lower
-from tensorops._core.tensors cimport new_tensor, tensor_of
-from tensorops._core.trace cimport Trace, meets
-from tensorops._core.twins cimport call_numpys_twin
+from tensorops._core.tensors cimport tensor_of
 
 cnp.import_array()
 
 cdef enum:
-    LARGEST_COPIED = 64 * 1024  # bytes of a plain array
+    LARGEST_UNCOUNTED = 256 << 10  # bytes of a result that the quick path may have made
+
+cdef Op ASTYPE = op_named("astype")
 
 
-cdef object perform(Op op, list operands, tuple options, int wanted, object out):
+cdef object perform(Op op, list operands, tuple options, int wanted, object out, Trace trace=None):
     """Operands are Handles, arrays, Python numbers or None; out is one of the first two or None."""
-    cdef Trace trace = open_trace(<Handle>out) if isinstance(out, Handle) else None
-    cdef Py_ssize_t i
-    for i in range(len(operands)):
-        if isinstance(operands[i], Handle) and open_trace(<Handle>operands[i]) is not None:
-            if trace is None:
-                trace = (<Handle>operands[i]).trace
-            elif (<Handle>operands[i]).trace is not trace:
-                # Before taking a lock, since no thread may hold two.
-                operands[i] = (<Handle>operands[i])._values()
+    for operand in operands:
+        if isinstance(operand, Handle) and trace is None:
+            trace = open_trace(<Handle>operand)
+    if trace is None and isinstance(out, Handle):
+        trace = open_trace(<Handle>out)
     try:
         if trace is None:
             return run_now(op, operands, options, wanted, out)
-        if trace.tape is not None and trace.tape.refusal is not None:
-            return sketch(trace, op, operands, options, wanted, out, perform)
-        result = record_if_open(trace, op, operands, options, wanted, out)
-        return perform(op, operands, options, wanted, out) if result is None else result
+        if trace.as_numpy:
+            take_numpys_meaning(trace, op, operands, wanted)
+        if trace.recording is None:
+            return record(trace, op, operands, options, wanted, out)
+        return record_and_note(trace, op, operands, options, wanted, out)
     except NoKernel:
-        return call_numpys_twin(op, operands, options, wanted, out)
+        return call_counterpart(op, operands, options, wanted, out, trace)
+
+
+cdef int take_numpys_meaning(Trace trace, Op op, list operands, int wanted) except -1:
+    cdef int between = wrapping_dtype(op, operands, wanted)
+    if between != UNSET:
+        operands[0] = perform(ASTYPE, [operands[0]], (False,), between, None, trace)
+    return compare_as_floats(op, operands)
 
 
 cdef Node fixed_node(cnp.ndarray array):
@@ -82,60 +84,36 @@ cdef object run_now(Op op, list operands, tuple options, int wanted, object out)
     return tensor
 
 
-cdef object record_if_open(
+cdef object run_on_samples(Op op, list operands, tuple options, int wanted, object out):
+    return perform(op, operands, options, wanted, out)
+
+
+cdef object record_and_note(
     Trace trace, Op op, list operands, tuple options, int wanted, object out
 ):
-    """None if the call ended while this thread waited for its lock."""
-    acquire(&trace.lock)
+    if trace.recording.is_sketch:
+        return sketch(trace, op, operands, options, wanted, out, run_on_samples)
+    sources = note_operands(trace, operands)
     try:
-        if not trace.is_open:
-            return None
-        if trace.tape is None:
-            return record(trace, op, operands, options, wanted, out)
-        sources = note_operands(trace, operands)
-        try:
-            result = record(trace, op, operands, options, wanted, out)
-        except BaseException:
-            trace.observe()  # a body that catches this has learnt about shapes or values
-            raise
-        note_op(trace, op, sources, options, wanted, out, result)
-        return result
-    finally:
-        release(&trace.lock)
+        result = record(trace, op, operands, options, wanted, out)
+    except BaseException:
+        trace.observe()  # a body that catches this has learnt about shapes or values
+        raise
+    note_op(trace, op, sources, options, wanted, out, result)
+    return result
 
 
-cdef cnp.ndarray array_to_read(Trace trace, object operand):
-    """The operand's array, made ready; None for a number, or for a Tensor that has none."""
-    cdef Handle tensor
-    if isinstance(operand, Handle):
-        tensor = <Handle>operand
-        if tensor.trace is not trace:
-            operand = tensor._values()
-        elif tensor.lazy_node() is not None or tensor.array is None:
-            return None
-        else:
-            trace.prepare_read(tensor.array, is_ours(trace, tensor))
-            return tensor.array
-    if isinstance(operand, cnp.ndarray):
-        trace.prepare_read(<cnp.ndarray>operand, False)
-        return <cnp.ndarray>operand
-    return None
-
-
-cdef inline bint is_ours(Trace trace, object operand) except -1:
-    """Whether the trace sees every change to it."""
-    return isinstance(operand, Handle) and (<Handle>operand).trace is trace and not (
-        trace.exposures and (<Handle>operand).array is not None
-        and trace.is_exposed((<Handle>operand).array)
+cdef inline bint is_lazy(Trace trace, object operand) except -1:
+    return isinstance(operand, Handle) and (<Handle>operand).trace is trace and (
+        (<Handle>operand).lazy_node() is not None
     )
 
 
 cdef inline bint has_no_memory(Trace trace, object out) except -1:
     """Whether it is a temporary that nothing shares, which can simply stand for a new value."""
-    if not isinstance(out, Handle) or (<Handle>out).trace is not trace:
-        return False
-    cdef Node node = (<Handle>out).lazy_node()
-    return node is not None and node.kind != VIEW and node.holders == 1
+    return is_lazy(trace, out) and (
+        (<Handle>out).node.kind != VIEW and (<Handle>out).node.holders == 1
+    )
 
 
 cdef Node value_of(Node held):
@@ -148,99 +126,76 @@ cdef Node value_of(Node held):
     return view
 
 
+cdef object operand_for_rules(Trace trace, object operand):
+    if is_lazy(trace, operand):
+        return value_of((<Handle>operand).node)
+    if isinstance(operand, Handle):
+        return trace.node_of((<Handle>operand).stored())
+    if not isinstance(operand, cnp.ndarray):
+        return operand
+    return trace.node_of(operand) if (<cnp.ndarray>operand).ndim else fixed_node(operand)
+
+
 cdef object record(Trace trace, Op op, list operands, tuple options, int wanted, object out):
     # A commit outdates nodes that no Tensor holds, so all of those come before any node is made.
-    cdef list arrays = [array_to_read(trace, operand) for operand in operands]
-    cdef cnp.ndarray target = None, array
+    for operand in operands:
+        if isinstance(operand, cnp.ndarray):
+            trace.prepare_read(operand, (<cnp.ndarray>operand).ndim > 0)
+        elif isinstance(operand, Handle) and not is_lazy(trace, operand):
+            trace.prepare_read((<Handle>operand).stored(), True)
+    cdef cnp.ndarray target = None
     if out is not None and not has_no_memory(trace, out):
         target = (<Handle>out).stored() if isinstance(out, Handle) else out
         check_destination(target)
         trace.prepare_write(target)
 
-    cdef list values = [], plain = []
-    cdef Py_ssize_t size = 0 if target is None else cnp.PyArray_SIZE(target)
-    cdef bint is_small = out is None or target is not None, is_urgent = False
-    cdef Node node
-    cdef Py_ssize_t i
-    for i in range(len(operands)):
-        operand, array = operands[i], <cnp.ndarray>arrays[i]
-        if array is not None and is_ours(trace, operand):
-            node = trace.node_of(array)
-        elif array is not None:
-            node = fixed_node(array)
-            plain.append(node)
-            is_urgent |= cnp.PyArray_NBYTES(array) > LARGEST_COPIED
-        elif not isinstance(operand, Handle):
-            values.append(operand)
-            continue
-        elif (<Handle>operand).node is None:
-            node = array_node((<Handle>operand).array) if (<Handle>operand).array is not None else (
-                cell_node(&(<Handle>operand).value, (<Handle>operand).code)
-            )
-        else:
-            node = value_of((<Handle>operand).node)
-        values.append(node)
-        is_small &= node.kind == ARRAY or node.kind == CONSTANT
-        size = max(size, node.size)
-    node = lower(op, values, options, wanted)
-    if node.kind == REDUCTION:
-        is_small = node.x.size < trace.smallest and out is None
-    else:
-        is_small &= max(size, node.size) < trace.smallest
-    cdef Node value = node, like = None if out is None or target is not None else (<Handle>out).node
+    cdef list values = [operand_for_rules(trace, operand) for operand in operands]
+    cdef Node node = lower(op, values, options, wanted), value = node, like
     if target is not None:
         value = fitted(node, code_of(target.descr), (<object>target).shape)
-    elif like is not None:
+    elif out is not None:
+        like = (<Handle>out).node
         value = spread(fitted(node, like.code, like.shape), like.shape, like.strides)
     check_values(op, values, options, node, trace.runner)
 
-    cdef bint writes_out = target is not None and not is_ours(trace, out)
-    cdef bint at_once = is_small or is_urgent or writes_out
-    if not at_once:
-        keep_sources(trace, values, plain)
-    if target is None:
-        out = result_of(trace, value, out, at_once)
-    elif is_small and not meets(&trace.read, span_of(target)) and not trace.writes:
-        evaluate([], [new_write(target, value)], trace.runner)
-    else:
+    cdef bint is_small = is_too_small(trace, values, value, target)
+    if not is_small:
+        count_sources(trace, values)
+    if target is not None:
         trace.write(target, value)
-        if at_once:
-            trace.commit()
-    if writes_out:
-        trace.observe()
-        trace.stop(WROTE_TO_AN_ARRAY, None)
-    elif is_urgent:
-        trace.stop(READ_A_LARGE_ARRAY, None)
-    if not at_once:
+    else:
+        if out is None:
+            out = tensor_of(None, trace)
+            (<Handle>out).scalar = not value.shape
+        (<Handle>out).hold(value)
+    if not is_small:
         trace.limit_growth(value)
+    elif target is None:
+        (<Handle>out).stored()
+    else:
+        trace.flush()  # a small write may be a flag that another thread is waiting for
     return out
 
 
-cdef int keep_sources(Trace trace, list values, list plain) except -1:
-    """For an op that is to run later. A plain array may change by then, so it is copied."""
-    cdef Node node
-    for node in plain:
-        if node.kind == ARRAY:
-            node.array = cnp.PyArray_NewCopy(node.array, cnp.NPY_KEEPORDER)
+cdef bint is_too_small(Trace trace, list values, Node result, cnp.ndarray target) except -1:
+    """Whether the op is not worth putting off."""
+    if target is not None:
+        return cnp.PyArray_SIZE(target) < trace.smallest
+    for value in values:
+        if type(value) is Node and (
+            (<Node>value).size >= trace.smallest or not (<Node>value).kind & (ARRAY | CONSTANT)
+        ):
+            return False
+    return result.size < trace.smallest
+
+
+cdef int count_sources(Trace trace, list values) except -1:
+    cdef cnp.ndarray array
     for value in values:
         if type(value) is Node and (<Node>value).kind == ARRAY:
-            node = <Node>value
-            if value not in plain:
-                trace.note_read(node.array)
-            if cnp.PyArray_NBYTES(node.array) <= LARGEST_COPIED:
-                trace.retained += cnp.PyArray_NBYTES(node.array)
+            array = (<Node>value).array
+            if cnp.PyArray_NBYTES(array) <= LARGEST_UNCOUNTED:
+                trace.retained += cnp.PyArray_NBYTES(array)
+    if trace.watcher is not None:
+        trace.watcher.record()
     return 0
-
-
-cdef Handle result_of(Trace trace, Node value, Handle out, bint at_once):
-    """`out` is None, or a temporary that has no memory."""
-    if out is None:
-        out = new_tensor(trace)
-        out.scalar = not value.shape
-    if at_once:
-        trace.compute(value)
-    if at_once and out.node is None:
-        out.array = value.array
-    else:
-        out.hold(value)
-    return out

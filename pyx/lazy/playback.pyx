@@ -3,9 +3,9 @@
 cimport numpy as cnp
 
 from tensorops._core.deriving cimport derive
-from tensorops._core.handle cimport open_trace
 from tensorops._core.perform cimport perform
 from tensorops._core.tensors cimport tensor_of
+from tensorops._core.trace cimport default_smallest, new_trace
 
 cnp.import_array()
 
@@ -35,13 +35,14 @@ cdef class Player:
         return derive(source, viewer)
 
     cdef object apply(self, Op op, list operands, tuple options, int wanted, object out):
-        return perform(op, operands, options, wanted, out)
+        return perform(op, operands, options, wanted, out, self.trace)
 
 
 def play(Recording recording not None, *arguments):
-    """As the body of a fused function."""
+    """The outputs for these ndarrays, in as few passes as possible."""
     cdef Player player = Player()
-    for argument in arguments:
-        if isinstance(argument, Handle):
-            player.trace = player.trace or open_trace(<Handle>argument)
-    return player.play(recording, list(arguments))
+    cdef Handle tensor
+    player.trace = new_trace(default_smallest())
+    outputs = player.play(recording, [tensor_of(array, player.trace) for array in arguments])
+    player.trace.flush()
+    return [tensor.stored() if tensor.rank() else tensor.stored()[()] for tensor in outputs]

@@ -6,7 +6,8 @@ cdef class Recording:
     # its destination or -1, the number of its result, and the numbers that die with it.
     cdef list steps
     cdef list outputs
-    cdef readonly bint spoilt, writes
+    cdef list borrowed  # the arrays that the body read, other than its arguments
+    cdef readonly bint spoilt, writes, is_sketch
     cdef object refusal
 
     cpdef int add_value(self, object constant=*) except -1

@@ -9,11 +9,12 @@ cimport cython
 
 @cython.final
 cdef class Recording:
-    """With a refusal, ops are only noted, and whatever would spoil the recording raises that."""
+    """Whatever would spoil it raises the refusal, if there is one. A sketch computes nothing."""
 
-    def __init__(self, int arguments=0, refusal=None):
+    def __init__(self, int arguments=0, refusal=None, bint is_sketch=False):
         self.values, self.arguments, self.refusal = [None] * arguments, arguments, refusal
         self.steps, self.inputs, self.outputs = [], list(range(arguments)), []
+        self.borrowed, self.is_sketch = [], is_sketch
 
     def __reduce__(self):
         return Recording, (self.arguments,), (self.values, self.steps, self.inputs, self.outputs)
@@ -40,6 +41,14 @@ cdef class Recording:
         self.inputs.append(number)
         return constant
 
+    def derived_from_arguments(self):
+        """The numbers of the results that depend on an argument."""
+        found = set(range(self.arguments))
+        for _, sources, _, _, _, result, _ in self.steps:
+            if not found.isdisjoint(sources):
+                found.add(result)
+        return found - set(range(self.arguments))
+
     def close(self, list outputs not None):
         """Name the values to return. Others go after their last use, or they would be stored."""
         self.outputs, seen = outputs, set(outputs)
@@ -48,7 +57,7 @@ cdef class Recording:
             seen.update(dying)
 
     cdef int spoil(self) except -1:
-        """The body has learnt something that may differ for other arrays."""
+        """The body has an effect of its own, or has learnt what may differ for other arrays."""
         if self.refusal is not None:
             raise self.refusal
         self.spoilt = True

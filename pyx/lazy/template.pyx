@@ -102,7 +102,7 @@ cdef class Rehearsal(Player):
         self.capture.fixes_lengths |= op.row.rule in COUNTING_RULES
         if out is None or (<Handle>out).array is None or not self.capture.template.is_in_order:
             return Player.apply(self, op, operands, options, wanted, out)
-        self.trace.run(self.trace.pending())
+        self.trace.flush()
         Player.apply(self, op, operands, options, wanted, out)
         self.trace.commit()
         return out
@@ -116,15 +116,15 @@ cdef Template make_template(Recording recording, list arguments):
     capture.template, capture.slots, capture.seen = template, {}, []
     template.steps, template.written = [], []
     template.is_in_order = any([type(step[0]) is Viewer for step in recording.steps])
-    player.capture, player.trace = capture, new_trace()
-    player.trace.runner, player.trace.smallest = capture, 0
+    player.capture, player.trace = capture, new_trace(0)
+    player.trace.runner = capture
     constants = [value for value in recording.values if type(value) is cnp.ndarray]
     try:
         stand_ins = [player.placeholder(array) for array in arguments]
         for constant in constants:
             capture.add(constant)
         outputs = player.play(recording, stand_ins)
-        player.trace.finish()
+        player.trace.flush()
         template.outputs = [capture.slots[id((<Handle>tensor).stored())] for tensor in outputs]
     except (Unfit, KeyError, ValueError, IndexError, MemoryError):
         return None

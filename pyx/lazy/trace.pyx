@@ -1,4 +1,4 @@
-"""The work that one call of a fused function has recorded and not yet done.
+"""The work that a fused call has recorded and not yet done. One thread uses it at a time.
 
 Writes wait here, and every node refers to memory as it was before them. So a
 read of what a pending write covers takes that write's value, and a commit
@@ -7,18 +7,16 @@ evaluates whatever still needs the old contents.
 
 cimport cython
 
-from base.locks cimport acquire, release
+from tensorops._core.aliasing cimport clear, cover, lender_of, may_alias, may_map_one_file, meets
 from tensorops._core.casting cimport spread
 from tensorops._core.dtypes cimport TYPES
 from tensorops._core.evaluate cimport evaluate
 from tensorops._core.job cimport AT_ONCE
-from tensorops._core.journal cimport RAN_IN_NUMPY, TOOK_THE_ARRAY, refusal_of
-from tensorops._core.node cimport ARRAY, REDUCTION, ROLLED, array_node, strides_of, walk
-from tensorops._core.overlap cimport overlaps, same_view, span_of
+from tensorops._core.node cimport ARRAY, REDUCTION, ROLLED, VIEW, array_node, strides_of, walk
+from tensorops._core.overlap cimport same_view
 from tensorops._core.passes cimport Write, new_write
 from tensorops._core.storing cimport is_expansion, newly_owed_bytes
-
-import weakref
+from tensorops._core.views cimport viewed
 
 cnp.import_array()
 
@@ -30,37 +28,73 @@ cdef enum:
     BYTES_OF_A_CALL = 2048  # more than it takes, so that no pass has over 8,000 ops
     MOST_HELD = 256
     MOST_HELD_AFTER_A_COMMIT = 32
-    MOST_EXPOSURES = 32
+    MOST_PENDING_WRITES = 16
 
-cdef Py_ssize_t smallest_recorded = 2048
+# Below this many elements, a graph costs more than the temporaries that it saves.
+cdef Py_ssize_t smallest_deferred = 2048
 
 
-def set_smallest_recorded(Py_ssize_t size):
-    """For tests: set the size from which ops are recorded, and return the old one."""
-    global smallest_recorded
-    size, smallest_recorded = smallest_recorded, size
+def set_smallest_deferred(Py_ssize_t size):
+    """Set the size from which a fused call puts ops off, and return the old one."""
+    global smallest_deferred
+    size, smallest_deferred = smallest_deferred, size
     return size
 
 
-cdef Trace new_trace():
+cdef Py_ssize_t default_smallest() noexcept:
+    return smallest_deferred
+
+
+cdef Trace new_trace(Py_ssize_t smallest):
     cdef Trace trace = Trace.__new__(Trace)
-    trace.is_open, trace.smallest, trace.runner = True, smallest_recorded, AT_ONCE
-    trace.held, trace.writes = {}, []
+    trace.is_open, trace.smallest, trace.runner, trace.writes = True, smallest, AT_ONCE, []
     return trace
 
 
-cdef void cover(Spans* spans, Span span) noexcept:
-    cdef int i = 0
-    while i < spans.count and not spans_meet(spans.spans[i], span):
-        i += 1
-    if i == spans.count < MOST_SPANS:
-        spans.spans[i] = span
-        spans.count += 1
-    elif span.low < span.high:
-        i = min(i, MOST_SPANS - 1)
-        spans.spans[i] = Span(
-            min(spans.spans[i].low, span.low), max(spans.spans[i].high, span.high)
-        )
+cdef inline Node source_of(Node node):
+    """A Holder's own view node is never evaluated: it is the source that must be stored."""
+    return node.x if node.kind == VIEW else node
+
+
+@cython.no_gc
+cdef class Holder:
+    """What wants a node's value. A node that nothing holds or reads is never computed."""
+
+    def __dealloc__(self):
+        if self.node is not None:
+            let_go(self)
+
+    cdef int hold(self, Node node) except -1:
+        """Stand for the node from now on."""
+        if self.node is not None:
+            let_go(self)
+        source_of(node).holders += 1
+        self.node, self.older, self.newer = node, self.trace.newest, NULL
+        if self.older != NULL:
+            (<Holder>self.older).newer = <PyObject*>self
+        self.trace.newest = <PyObject*>self
+        self.trace.holders += 1
+        return 0
+
+    cdef Node lazy_node(self):
+        """The node, or None if there is none left to evaluate."""
+        if self.node is None or source_of(self.node).kind != ARRAY:
+            return self.node
+        self.array = viewed(source_of(self.node).array, self.node.viewers or ())
+        let_go(self)
+        return None
+
+
+cdef void let_go(Holder holder) noexcept:
+    source_of(holder.node).holders -= 1
+    if holder.older != NULL:
+        (<Holder>holder.older).newer = holder.newer
+    if holder.newer != NULL:
+        (<Holder>holder.newer).older = holder.older
+    else:
+        holder.trace.newest = holder.older
+    holder.trace.holders -= 1
+    holder.node = None
 
 
 @cython.final
@@ -68,27 +102,18 @@ cdef void cover(Spans* spans, Span span) noexcept:
 @cython.freelist(4)
 cdef class Trace:
     cdef int observe(self) except -1:
-        """The body is reading a shape or a value."""
-        return 0 if self.tape is None else self.tape.spoil()
+        """The body does something that a recording cannot repeat, such as reading a shape."""
+        return 0 if self.recording is None else self.recording.spoil()
 
-    cdef int stop(self, Stop stop, object culprit) except -1:
-        """Every place where fusion stops says so here."""
-        if self.journal is not None:
-            return self.journal.note(stop, culprit)
-        if self.strict and (stop == RAN_IN_NUMPY or stop == TOOK_THE_ARRAY):
-            raise refusal_of(stop, culprit)
-        return 0
-
-    cdef void note_read(self, cnp.ndarray array) noexcept:
-        cover(&self.read, span_of(array))
-
-    cdef int prepare_read(self, cnp.ndarray array, bint may_forward) except -1:
+    cdef int prepare_read(self, cnp.ndarray array, bint may_forward=False) except -1:
         """Commit if the array's contents are pending; return whether that was so."""
         cdef Write write
+        if not meets(&self.written, array):
+            return False
         for write in self.writes:
             if may_forward and same_view(write.destination, array):
                 return False
-            if overlaps(write.destination, array):
+            if may_alias(write.destination, array):
                 self.commit()
                 return True
         return False
@@ -101,7 +126,7 @@ cdef class Trace:
                 return 0
             if (
                 len(self.writes) == MOST_PENDING_WRITES or write.shape != (<object>array).shape
-                or overlaps(write.destination, array)
+                or may_alias(write.destination, array)
             ):
                 return self.commit()
         return 0
@@ -121,141 +146,143 @@ cdef class Trace:
                 write.value = value
                 return 0
         self.writes.append(new_write(destination, value))
-        cover(&self.written, span_of(destination))
+        cover(&self.written, destination)
         return 0
-
-    cdef list pending(self):
-        return [node for node in list(self.held) if (<Node>node).kind != ARRAY]
 
     cdef int compute(self, Node node) except -1:
         """Evaluate a node, with the held reductions that can share its pass."""
         cdef Node other
-        cdef list nodes = [node]
+        cdef list nodes = [source_of(node)]
+        node = nodes[0]
         for write in self.writes:
             # Otherwise each round of a loop that reads a value would redo the writes before it.
             if has_run_before((<Write>write).value):
-                stale = self.reading(self.pending(), destinations_of(self.writes))
-                return self.run(nodes + [other for other in stale if other is not node])
-        for other in self.pending() if node.kind == REDUCTION else ():
+                stale = reading(pending(self), self.writes)
+                return run(self, nodes + [other for other in stale if other is not node])
+        for other in pending(self) if node.kind == REDUCTION else ():
             if other is not node and other.kind == REDUCTION and other.x.shape == node.x.shape and (
                 other.reducer.axes == node.reducer.axes
             ):
                 nodes.append(other)
-        evaluate(nodes, [], self.runner)
-        self.retained += nbytes(node)
-        if not self.writes and not self.pending():
-            self.read.count = 0
+        evaluate_or_give_up(self, nodes, [])
+        self.retained += node.size * TYPES[node.code].size
+        pending(self)
         return 0
 
-    cdef list reading(self, list nodes, list arrays):
-        """Those of the nodes that read any of the arrays."""
-        cdef Node node
-        for node in walk(nodes):
-            node.mark = is_marked(node.x) or is_marked(node.y) or is_marked(node.z)
-            for array in arrays if node.kind & (ARRAY | ROLLED) else ():
-                node.mark = node.mark or overlaps(node.array, array)
-        return [node for node in nodes if node.mark]
+    cdef int commit(self) except -1:
+        """Do the pending writes."""
+        cdef list nodes = pending(self)
+        return run(self, nodes if len(nodes) > MOST_HELD_AFTER_A_COMMIT else (
+            reading(nodes, self.writes)
+        ))
 
-    cdef int commit(self, cnp.ndarray changing=None) except -1:
-        """Do the pending writes, and leave no node that reads the `changing` array."""
-        cdef list nodes = self.pending()
-        if len(nodes) <= MOST_HELD_AFTER_A_COMMIT:
-            arrays = destinations_of(self.writes)
-            nodes = self.reading(nodes, arrays if changing is None else [*arrays, changing])
-        return self.run(nodes)
-
-    cdef int run(self, list nodes) except -1:
-        """Evaluate the nodes and do the writes."""
-        cdef Node node
-        cdef Spans read
-        try:
-            if nodes or self.writes:
-                evaluate(nodes, self.writes, self.runner)
-        finally:
-            self.writes = [write for write in self.writes if not (<Write>write).done]
-        read.count, nodes = 0, self.pending()
-        for node in list(self.held):
-            if node.kind == ARRAY:
-                self.held.pop(node, None)
-        for node in walk(nodes):
-            if node.kind & (ARRAY | ROLLED):
-                cover(&read, span_of(node.array))
-        self.read, self.written.count = read, 0
-        self.retained = self.retained if nodes else 0
-        return 0
+    cdef int flush(self) except -1:
+        """Leave nothing pending."""
+        return run(self, pending(self)) if has_work(self) else 0
 
     cdef int limit_growth(self, Node latest) except -1:
         """Keep a loop from hoarding a temporary, or a node, for each of its rounds."""
         cdef Node node
         self.retained += BYTES_OF_A_CALL + newly_owed_bytes(latest)
-        if latest.depth > DEEPEST or len(self.held) > MOST_HELD or (
+        if latest.depth > DEEPEST or self.holders > MOST_HELD or (
             self.retained > RETAINED_BYTES + RETAINED_RESULTS * 8.0 * latest.reach
         ):
-            stale = self.reading(self.pending(), destinations_of(self.writes))
-            self.run([
-                node for node in self.pending()
+            stale = reading(pending(self), self.writes)
+            run(self, [
+                node for node in pending(self)
                 if not is_expansion(node) or node.depth > DEEPEST // 2 or node in stale
-                or len(self.held) > MOST_HELD // 2
+                or self.holders > MOST_HELD // 2
             ])
             self.retained = 0
         return 0
 
-    cdef int finish(self, set abandoned=None) except -1:
-        """Do all that is pending, but for the abandoned nodes. Whatever fails, writes are owed."""
-        acquire(&self.lock)
-        try:
-            if self.writes or self.held:
-                do_all_or_the_writes(self, abandoned)
-        finally:
-            self.abandon()
-            release(&self.lock)
-        return 0
-
-    cdef void abandon(self) noexcept:
-        """From here on the stand-ins are ordinary Tensors."""
-        acquire(&self.lock)
-        self.is_open, self.exposures, self.tape, self.runner = False, None, None, AT_ONCE
-        if self.held or self.writes:
-            self.held.clear()
+    cdef int abandon(self) except -1:
+        """Drop all pending work. Values that were not computed are lost."""
+        if has_work(self):
+            pending(self)
+            while self.newest != NULL:
+                let_go(<Holder>self.newest)
             self.writes = []
-        release(&self.lock)
-
-    cdef int expose(self, cnp.ndarray array, object holder) except -1:
-        """Note that code outside the trace may use the array, for as long as the holder lives."""
-        cdef Span span = span_of(array)
-        cdef list exposures = [entry for entry in self.exposures or () if entry[2]() is not None]
-        if len(exposures) < MOST_EXPOSURES:
-            self.exposures = [*exposures, (span.low, span.high, weakref.ref(holder))]
-        else:
-            self.exposures = [(0, <size_t>-1, weakref.ref(Trace))]  # all memory, for good
+            clear(&self.written)
         return 0
 
-    cdef bint is_exposed(self, cnp.ndarray array) except -1:
-        for low, high, holder in self.exposures or ():
-            if holder() is not None and spans_meet(Span(low, high), span_of(array)):
-                return True
-        return False
+
+cdef list pending(Trace trace):
+    """The held nodes that are not computed, oldest first. Holders of the others get arrays."""
+    cdef list holders = []
+    cdef dict nodes = {}
+    cdef PyObject* link = trace.newest
+    cdef Holder holder
+    while link != NULL:
+        holders.append(<object>link)
+        link = (<Holder>link).older
+    for holder in reversed(holders):
+        if holder.lazy_node() is not None:
+            nodes[source_of(holder.node)] = None
+    return list(nodes)
 
 
-cdef int do_all_or_the_writes(Trace trace, set abandoned) except -1:
+cdef int run(Trace trace, list nodes) except -1:
+    """Evaluate the nodes and do the writes."""
+    if trace.written.has_borrowed:
+        evaluate_or_give_up(trace, readers_of_other_maps(nodes, trace.writes), [])
+    evaluate_or_give_up(trace, nodes, trace.writes)
+    del trace.writes[:]
+    clear(&trace.written)
+    if not pending(trace):
+        trace.retained = 0
+    return 0
+
+
+cdef int evaluate_or_give_up(Trace trace, list nodes, list writes) except -1:
+    """Nothing is done twice. An interrupt ends all the work, as if it had come earlier."""
+    cdef Write write
+    if not nodes and not writes:
+        return 0
+    if trace.watcher is not None:
+        trace.watcher.compute()
     try:
-        return do_all_but(trace, abandoned)
-    except Exception:
-        do_all_but(trace, set(trace.held))
+        evaluate(nodes, writes, trace.runner)
+    except BaseException as error:
+        writes = [write for write in trace.writes if not write.begun]
+        trace.failures += 1
+        trace.abandon()
+        if isinstance(error, MemoryError):  # the statements before the one at fault still count
+            evaluate([], writes, trace.runner)
         raise
+    if trace.watcher is not None:
+        trace.watcher.resume()
+    return 0
 
 
-cdef int do_all_but(Trace trace, set abandoned) except -1:
-    """The abandoned are computed if they are ever used, unless the writes leave them no data."""
-    cdef list nodes = trace.pending()
-    if abandoned:
-        dropped = [node for node in nodes if node in abandoned]
-        trace.lost = set(trace.reading(dropped, destinations_of(trace.writes)))
-        nodes = [node for node in nodes if node not in abandoned]
-    try:
-        return evaluate(nodes, trace.writes, trace.runner)
-    finally:
-        trace.writes = [write for write in trace.writes if not (<Write>write).done]
+cdef list reading(list nodes, list writes):
+    """Those of the nodes that read any of the destinations."""
+    cdef Node node
+    for node in walk(nodes):
+        node.mark = is_marked(node.x) or is_marked(node.y) or is_marked(node.z)
+        for write in writes if node.kind & (ARRAY | ROLLED) else ():
+            node.mark = node.mark or may_alias(node.array, (<Write>write).destination)
+    return [node for node in nodes if node.mark]
+
+
+cdef list readers_of_other_maps(list nodes, list writes):
+    """All the values, if their pass could write to a file that it reads at another address."""
+    cdef Node node
+    cdef Write write
+    cdef list values = nodes + [write.value for write in writes]
+    for node in walk(values):
+        if node.kind & (ARRAY | ROLLED) and lender_of(node.array) != NULL:
+            for write in writes:
+                if may_map_one_file(node.array, write.destination):
+                    return spread_values(nodes, writes)
+    return []
+
+
+cdef list spread_values(list nodes, list writes):
+    cdef Write write
+    for write in writes:
+        write.value = spread(write.value, write.value.shape, write.value.strides)
+    return nodes + [write.value for write in writes]
 
 
 cdef bint has_run_before(Node value) except -1:
@@ -265,13 +292,5 @@ cdef bint has_run_before(Node value) except -1:
     return False
 
 
-cdef list destinations_of(list writes):
-    return [(<Write>write).destination for write in writes]
-
-
 cdef inline bint is_marked(Node node) noexcept:
     return node is not None and node.mark
-
-
-cdef inline Py_ssize_t nbytes(Node node) noexcept:
-    return node.size * TYPES[node.code].size

@@ -8,10 +8,9 @@ cdef class Mapper:
 
 
 cdef int check_depth(int depth) except -1
-cdef type builtin_base(object container)
 cdef list children(object container)
-cdef object empty_twin(object container)
-cdef object filled(object twin, object container, list items)
+cdef object empty_like(object container)
+cdef object filled(object copy, object container, list items)
 cdef object rebuilt(object container, list old, list new)
 
 

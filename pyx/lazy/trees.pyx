@@ -30,33 +30,33 @@ cdef list children(object container):
     return PyDict_Values(container)
 
 
-cdef object empty_twin(object container):
+cdef object empty_like(object container):
     """An empty list or dict of the same type, which shares the attributes."""
     kind = type(container)
     if kind is list or kind is dict:
         return kind()
     base = defaultdict if isinstance(container, defaultdict) else builtin_base(container)
-    twin = base.__new__(kind)
+    copy = base.__new__(kind)
     if isinstance(container, defaultdict):
-        twin.default_factory = container.default_factory
+        copy.default_factory = container.default_factory
     if hasattr(container, "__dict__"):
         is_own = vars(container) is container  # its items are its attributes
-        object.__setattr__(twin, "__dict__", twin if is_own else vars(container))
+        object.__setattr__(copy, "__dict__", copy if is_own else vars(container))
     state = object.__getstate__(container) if hasattr(kind, "__slots__") else None
     for name, value in state[1].items() if type(state) is tuple else ():
-        object.__setattr__(twin, name, value)
-    return twin
+        object.__setattr__(copy, name, value)
+    return copy
 
 
-cdef object filled(object twin, object container, list items):
-    """The empty twin with these items; for a dict, `container` gives the keys."""
-    base = builtin_base(twin)
+cdef object filled(object copy, object container, list items):
+    """The empty copy with these items; for a dict, `container` gives the keys."""
+    base = builtin_base(copy)
     if base is list:
-        list.extend(twin, items)
+        list.extend(copy, items)
     else:
         for key, item in zip(container, items):
-            base.__setitem__(twin, key, item)
-    return twin
+            base.__setitem__(copy, key, item)
+    return copy
 
 
 cdef object rebuilt(object container, list old, list new):
@@ -71,13 +71,13 @@ cdef object rebuilt(object container, list old, list new):
         return tuple(new)
     if not isinstance(container, tuple):
         base = builtin_base(container)
-        return filled(empty_twin(container), None if base is list else base.keys(container), new)
+        return filled(empty_like(container), None if base is list else base.keys(container), new)
     if hasattr(container, "n_fields"):  # a record that is written in C
         return type(container)(new)
-    twin = tuple.__new__(type(container), new)  # its own constructor may want more
+    copy = tuple.__new__(type(container), new)  # its own constructor may want more
     if hasattr(container, "__dict__"):
-        vars(twin).update(vars(container))
-    return twin
+        vars(copy).update(vars(container))
+    return copy
 
 
 @cython.no_gc

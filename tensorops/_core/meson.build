@@ -1,5 +1,5 @@
 # Each .pyx of these folders is an extension module. A folder imports only from those before it.
-folders = ['base', 'kernels', 'threads', 'run', 'plan', 'graph', 'lazy', 'api']
+folders = ['base', 'kernels', 'threads', 'run', 'plan', 'graph', 'lazy', 'api', 'fusing']
 kernel_templates = ['loops', 'support', 'chains']
 
 cc = meson.get_compiler('c')
@@ -120,10 +120,10 @@ foreach isa : built_isas
 endforeach
 
 # Small steps are nothing but overhead.
-hot = ['quick', 'indexing', 'tensors', 'direct', 'arranging', 'dispatch', 'handover', 'protocols']
+hot = ['quick', 'direct', 'arranging', 'dispatch']
 hot_args = ['-O3'] + cc.get_supported_arguments('-finline-limit=2000', '-fno-plt')
 # These only pass arguments on, or seldom run.
-cold = ['functions', 'cpu', 'isa', 'journal', 'dlpack', 'twins', 'reach', 'playback', 'shortcuts']
+cold = ['functions', 'cpu', 'isa', 'watching', 'dlpack', 'counterparts', 'playback', 'shortcuts']
 
 threading = {'dependencies': [numpy, libm, openmp, dependency('threads')]}
 linking = {'system': threading, 'team': threading}

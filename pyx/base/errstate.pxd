@@ -1,0 +1,1 @@
+cpdef bint acts_on_errors() except -1

@@ -1,0 +1,166 @@
+"""The course of a batch: plan items while recordings suit them, run those, yield in order.
+
+Recordings are shared only for as long as no code has run that could change what the function does.
+"""
+
+cimport cython
+cimport numpy as cnp
+from cpython.exc cimport PyErr_CheckSignals
+
+from tensorops._core.backlog cimport Backlog
+from tensorops._core.entering cimport IS_OFF
+from tensorops._core.errstate cimport acts_on_errors
+from tensorops._core.reuse cimport Reusable, record, signature
+from tensorops._core.routines cimport Wrapper
+
+cnp.import_array()
+
+cdef enum:
+    MOST_ITEMS = 64
+    MOST_RECORDINGS = 64
+    FULL_BYTES = 32 << 20  # of the arguments and results that wait
+
+cdef tuple INERT_TYPES = (list, tuple, range, cnp.ndarray)  # whose iterators run no user's code
+
+
+@cython.final
+cdef class Batch:
+    cdef Wrapper fused
+    cdef tuple names, shared  # of the keyword arguments
+    cdef object rows
+    cdef bint shares
+    cdef Py_ssize_t index  # of the first item that is neither done nor planned
+    cdef tuple row  # that item, once it is read
+    cdef bint needs_body
+    cdef object error  # which waits for the results before it
+    cdef dict reusables  # by signature
+    cdef Backlog backlog
+    cdef list waiting  # a Reusable, the arguments and the outputs of each item in the backlog
+    cdef double waiting_bytes
+
+    def __init__(self, Wrapper fused not None, tuple columns not None, dict kwargs not None):
+        self.fused, self.names, self.shared = fused, tuple(kwargs), tuple(kwargs.values())
+        self.rows = zip(*columns, strict=True)
+        self.shares = not IS_OFF and all([type(column) in INERT_TYPES for column in columns])
+        self.backlog, self.reusables, self.waiting = Backlog(), {}, []
+
+    def results(self):
+        while True:
+            PyErr_CheckSignals()  # no Python code need run between items
+            self.plan()
+            if self.waiting:
+                yield from self.drain()
+            elif self.error is not None:
+                raise self.take_error()
+            elif self.row is None:
+                return
+            else:
+                yield self.call()
+
+    cdef object take_error(self):
+        error, self.error = self.error, None  # or its traceback would close a cycle
+        return error
+
+    cpdef int plan(self) except -1:
+        """Add items to the backlog until it is full, or one of them cannot join it."""
+        try:
+            while not (self.needs_body or self.error is not None or self.is_full()):
+                if self.row is None:
+                    self.row = next(self.rows, None)
+                if self.row is None:
+                    self.rows = iter(())
+                    break
+                if not self.offer(self.row + self.shared):
+                    break
+                self.row, self.index = None, self.index + 1
+        except Exception as error:
+            if self.row is not None:  # what the columns raise is no item's error
+                self.blame_item(error)
+            self.error = error
+        return 0
+
+    cdef int blame_item(self, object error) except -1:
+        error.add_note(f"in batch item {self.index}")
+        return 0
+
+    cdef bint is_full(self) except -1:
+        """Reading further ahead only gradually keeps a slow source's first results prompt."""
+        return (
+            len(self.waiting) >= min(max(self.index // 2, 1), MOST_ITEMS)
+            or self.backlog.is_full() or self.waiting_bytes >= FULL_BYTES
+        )
+
+    cdef bint offer(self, tuple arguments) except -1:
+        """Plan the item from a recording, unless it must wait for a drain or needs the body."""
+        cdef list arrays = [], jobs = [], outputs = None
+        cdef Reusable reusable = None
+        if self.shares and not acts_on_errors():
+            reusable = self.reusables.get(signature(arguments, arrays))
+        cdef bint writes = reusable is not None and reusable.recording.writes
+        if writes and self.has_unread_scalars():
+            return False
+        if reusable is not None and not (writes and self.is_stale_after(arrays)):
+            try:
+                outputs = reusable.bind(arrays, jobs)
+            except (ValueError, IndexError, MemoryError):
+                pass  # the body will say what is wrong, or catch it
+        if outputs is None:
+            self.needs_body = True
+            return False
+        self.backlog.add(jobs, writes)
+        self.waiting.append((reusable, arguments, outputs))
+        for array in arrays + outputs:
+            self.waiting_bytes += cnp.PyArray_NBYTES(array)
+        return True
+
+    cdef bint has_unread_scalars(self) except -1:
+        """A 0-d result may be an argument's memory, which a later item must not change first."""
+        # Those before the last item that writes have been looked at.
+        for _, _, outputs in self.waiting[(len(self.waiting) - 1) * self.backlog.writes:]:
+            for output in outputs:
+                if not output.ndim:
+                    return True
+        return False
+
+    cdef list drain(self):
+        """Finish the planned items. Planning is serial, so it goes on while workers run them."""
+        cdef Backlog backlog = self.backlog
+        cdef list waiting = self.waiting
+        self.backlog, self.waiting, self.waiting_bytes = Backlog(), [], 0
+        backlog.run(self.plan)
+        return [
+            (<Reusable>reusable).result(arguments, outputs)
+            for reusable, arguments, outputs in waiting
+        ]
+
+    cdef object call(self):
+        try:
+            return self.run_body(self.row)
+        except Exception as error:
+            self.blame_item(error)
+            raise
+        finally:
+            self.row, self.index, self.needs_body = None, self.index + 1, False
+
+    cdef object run_body(self, tuple row):
+        """Keep a recording that can serve other items."""
+        cdef list arrays = []
+        key = signature(row + self.shared, arrays) if self.shares else None
+        if key is None or key in self.reusables:
+            result = self.fused(*row, **dict(zip(self.names, self.shared)))
+        else:
+            if len(self.reusables) == MOST_RECORDINGS:
+                self.reusables.clear()
+            result, self.reusables[key] = record(self.fused, row + self.shared, self.names)
+        cdef Reusable reusable = self.reusables.get(key)
+        if reusable is None or reusable.recording.writes and self.is_stale_after(arrays):
+            self.shares = False
+            self.reusables.clear()
+        return result
+
+    cdef bint is_stale_after(self, list written) except -1:
+        """Whether a recording holds any of the arrays as a constant."""
+        for reusable in self.reusables.values():
+            if (<Reusable>reusable).borrows(written):
+                return True
+        return False

@@ -1,0 +1,330 @@
+"""Calls in rewritten code: to the engine, into another rewritten function, or out to any code."""
+
+cimport cython
+cimport numpy as cnp
+
+from tensorops._core.hooks cimport HOOKS
+from tensorops._core.members cimport get_attribute, is_plain_attribute, looked_up
+from tensorops._core.operators cimport apply_op, by_library
+from tensorops._core.ops cimport Op
+from tensorops._core.protocols cimport OPS_BY_UFUNC
+from tensorops._core.quick cimport quick_call
+from tensorops._core.routines cimport Routine, Wrapper, rewritten, routine_of
+from tensorops._core.tracer cimport HELPER_COST, QUICK_GAIN
+from tensorops._core.values cimport (
+    ARRAY, CALLBACK, LABELLED, LARGE, MAPPED, NUMBER, PENDING, SIZED, TENSOR, UNKNOWN, Bundle,
+    is_pending, operand_traits, settle, settle_all, settle_named, specimen, traits_of,
+    traits_of_all,
+)
+from tensorops._core.watching cimport COMPUTED_ELSEWHERE, NOT_REWRITTEN, READ_A_VALUE, Cause
+
+import functools
+import types
+
+import numpy as np
+
+cnp.import_array()
+
+cdef type FUNCTION = types.FunctionType, METHOD = types.MethodType, PARTIAL = functools.partial
+cdef type BUILTIN = types.BuiltinFunctionType, UFUNC = np.ufunc, DISPATCHER = type(np.sum)
+cdef object NEW_OBJECT = object.__dict__["__new__"], CALL_TYPE = type.__dict__["__call__"]
+cdef set WRITING = {"out", "overwrite_input", "copy"}  # keywords
+cdef set REDUCTIONS = {"all", "any", "max", "mean", "min", "std", "sum", "var"}
+cdef set READING_METHODS = {"get", "items", "keys", "values"}
+
+
+
+@cython.final
+cdef class Known:
+    """What is known of a function.
+
+    Its rule applies if the arguments have one of the `wanted` traits, or if that is 0, and none of
+    the `barred` ones. With at most `reads` positional arguments and no keyword that may
+    make it write, it only reads.
+    """
+
+    cdef readonly object function, rule
+    cdef Role role
+    cdef int wanted, barred, reads
+    cdef Cause cause
+
+    def __init__(
+        self, function, rule=None, Role role=NUMPYS, int wanted=LARGE,
+        int barred=UNKNOWN | MAPPED, int reads=-1, Cause cause=COMPUTED_ELSEWHERE,
+    ):
+        self.function, self.rule, self.role, self.wanted = function, rule, role, wanted
+        self.barred, self.reads, self.cause = barred, reads, cause
+
+
+@cython.final
+@cython.freelist(8)
+cdef class Call:
+    """Takes a function's place until the arguments are there to decide by."""
+
+    cdef Tracer tracer
+    cdef object function
+    cdef object receiver  # if it is not None, `function` is the name of a method
+
+    def __call__(self, /, *args, **kwargs):
+        if self.receiver is None:
+            return call(self.tracer, self.function, args, kwargs)
+        return call_method(self.tracer, self.receiver, self.function, args, kwargs)
+
+
+cdef inline Call new_call(Tracer tracer, object function, object receiver):
+    cdef Call later = Call.__new__(Call)
+    later.tracer, later.function, later.receiver = tracer, function, receiver
+    return later
+
+
+cdef inline bint may_join(Tracer tracer, Wrapper wrapper) except -1:
+    return not wrapper._strict or tracer.trace.watcher is not None and (
+        tracer.trace.watcher.is_strict or tracer.trace.watcher.lists_jobs
+    )
+
+
+cdef object callee(Tracer tracer, object function):
+    """What to call in its place. The interpreter itself calls the user's Python functions."""
+    cdef Routine routine
+    tracer.gain -= 3 * HELPER_COST
+    inner, instance = function, None
+    if isinstance(inner, Wrapper) and (<Wrapper>inner)._labels != "drop" and (
+        may_join(tracer, inner)
+    ):
+        inner = (<Wrapper>inner)._body
+    if type(inner) is METHOD:
+        inner, instance = inner.__func__, inner.__self__
+    if type(inner) is FUNCTION:
+        routine = routine_of(inner)
+        if routine.is_users and not routine.pauses and tracer.site(routine).is_hot(tracer):
+            inner = rewritten(inner, routine, tracer)
+            if inner is not None:
+                tracer.gain -= 8 * HELPER_COST
+                return inner if instance is None else METHOD(inner, instance)
+    return new_call(tracer, settle(function), None)
+
+
+cdef object method(Tracer tracer, object value, str name, bint is_users):
+    """What to call in place of ``value.name``."""
+    cdef int traits = operand_traits(value, tracer.large)
+    if traits & ARRAY and name in HOOKS.methods and (
+        is_users or traits & TENSOR or looked_up(cnp.ndarray, name) is not None
+    ):
+        return new_call(tracer, name, value)
+    if not traits and type(value) is not Bundle and traits_of(value, 0, 3) & LABELLED and (
+        HOOKS.labelled.has_method(value, name)
+    ):
+        return new_call(tracer, name, value)
+    return callee(tracer, get_attribute(tracer, value, name))
+
+
+def invoking(str name):
+    def invoke(receiver, /, *args, **kwargs):
+        return getattr(receiver, name)(*args, **kwargs)
+
+    invoke.__qualname__ = name
+    return invoke
+
+
+cdef object call_method(Tracer tracer, object receiver, str name, tuple args, dict kwargs):
+    cdef int own = operand_traits(receiver, tracer.large)
+    cdef int traits = own | traits_of_all(args, kwargs, tracer.large)
+    args = (receiver, *args)
+    tracer.gain -= 3 * HELPER_COST
+    if not own:
+        result = HOOKS.labelled.call(tracer, name, args, kwargs)
+        if result is not NotImplemented:
+            return result
+        return call(tracer, get_attribute(tracer, receiver, name), args[1:], kwargs)
+    # The method of ndarray's, if there is one, and the keywords that only Tensor's takes.
+    function, extra = HOOKS.methods[name]
+    if not own & TENSOR and function is not None and (not kwargs or extra.isdisjoint(kwargs)):
+        # A memmap's reductions give plain results, but its other methods give memmaps.
+        if own & SIZED and (not own & MAPPED or name in REDUCTIONS and len(args) == 1 and not kwargs):
+            return call_known(tracer, HOOKS.known[id(function)], args, kwargs, traits & ~MAPPED)
+    elif not own & TENSOR or traits & (LARGE | PENDING) and not traits & UNKNOWN:
+        if traits & UNKNOWN:
+            tracer.barrier(COMPUTED_ELSEWHERE, name)
+        return tracer.inside(invoking(name), args, kwargs, own if function else traits, False)
+    return tracer.outside(getattr(settle(receiver), name), args[1:], kwargs, traits)
+
+
+cdef object call(Tracer tracer, object function, tuple args, dict kwargs, bint is_wanted=False):
+    """With `is_wanted`, a Python function is entered whoever wrote it."""
+    cdef type kind = type(function)
+    if kind is PARTIAL:
+        kwargs = function.keywords | (kwargs or {})
+        return call(tracer, function.func, function.args + args, kwargs, is_wanted)
+    cdef int traits = traits_of_all(args, kwargs, tracer.large)
+    if kind is UFUNC:
+        return call_ufunc(tracer, function, args, kwargs, traits)
+    known = HOOKS.known.get(id(function))
+    if known is not None:
+        return call_known(tracer, known, args, kwargs, traits)
+    if isinstance(function, Wrapper) and may_join(tracer, function):
+        if (<Wrapper>function)._labels == "drop" and traits & UNKNOWN:
+            tracer.barrier(COMPUTED_ELSEWHERE, function)
+            args, kwargs = function._without_labels(settle_all(args), settle_named(kwargs))
+        is_wanted |= type((<Wrapper>function)._body) is not FUNCTION or (
+            not routine_of((<Wrapper>function)._body).is_users
+        )
+        return call(tracer, (<Wrapper>function)._body, args, kwargs, is_wanted)
+    if kind is BUILTIN:
+        return call_builtin(tracer, function, args, kwargs, traits)
+    if traits & CALLBACK:
+        args, kwargs = HOOKS.fuse_callbacks(function, args, kwargs)
+    return call_python(tracer, function, args, kwargs, traits, is_wanted)
+
+
+cdef object call_python(
+    Tracer tracer, object function, tuple args, dict kwargs, int traits, bint is_wanted
+):
+    cdef type kind = type(function)
+    cdef tuple first = ()
+    inner = function
+    if kind is METHOD:
+        inner, first = function.__func__, (function.__self__,)
+    elif kind is DISPATCHER:
+        inner = None if traits & (UNKNOWN | TENSOR) else function._implementation
+    elif kind is not FUNCTION:
+        inner, first = looked_up(kind, "__call__"), (function,)
+    cdef bint constructs = inner is CALL_TYPE and looked_up(function, "__new__") is NEW_OBJECT
+    if constructs:
+        inner = looked_up(function, "__init__")
+    elif isinstance(inner, Wrapper):
+        return call(tracer, inner, first + args, kwargs, is_wanted)
+    if type(inner) is not FUNCTION:
+        return by_library(tracer, function, args, kwargs, traits | UNKNOWN)
+    cdef Routine routine = routine_of(inner)
+    if not (is_wanted or traits & LARGE or routine.is_users and (
+        traits & LABELLED or tracer.site(routine).is_hot(tracer)
+    )):
+        return by_library(tracer, function, args, kwargs, traits | UNKNOWN)
+    inner = rewritten(inner, routine, tracer.sibling() if routine.pauses else tracer)
+    if inner is None:
+        if routine.refusal:
+            tracer.stop(NOT_REWRITTEN, function, (routine.refusal, is_wanted))
+        return tracer.outside(function, args, kwargs, traits)
+    tracer.gain -= 8 * HELPER_COST
+    if routine.pauses:
+        tracer.trace.observe()
+        args, kwargs = settle_all(args), settle_named(kwargs)
+    if not constructs:
+        return inner(*first, *args, **kwargs) if kwargs else inner(*first, *args)
+    instance = object.__new__(function)
+    result = inner(instance, *args, **(kwargs or {}))
+    if result is not None:
+        raise TypeError(f"__init__() should return None, not '{type(settle(result)).__name__}'")
+    return instance
+
+
+cdef object by_rule(Tracer tracer, Known known, tuple args, dict kwargs, int traits):
+    if known is None or known.rule is None or traits & known.barred or (
+        known.wanted and not traits & known.wanted
+    ):
+        return NotImplemented
+    if known.role == DIRECT:
+        return known.rule(tracer, *args, **(kwargs or {}))
+    if known.role == OURS:
+        return tracer.inside(known.rule, args, kwargs, traits, False)
+    if traits & (TENSOR | LARGE) == TENSOR:
+        return NotImplemented
+    return tracer.inside(known.rule, args, kwargs, traits, True)
+
+
+cdef object call_known(Tracer tracer, Known known, tuple args, dict kwargs, int traits):
+    if known.role == ASKS_TYPE or known.role == ASKS_SHAPE:
+        if not traits & UNKNOWN or is_plain_question(known.function, args):
+            return answer(tracer, known, args, kwargs, traits)
+    result = by_rule(tracer, known, args, kwargs, traits)
+    if result is not NotImplemented:
+        return result
+    if traits & UNKNOWN:
+        return by_library(tracer, known.function, args, kwargs, traits)
+    if len(args) <= known.reads and (not kwargs or WRITING.isdisjoint(kwargs)):
+        return tracer.reading(known.function, args, kwargs, traits, known.cause)
+    return tracer.outside(known.function, args, kwargs, traits, known.cause)
+
+
+cdef bint is_plain_question(object function, tuple args) except -1:
+    """Whether a builtin answers it for any object without running that object's code."""
+    if function is isinstance and len(args) == 2:
+        return is_plain_class(args[1]) and (
+            is_pending(args[0]) or looked_up(type(args[0]), "__class__") is object.__dict__["__class__"]
+        )
+    if function is hasattr and len(args) == 2 and type(args[1]) is str:
+        return is_pending(args[0]) or is_plain_attribute(args[0], args[1])
+    if function is len and len(args) == 1:
+        return type(args[0]) in (list, tuple, dict, set, Bundle)
+    return (function is type or function is callable) and len(args) == 1
+
+
+cdef bint is_plain_class(object kinds) except -1:
+    if type(kinds) is tuple or type(kinds) is types.UnionType:
+        return all([is_plain_class(kind) for kind in getattr(kinds, "__args__", kinds)])
+    return type(kinds) is type
+
+
+cdef object answer(Tracer tracer, Known known, tuple args, dict kwargs, int traits):
+    if traits & PENDING:
+        # The stand-ins of a sketch are for another library's arrays.
+        if tracer.trace.recording is not None and (
+            known.role == ASKS_SHAPE or tracer.trace.recording.is_sketch
+        ):
+            tracer.trace.observe()
+        args, kwargs = tuple([specimen(value) for value in args]), settle_named(kwargs)
+    return known.function(*args, **kwargs) if kwargs else known.function(*args)
+
+
+cdef object call_builtin(Tracer tracer, object function, tuple args, dict kwargs, int traits):
+    owner = function.__self__
+    if type(owner) is UFUNC and function.__name__ != "at" and not traits & (UNKNOWN | MAPPED):
+        if traits & LARGE or traits & SIZED and function.__name__ != "accumulate":
+            result = tracer.inside(function, args, kwargs, traits, True)
+            if result is not NotImplemented:
+                return result
+    elif type(owner) is str or type(owner) is dict and function.__name__ in READING_METHODS:
+        return by_library(tracer, function, args, kwargs, traits)
+    elif type(owner) is cnp.ndarray and tracer.trace.watcher is not None:
+        cause = READ_A_VALUE if function.__name__ in ("tolist", "tobytes") else COMPUTED_ELSEWHERE
+        unbound = getattr(cnp.ndarray, function.__name__)
+        if function.__name__ != "resize":  # which counts its references
+            return tracer.outside(unbound, (owner, *args), kwargs, traits | ARRAY, cause)
+    owner = None
+    return tracer.outside(function, args, kwargs, traits)
+
+
+cdef object call_ufunc(Tracer tracer, object ufunc, tuple args, dict kwargs, int traits):
+    cdef Py_ssize_t inputs = ufunc.nin
+    cdef bint writes = len(args) > inputs or kwargs is not None and "out" in kwargs
+    if traits & UNKNOWN:
+        return by_library(tracer, ufunc, args, kwargs, traits)
+    result = NotImplemented
+    op = OPS_BY_UFUNC.get(ufunc)
+    if op is None and len(args) == 1 and traits & ARRAY and not kwargs:
+        op = HOOKS.alike(ufunc, getattr(args[0], "dtype", None))
+    if op is not None and len(args) + len(kwargs or ()) == inputs + writes:
+        result = by_op(tracer, op, args, kwargs, inputs, writes, traits)
+    elif traits & (LARGE | PENDING) and ufunc.signature is None:
+        result = tracer.inside(ufunc, args, kwargs, traits, True)
+    elif id(ufunc) in HOOKS.known:
+        result = by_rule(tracer, HOOKS.known[id(ufunc)], args, kwargs, traits)
+    if result is not NotImplemented:
+        return result
+    # Only NumPy's own are known to call no other code.
+    is_known = op is not None or getattr(np, ufunc.__name__, None) is ufunc
+    return by_library(tracer, ufunc, args, kwargs, traits | UNKNOWN * (writes or not is_known))
+
+
+cdef object by_op(
+    Tracer tracer, Op op, tuple args, dict kwargs, Py_ssize_t inputs, bint writes, int traits
+):
+    if len(args) < inputs or inputs == 2 and args[1] is None:
+        return NotImplemented
+    y = args[1] if inputs == 2 else None
+    if traits == NUMBER and not writes:
+        result = quick_call(op, args[0], y, None)
+        tracer.gain += QUICK_GAIN * (result is not None)
+        return NotImplemented if result is None else result
+    out = None if not writes else kwargs["out"] if kwargs else args[inputs]
+    return apply_op(tracer, op, args[0], y, out[0] if type(out) is tuple and len(out) == 1 else out)

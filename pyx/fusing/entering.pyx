@@ -1,0 +1,118 @@
+"""The way from plain code into a fused call, and back."""
+
+cimport numpy as cnp
+
+from tensorops._core.calls cimport call
+from tensorops._core.handle cimport Handle
+from tensorops._core.helpers cimport Helpers
+from tensorops._core.hooks cimport HOOKS
+from tensorops._core.routines cimport Wrapper
+from tensorops._core.tracer cimport HELPER_COST, new_tracer
+from tensorops._core.values cimport LARGE, UNKNOWN, Bundle, settle, traits_of_all
+
+import os
+import sys
+
+from tensorops._core.trace import set_smallest_deferred
+
+cnp.import_array()
+
+MODE = os.environ.get("TENSOROPS_FUSE") or "auto"
+if MODE not in ("auto", "all", "off"):
+    raise ImportError(f"TENSOROPS_FUSE is {MODE!r}, which is unknown; choose from auto, all, off")
+if MODE == "all":
+    set_smallest_deferred(0)
+cdef dict MODULES = sys.modules
+IS_OFF = MODE == "off"
+
+
+cdef class Entry(Wrapper):
+    """Its subclass has `_watcher`, `_without_labels` and `_on_chunks`."""
+
+    def __call__(self, /, *args, **kwargs):
+        cdef int traits = traits_of_all(args, kwargs, 1 << 13)
+        if traits & UNKNOWN:
+            if self._labels == "drop":
+                args, kwargs = self._without_labels(args, kwargs)
+            if not IS_OFF and "dask.array" in MODULES:
+                result = self._on_chunks(args, kwargs)
+                if result is not NotImplemented:
+                    return result
+        if IS_OFF or self.site is not None and self.site.rest and not traits & LARGE:
+            if not IS_OFF:
+                self.site.rest -= 1
+            return self._body(*args, **kwargs)
+        cdef Tracer tracer = open_tracer(self._watcher(args, kwargs) if self._strict else None)
+        result = run_call(tracer, self._body, args, kwargs)
+        if self.site is not None:
+            self.site.seen = 20 * HELPER_COST
+            self.site.is_hot(tracer)
+        return result
+
+
+cdef Tracer open_tracer(object watcher):
+    cdef Tracer tracer = new_tracer(Helpers)
+    if watcher is None and HOOKS.new_watcher is not None:
+        watcher = HOOKS.new_watcher()
+    if watcher is not None:
+        tracer.watch(watcher)
+    return tracer
+
+
+cdef object run_call(Tracer tracer, object function, tuple args, dict kwargs, bint settles=True):
+    """Whether it returns or raises, nothing is left pending."""
+    try:
+        result = call(tracer, function, args, kwargs, True)
+    finally:
+        try:
+            tracer.trace.flush()
+        finally:
+            tracer.trace.is_open = False
+            if tracer.trace.watcher is not None:
+                tracer.trace.watcher.finish()
+    return settle(result) if settles else result
+
+
+def call_watched(watcher, function, tuple args not None, dict kwargs not None):
+    """Make a fused call."""
+    return run_call(open_tracer(watcher), function, args, kwargs)
+
+
+def top_level_helpers():
+    """For the rewritten top level of a program."""
+    return open_tracer(None)
+
+
+def record_call(Recording recording not None, function, arrange, list arrays not None):
+    """Record a call on the arrays. ``arrange(stand_ins)`` gives its args and kwargs.
+
+    Return the result, with its stand-ins in plain containers.
+    """
+    cdef Tracer tracer = new_tracer(Helpers)
+    cdef list stand_ins = [tracer.lift(array) for array in arrays]
+    start_recording(tracer, recording, stand_ins)
+    args, kwargs = arrange(stand_ins)
+    return unbundled(run_call(tracer, function, args, kwargs, False))
+
+
+cdef int start_recording(Tracer tracer, Recording recording, list stand_ins) except -1:
+    tracer.trace.recording, tracer.trace.smallest, tracer.large = recording, 0, 0
+    tracer.may_cool = False
+    for number, stand_in in enumerate(stand_ins, 1):
+        (<Handle>stand_in).number = number
+        tracer.adopt(stand_in, (<Handle>stand_in).as_tensor)
+    return 0
+
+
+cdef object unbundled(object value):
+    if type(value) is not Bundle:
+        return value
+    items = (<Bundle>value).items
+    if type(items) is dict:
+        return {key: unbundled(item) for key, item in items.items()}
+    return type(items)([unbundled(item) for item in items])
+
+
+def number_of(value):
+    """Which value of its call's recording a stand-in is; -1 for anything else."""
+    return (<Handle>value).number - 1 if isinstance(value, Handle) else -1

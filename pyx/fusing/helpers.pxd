@@ -1,0 +1,6 @@
+from tensorops._core.tracer cimport Tracer
+
+
+cdef class Helpers(Tracer):
+    cdef bint was_quiet, has_cooled
+    cdef public bint hot  # the target of the loop over stretches, so that it needs no local

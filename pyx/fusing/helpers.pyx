@@ -1,0 +1,237 @@
+# cython: binding=False
+"""What rewritten code calls. Unless it says otherwise, a helper takes and gives pending values."""
+
+cimport cython
+cimport numpy as cnp
+
+from tensorops._core cimport calls, operators, values
+from tensorops._core.frames cimport before_releasing
+from tensorops._core.handle cimport Handle
+from tensorops._core.looping cimport before_unpacking, hot_rounds, is_short, new_loop
+from tensorops._core.members cimport get_attribute, get_part, new_place
+from tensorops._core.operators cimport OPERATORS
+from tensorops._core.tracer cimport HELPER_COST, Site, is_busy
+from tensorops._core.values cimport (
+    ARRAY, PENDING, SPENT, UNKNOWN, Bundle, is_pending, is_stand_in, operand_traits,
+    traits_of,
+)
+from tensorops._core.watching cimport RAN_UNSEEN_CODE, READ_A_VALUE, STORED, WENT_COLD
+
+import itertools
+import operator
+
+import numpy as np
+
+from tensorops._core.operators import OPERATOR_NAMES
+
+cnp.import_array()
+
+cdef type ERRSTATE = np.errstate
+cdef object ADD = OPERATORS[OPERATOR_NAMES.index("add")]
+
+
+@cython.final
+cdef class Helpers(Tracer):
+    unbound = NameError  # which a user may have shadowed
+
+    def binary(self, Py_ssize_t spelling, x, y, /):
+        return operators.binary(self, OPERATORS[spelling], x, y)
+
+    def unary(self, Py_ssize_t spelling, x, /):
+        return operators.unary(self, OPERATORS[spelling], x)
+
+    def update(self, Py_ssize_t spelling, x, y, /):
+        return operators.update(self, OPERATORS[spelling], x, y)
+
+    def same(self, x, y, /):
+        """``x is y``."""
+        if x is y or is_new(x) or is_new(y):
+            return x is y
+        return values.settle(x) is values.settle(y)
+
+    def contains(self, item, container, /):
+        cdef int traits = traits_of(item, self.large)
+        if type(container) is not dict and type(container) is not set or traits & ARRAY:
+            traits |= traits_of(container, self.large)
+        elif is_pending(container):
+            traits |= PENDING
+        if traits & UNKNOWN:
+            return self.outside(operator.contains, (container, item), None, traits, READ_A_VALUE)
+        return self.reading(operator.contains, (container, item), None, traits, READ_A_VALUE)
+
+    def attribute(self, value, str name, /):
+        return get_attribute(self, value, name)
+
+    def item(self, value, key, /):
+        return get_part(self, value, key)
+
+    def place(self, owner, /):
+        return new_place(self, owner, None)
+
+    def updating(self, Py_ssize_t spelling, owner, /):
+        return new_place(self, owner, OPERATORS[spelling])
+
+    def callee(self, function, /):
+        return calls.callee(self, function)
+
+    def method(self, value, str name, bint is_users, /):
+        return calls.method(self, value, name, is_users)
+
+    def call(self, function, tuple args, dict kwargs, bint is_wanted=False, /):
+        return calls.call(self, function, args, kwargs, is_wanted)
+
+    def carry(self, container, /):
+        return values.carry(container)
+
+    def spread(self, value, /):
+        """What to put after a star. Its items may be pending."""
+        if type(value) is Bundle:
+            return (<Bundle>value).items
+        return value if type(value) is dict else self.unpack(value, 1)
+
+    def starred(self, value, /):
+        """The same, where Python would run an iterator only after it has evaluated the keywords."""
+        value = self.spread(value)
+        is_inert = type(value) is tuple or type(value) is list or not hasattr(value, "__iter__")
+        return value if is_inert else itertools.chain.from_iterable(map(self.real, [value]))
+
+    def unpack(self, value, int depth, /):
+        value = value if type(value) is Bundle else values.settle(value)
+        before_unpacking(self, value, depth)
+        return value
+
+    def settle(self, value, /):
+        """The real value, for a place where only it will be."""
+        return values.settle(value)
+
+    def real(self, value, /):
+        """The real value, for any use."""
+        self.barrier(STORED, None)
+        return values.settle(value)
+
+    def read(self, value, /):
+        """The real value, for Python to look at before anything else is evaluated."""
+        return readable(self, value)
+
+    def truth(self, value, /):
+        """Likewise, to test its truth."""
+        if type(value) is bool or value is None or type(value) is Bundle or (
+            type(value) is list or type(value) is tuple or type(value) is dict
+        ):
+            return value
+        return readable(self, value)
+
+    def flush(self):
+        self.barrier(RAN_UNSEEN_CODE, None)
+
+    def finish(self):
+        """Do what is pending, so that an error meets the right handler."""
+        self.trace.flush()
+
+    def spent(self, value, /):
+        """What a local is to hold after its last use."""
+        if is_stand_in(value) and (<Handle>value).settled is not None:
+            return (<Handle>value).settled
+        return SPENT if is_pending(value) and not keeps_others_alive(value) else value
+
+    def has_pending(self):
+        return self.trace.loose > 0
+
+    def bind(self, value, tuple names, /):
+        """The value, which is about to replace those of the locals."""
+        before_releasing(self, names)
+        return value
+
+    def leave(self, tuple names, /):
+        before_releasing(self, names)
+
+    def manager(self, value, /):
+        """For ``with``. `quiet` then says whether leaving it can do without a flush."""
+        self.was_quiet = type(value) is ERRSTATE
+        if not self.was_quiet:
+            self.barrier(RAN_UNSEEN_CODE, "entering a with block")
+        return values.settle(value)
+
+    def quiet(self):
+        return self.was_quiet
+
+    def leave_block(self, bint is_quiet, /):
+        if not is_quiet:
+            self.barrier(RAN_UNSEEN_CODE, "leaving a with block")
+
+    def loop(self, key, iterable, tuple names, int depth, /):
+        return new_loop(self, key, iterable, names, depth)
+
+    def each(self, iterable, int depth, /):
+        """The items, for a loop that has no plain form."""
+        return hot_rounds(self, iterable, depth)
+
+    def take(self):
+        """What the last helper left for this one."""
+        handed, self.handed = self.handed, None
+        return handed
+
+    def is_hot(self, key, /):
+        """For each round of a ``while`` loop. `cooled` then says why the loop ended."""
+        self.has_cooled = not self.site(key).is_hot(self)
+        if self.has_cooled:
+            self.trace.flush()
+            self.stop(WENT_COLD, None)
+        return not self.has_cooled
+
+    def cooled(self):
+        has_cooled, self.has_cooled = self.has_cooled, False
+        return has_cooled
+
+    def joined(self, list parts, /):
+        """The lists or dicts of a comprehension's stretches, as one."""
+        whole = parts[0]
+        for part in parts[1:]:
+            whole.extend(part) if type(whole) is list else whole.update(part)
+        return values.carry(whole) if self.trace.loose else whole
+
+    def drains(self, key, consumer, iterable, /):
+        """Whether a generator expression is used up at once, and so may yield pending values."""
+        cdef Site site = self.site(key)
+        self.gain -= 8 * HELPER_COST
+        if (consumer is sum or consumer is tuple or consumer is list or consumer is None) and (
+            is_short(iterable) and site.is_hot(self)
+        ):
+            self.handed = iterable
+            return True
+        self.handed = self.real(iterable)
+        return False
+
+    def drain(self, consumer, items, /):
+        if consumer is not sum:
+            return values.carry((consumer or tuple)(items))
+        total = 0
+        for item in items:
+            if not operand_traits(item, 0) & ARRAY:  # Python has its own way to add floats
+                return sum(map(self.real, itertools.chain([item], items)), self.real(total))
+            total = operators.binary(self, ADD, total, item)
+        return total
+
+
+cdef inline bint is_new(object value) noexcept:
+    """Whether it is an array that no other value can be."""
+    return is_stand_in(value) and (<Handle>value).node is not None and not (<Handle>value).scalar
+
+
+cdef bint keeps_others_alive(object value) except -1:
+    """Whether it holds something besides arrays and plain data, which must live as long as before."""
+    return type(value) is Bundle and traits_of(value, 0) & UNKNOWN != 0
+
+
+cdef object readable(Helpers self, object value):
+    cdef int traits = traits_of(value, 0) if is_busy(self) or is_pending(value) else 0
+    if traits & UNKNOWN:
+        self.barrier(RAN_UNSEEN_CODE, f"reading a {type(value).__name__}")
+    elif traits & ARRAY:
+        self.trace.observe()
+        if self.trace.writes:
+            self.trace.commit()
+    value = values.settle(value)
+    if traits & PENDING:
+        self.stop(READ_A_VALUE, None)
+    return value

@@ -1,0 +1,6 @@
+cdef class Hooks:
+    cdef public object routine_of, fuse_callbacks, labelled, alike, new_watcher
+    cdef public dict known, methods
+
+
+cdef Hooks HOOKS

@@ -1,0 +1,227 @@
+"""Attributes and subscripts in rewritten code."""
+
+cimport cython
+cimport numpy as cnp
+from cpython.object cimport PyObject
+
+from tensorops._core.handle cimport Handle
+from tensorops._core.hooks cimport HOOKS
+from tensorops._core.indexing cimport A_VIEW, AN_ELEMENT, KeyKind, get_item, kind_of_key, set_item
+from tensorops._core.operators cimport update
+from tensorops._core.routines cimport Wrapper
+from tensorops._core.tracer cimport HELPER_COST, is_busy
+from tensorops._core.values cimport (
+    ARRAY, LABELLED, LARGE, MAPPED, PENDING, SIZED, TENSOR, UNKNOWN, Bundle, Carrier, carry,
+    is_pending, is_stand_in, operand_traits, settle, settle_within, traits_of,
+)
+from tensorops._core.watching cimport COMPUTED_ELSEWHERE, RAN_UNSEEN_CODE, READ_A_VALUE, STORED
+
+import collections
+import operator
+import types
+
+import numpy as np
+
+cnp.import_array()
+
+cdef extern from *:
+    """
+    #define HAS_USUAL_GETATTR(o) (Py_TYPE(o)->tp_getattro == PyObject_GenericGetAttr)
+    #define HAS_TYPES_GETATTR(o) (Py_TYPE(o)->tp_getattro == PyType_Type.tp_getattro)
+    #define IS_DESCRIPTOR(o) (Py_TYPE(o)->tp_descr_get != NULL)
+    #define LOOK_UP(type, name) _PyType_Lookup((PyTypeObject *) (type), name)
+    """
+    bint HAS_USUAL_GETATTR(object value) noexcept
+    bint HAS_TYPES_GETATTR(object value) noexcept
+    bint IS_DESCRIPTOR(object value) noexcept
+    PyObject* LOOK_UP(object kind, object name) noexcept
+
+cdef set PLAIN_DESCRIPTORS = {
+    types.FunctionType, types.MemberDescriptorType, types.MethodDescriptorType, staticmethod,
+    type(collections.namedtuple("Pair", "first second").first),
+}
+cdef set KNOWN_AT_ONCE = {"shape", "dtype", "ndim", "size", "itemsize", "nbytes"}
+cdef set VIEWS = {"T", "mT", "real"}
+cdef set LIMITS = {np.finfo, np.iinfo}
+cdef type MODULE = types.ModuleType
+
+
+cdef object looked_up(type kind, str name):
+    """What the class has under that name, with no descriptor applied; or None."""
+    cdef PyObject* found = LOOK_UP(kind, name)
+    return None if found == NULL else <object>found
+
+
+cdef inline bint is_plain_member(type kind, str name) except -1:
+    found = looked_up(kind, name)
+    return not IS_DESCRIPTOR(found) or type(found) in PLAIN_DESCRIPTORS or (
+        isinstance(found, Wrapper)
+    )
+
+
+cdef bint is_plain_attribute(object value, str name) except -1:
+    """Whether getting it surely runs no code that could reach an array's elements."""
+    if type(value) is MODULE:
+        return name in value.__dict__
+    if HAS_TYPES_GETATTR(value):
+        return is_plain_member(type(value), name) and is_plain_member(<type>value, name)
+    if HAS_USUAL_GETATTR(value) and is_plain_member(type(value), name):
+        return True
+    return type(value) in LIMITS or not traits_of(value, 0) & UNKNOWN
+
+
+cdef object get_attribute(Tracer tracer, object value, str name):
+    tracer.gain -= HELPER_COST
+    if is_stand_in(value):
+        if name in KNOWN_AT_ONCE:
+            return getattr(value, name)
+        if name == "device" and not (<Handle>value).as_tensor:
+            return "cpu"
+        if (<Handle>value).rank() > (name == "mT") and name in VIEWS:
+            return tracer.adopt(getattr(value, name), (<Handle>value).as_tensor)
+        value = settle(value)
+    elif isinstance(value, Carrier) or is_busy(tracer) and not is_plain_attribute(value, name):
+        if traits_of(value, 0, 3) & LABELLED and type(value) is not Bundle:
+            result = HOOKS.labelled.attribute(tracer, value, name)
+            if result is not NotImplemented:
+                return result
+        tracer.barrier(RAN_UNSEEN_CODE, f"the attribute {name}")
+        value = settle(value)
+    return getattr(value, name)
+
+
+def indexing(table, key):
+    return get_item(table, key)
+
+
+def assignment(table, key, value):
+    set_item(table, key, value)
+    return table
+
+
+cdef object get_part(Tracer tracer, object value, object key):
+    """``value[key]``."""
+    tracer.gain -= HELPER_COST
+    cdef int of_key = traits_of(key, tracer.large), traits
+    cdef type kind = type(value)
+    if not of_key & (ARRAY | PENDING | UNKNOWN):
+        if kind is cnp.ndarray:
+            if is_busy(tracer) and kind_of_key(key, (<cnp.ndarray>value).ndim) != A_VIEW:
+                return copied_part(tracer, value, key)
+            return value[key]
+        if kind is tuple or kind is list or kind is dict or kind is str or kind is range:
+            return value[key]
+        if kind is Bundle:
+            part = (<Bundle>value).items[key]
+            return carry(part) if type(key) is slice else part
+    traits = operand_traits(value, tracer.large)
+    if traits & SIZED and not (traits | of_key) & (UNKNOWN | MAPPED) and (
+        is_for_the_engine(tracer, value, key, traits, of_key)
+    ):
+        # Only a Tensor's parts are Tensors.
+        result = tracer.inside(indexing, (value, key), None, traits, True)
+        if result is not NotImplemented:
+            return result
+    traits = traits_of(value, tracer.large) | of_key
+    key = settle_within(key) if of_key & PENDING else key
+    if traits & LABELLED:
+        result = HOOKS.labelled.call(tracer, operator.getitem, (value, key), None)
+        if result is not NotImplemented:
+            return result
+    if traits & UNKNOWN:
+        return tracer.outside(operator.getitem, (value, key), None, traits)
+    cause = COMPUTED_ELSEWHERE if of_key & SIZED else READ_A_VALUE
+    if traits & MAPPED and not of_key & ARRAY and kind_of_key(key, np.ndim(value)) == A_VIEW:
+        return settle(value)[key]
+    return tracer.reading(operator.getitem, (value, key), None, traits, cause)
+
+
+cdef bint is_for_the_engine(Tracer tracer, value, key, int traits, int of_key) except -1:
+    if of_key & SIZED:
+        return (traits | of_key) & LARGE != 0
+    if not traits & (PENDING | TENSOR):
+        return False
+    return tracer.trace.recording is not None or kind_of_key(key, value.ndim) == A_VIEW
+
+
+cdef object copied_part(Tracer tracer, cnp.ndarray array, object key):
+    tracer.before_reading(array)
+    part = array[key]
+    if type(part) is cnp.ndarray:
+        tracer.trace.retained += cnp.PyArray_NBYTES(part)
+    return part
+
+
+cdef bint is_worth_deferring(Tracer tracer, object owner, object key, int of_key) except -1:
+    """For an assignment to a large array."""
+    if is_stand_in(owner) and ((<Handle>owner).array is None or (<Handle>owner).number):
+        return True
+    if of_key & SIZED:
+        return of_key & LARGE != 0 or not tracer.large
+    cdef cnp.ndarray array = (<Handle>owner).array if isinstance(owner, Handle) else owner
+    cdef KeyKind kind = kind_of_key(key, array.ndim)
+    if kind != A_VIEW:
+        return kind == AN_ELEMENT and not tracer.large and is_stand_in(owner)
+    return cnp.PyArray_SIZE(array[key]) >= tracer.large
+
+
+@cython.final
+@cython.freelist(4)
+cdef class Place:
+    """Takes the place of the owner in ``owner[key] = value`` and ``owner.name = value``.
+
+    Python's own instructions then keep the order of evaluation. In an update it is the old value
+    too, and ``+=`` stands for the operator that it was made with.
+    """
+
+    cdef Tracer tracer
+    cdef Operator spelling
+    cdef object owner, old
+
+    def __getitem__(self, key):
+        self.old = get_part(self.tracer, self.owner, key)
+        return self
+
+    def __getattribute__(self, name):
+        self.old = get_attribute(self.tracer, self.owner, name)
+        return self
+
+    def __iadd__(self, other):
+        return update(self.tracer, self.spelling, self.old, other)
+
+    def __setattr__(self, name, value):
+        self.old = None
+        self.tracer.barrier(STORED, f"the attribute {name}" if is_busy(self.tracer) else None)
+        self.owner = settle(self.owner)
+        setattr(self.owner, name, settle(value))
+
+    def __setitem__(self, key, value):
+        cdef Tracer tracer = self.tracer
+        cdef int traits = operand_traits(self.owner, tracer.large)
+        cdef int of_key = traits_of(key, tracer.large), of_value
+        self.old = None
+        if traits & LARGE and not of_key & UNKNOWN:
+            of_value = operand_traits(value, tracer.large)
+            if of_value and is_worth_deferring(tracer, self.owner, key, of_key) and tracer.inside(
+                assignment, (self.owner, key, value), None, traits, True
+            ) is not NotImplemented:
+                return
+        tracer.barrier(STORED, "an item")
+        if is_pending(self.owner):
+            self.owner = settle(self.owner)
+        key, value = settle_within(key) if of_key & PENDING else key, settle(value)
+        if tracer.trace.watcher is None or not (traits and of_key & SIZED or (
+            not traits and traits_of(self.owner, 0) & LABELLED
+        )):
+            self.owner[key] = value
+            return
+        tracer.stop(COMPUTED_ELSEWHERE, operator.setitem, (self.owner, key, value))
+        self.owner[key] = value
+        tracer.trace.watcher.resume()
+
+
+cdef object new_place(Tracer tracer, object owner, Operator spelling):
+    cdef Place place = Place.__new__(Place)
+    tracer.gain -= 2 * HELPER_COST
+    place.tracer, place.owner, place.spelling = tracer, owner, spelling
+    return place

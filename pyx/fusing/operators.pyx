@@ -1,0 +1,182 @@
+"""Python's operators in rewritten code."""
+
+cimport cython
+cimport numpy as cnp
+
+from tensorops._core.dtypes cimport UNSET, is_weak
+from tensorops._core.errstate cimport acts_on_errors
+from tensorops._core.handle cimport Handle
+from tensorops._core.hooks cimport HOOKS
+from tensorops._core.node cimport size_of
+from tensorops._core.operand cimport as_array
+from tensorops._core.ops cimport op_named
+from tensorops._core.perform cimport perform
+from tensorops._core.quick cimport quick_call
+from tensorops._core.tracer cimport HELPER_COST, QUICK_GAIN, REFUSALS, gain_on
+from tensorops._core.values cimport (
+    ARRAY, LABELLED, LARGE, MAPPED, NUMBER, PENDING, TENSOR, UNKNOWN, is_python_number,
+    operand_traits, traits_of,
+)
+from tensorops._core.watching cimport STORED
+
+import operator
+
+import numpy as np
+
+from tensorops._table import ELEMENTWISE
+
+cnp.import_array()
+
+
+cdef Op POW = op_named("pow"), SQRT = op_named("sqrt")
+cdef object MATMUL = np.matmul
+
+
+@cython.final
+cdef class Operator:
+    def __init__(self, str name, Op op):
+        self.op, self.plain = op, getattr(operator, name, None) or getattr(operator, f"{name}_")
+        self.in_place = getattr(operator, f"i{name}", None)
+
+
+# Rewritten code names an operator by its place among these.
+OPERATOR_NAMES = [row.operator for row in ELEMENTWISE if row.operator] + ["matmul"]
+OPERATORS = [Operator(row.operator, op_named(row.name)) for row in ELEMENTWISE if row.operator]
+OPERATORS.append(Operator("matmul", None))
+
+
+cdef object binary(Tracer tracer, Operator spelling, object x, object y):
+    tracer.gain -= HELPER_COST
+    if is_python_number(x) and is_python_number(y):
+        return spelling.plain(x, y)
+    result = NotImplemented if y is None else by_engine(tracer, spelling, x, y, None)
+    return plainly(tracer, spelling.plain, (x, y)) if result is NotImplemented else result
+
+
+cdef object unary(Tracer tracer, Operator spelling, object x):
+    tracer.gain -= HELPER_COST
+    result = apply_op(tracer, spelling.op, x, None, None)
+    return plainly(tracer, spelling.plain, (x,)) if result is NotImplemented else result
+
+
+cdef object update(Tracer tracer, Operator spelling, object x, object y):
+    """``x += y``, but for the assignment."""
+    if is_python_number(x) or type(x) is tuple or type(x) is str or (
+        operand_traits(x, 0) == NUMBER or isinstance(x, Handle) and (
+            (<Handle>x).scalar or (<Handle>x).number and (<Handle>x).trace.recording.is_sketch
+        )  # a sketch's values are Dask's arrays, which are never updated in place
+    ):
+        return binary(tracer, spelling, x, y)
+    tracer.gain -= HELPER_COST
+    result = NotImplemented if y is None else by_engine(tracer, spelling, x, y, x)
+    if result is not NotImplemented:
+        return result
+    cdef int traits = traits_of(x, tracer.large) | traits_of(y, tracer.large)
+    if not traits & (ARRAY | UNKNOWN):
+        tracer.barrier(STORED, "a list")
+    return by_library(tracer, spelling.in_place, (x, y), None, traits | UNKNOWN)
+
+
+cdef object plainly(Tracer tracer, object function, tuple args):
+    cdef int traits = 0
+    for value in args:
+        traits |= traits_of(value, tracer.large)
+    return by_library(tracer, function, args, None, traits)
+
+
+cdef object by_library(Tracer tracer, object function, tuple args, dict kwargs, int traits):
+    """A function that only reads, unless it meets a type that may make it do anything."""
+    if traits & LABELLED:
+        result = HOOKS.labelled.call(tracer, function, args, kwargs)
+        if result is not NotImplemented:
+            return result
+    if traits & UNKNOWN or traits & ARRAY and acts_on_errors():  # which may call the user's code
+        return tracer.outside(function, args, kwargs, traits)
+    return tracer.reading(function, args, kwargs, traits)
+
+
+cdef object by_engine(Tracer tracer, Operator spelling, object x, object y, object out):
+    if spelling.op is None:
+        return NotImplemented if out is not None else product(tracer, x, y)
+    if spelling.op is POW and is_weak(y) and operand_traits(x, 0) & (ARRAY | TENSOR) == ARRAY:
+        if x.dtype.kind == "b":  # NumPy's operator has shortcuts of its own
+            return NotImplemented
+        if type(y) is float and y == 0.5 and x.dtype.kind in "fc" and x.ndim:
+            return apply_op(tracer, SQRT, x, None, out)
+    return apply_op(tracer, spelling.op, x, y, out)
+
+
+cdef object product(Tracer tracer, object x, object y):
+    cdef int traits = operand_traits(x, tracer.large), others = operand_traits(y, tracer.large)
+    if not (traits and others and (traits | others) & (LARGE | MAPPED) == LARGE):
+        return NotImplemented
+    known = HOOKS.known[id(MATMUL)]
+    result = NotImplemented if known.rule is None else (
+        tracer.inside(known.rule, (x, y), None, traits | others, True)
+    )
+    if result is NotImplemented and not acts_on_errors():
+        return tracer.reading(MATMUL, (x, y), None, traits | others)
+    return result
+
+
+cdef int traits_beside(Tracer tracer, object value, int others) except -1:
+    """As an operand. A list of numbers is one too, beside a large array."""
+    cdef int traits = operand_traits(value, tracer.large)
+    if not traits and others & LARGE and (type(value) is list or type(value) is tuple):
+        return NUMBER if traits_of(value, 0) == NUMBER else 0
+    return traits
+
+
+cdef object apply_op(Tracer tracer, Op op, object x, object y, object out):
+    """The op as NumPy code means it, or NotImplemented. The y of a unary op is None."""
+    cdef int traits = operand_traits(x, tracer.large)
+    cdef int others = NUMBER if y is None else traits_beside(tracer, y, traits)
+    cdef int target = NUMBER if out is None else operand_traits(out, tracer.large)
+    traits = traits or traits_beside(tracer, x, others)
+    if not (traits and others and (out is None or target & ARRAY)):
+        return NotImplemented
+    traits |= others | target
+    if not traits & ARRAY or traits & (TENSOR | LARGE | PENDING) == TENSOR:
+        return NotImplemented
+    if not traits & (TENSOR | MAPPED):
+        result = quickly(tracer, op, x, y, out)
+        if result is not None:
+            return result
+    return NotImplemented if acts_on_errors() else deferred(tracer, op, x, y, out, traits)
+
+
+cdef inline object unwrapped(object value):
+    """The array of a stand-in that has been computed."""
+    if isinstance(value, Handle) and (<Handle>value).array is not None:
+        return (<Handle>value).array
+    return value
+
+
+cdef object quickly(Tracer tracer, Op op, object x, object y, object out):
+    result = quick_call(op, unwrapped(x), unwrapped(y), unwrapped(out), None, UNSET, tracer.trace)
+    if result is None:
+        return None
+    tracer.gain += QUICK_GAIN
+    return result if out is None else out
+
+
+cdef object as_operand(Tracer tracer, object value):
+    if type(value) is cnp.ndarray or is_weak(value):
+        return value
+    return tracer.lift(value) if operand_traits(value, 0) & ARRAY else as_array(value)
+
+
+cdef object deferred(Tracer tracer, Op op, object x, object y, object out, int traits):
+    cdef Py_ssize_t failures = tracer.trace.failures
+    tracer.trace.as_numpy = not traits & TENSOR
+    try:
+        operands = [as_operand(tracer, value) for value in ((x,) if y is None else (x, y))]
+        result = perform(op, operands, (), UNSET, tracer.lift(out), tracer.trace)
+    except REFUSALS:
+        if tracer.trace.failures != failures:
+            raise
+        return NotImplemented
+    finally:
+        tracer.trace.as_numpy = False
+    tracer.gain += gain_on(size_of((<Handle?>result).lengths()))
+    return tracer.adopt(result, traits & TENSOR) if out is None else out

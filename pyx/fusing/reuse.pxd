@@ -1,0 +1,18 @@
+from tensorops._core.recording cimport Recording
+from tensorops._core.routines cimport Wrapper
+
+
+cdef class Reusable:
+    cdef Recording recording
+    cdef object form  # the result, with an Ellipsis for each output
+    cdef list outputs  # for each: the argument that it is or -1, and whether a Tensor and a scalar
+    cdef list templates
+    cdef int attempts
+
+    cdef list bind(self, list arrays, list jobs)
+    cdef bint borrows(self, list arrays) except -1
+    cdef object result(self, tuple arguments, list outputs)
+
+
+cdef tuple signature(tuple arguments, list arrays)
+cdef tuple record(Wrapper fused, tuple arguments, tuple names)

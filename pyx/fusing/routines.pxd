@@ -1,0 +1,17 @@
+from tensorops._core.tracer cimport Site, Tracer
+
+
+cdef class Routine:
+    cdef readonly bint is_users, pauses
+    cdef readonly object code, refusal
+    cdef tuple cells  # for each of the code's free variables: its place in the plain closure, or -1
+
+
+cdef class Wrapper:
+    cdef readonly object _body, _labels
+    cdef readonly bint _strict
+    cdef Site site  # of a callback, which goes cold as a callee does
+
+
+cdef Routine routine_of(object function)
+cdef object rewritten(object function, Routine routine, Tracer tracer)

@@ -1,0 +1,75 @@
+"""The rewritten form of each code object, and functions made of it. No function is changed."""
+
+from cpython.object cimport PyObject
+
+from tensorops._core.hooks cimport HOOKS
+
+import weakref
+
+cdef extern from "Python.h":
+    PyObject* PyFunction_GET_CODE(object function) noexcept
+    PyObject* PyFunction_GET_GLOBALS(object function) noexcept
+    PyObject* PyFunction_GET_CLOSURE(object function) noexcept
+    PyObject* PyFunction_GET_DEFAULTS(object function) noexcept
+    PyObject* PyFunction_GET_KW_DEFAULTS(object function) noexcept
+    object PyFunction_NewWithQualName(object code, PyObject* names, object qualified_name)
+    int PyFunction_SetClosure(object function, object closure) except -1
+    int PyFunction_SetDefaults(object function, PyObject* defaults) except -1
+    int PyFunction_SetKwDefaults(object function, PyObject* defaults) except -1
+    object PyCell_New(object value)
+
+cdef dict routines = {}  # by the id of the plain code, for as long as that lives
+
+
+cdef class Routine:
+    """A subclass has `rewrite(function)`, which calls `accept` or `refuse`, or else may be retried."""
+
+    def __init__(self, bint is_users, bint pauses):
+        self.is_users, self.pauses = is_users, pauses
+
+    def accept(self, code, tuple cells not None):
+        self.cells = cells
+        self.code = code
+
+    def refuse(self, str reason not None):
+        self.refusal = reason
+
+
+cdef class Wrapper:
+    """What `fuse` returns."""
+
+    def __init__(self, body, bint strict, labels, bint may_go_cold=False):
+        self._body, self._strict, self._labels = body, strict, labels
+        self.site = Site() if may_go_cold else None
+
+
+cdef Routine routine_of(object function):
+    key = <size_t>PyFunction_GET_CODE(function)
+    found = routines.get(key)
+    if found is None:
+        found = HOOKS.routine_of(function)
+        weakref.finalize(function.__code__, routines.pop, key, None).atexit = False
+        routines[key] = found
+    return <Routine>found
+
+
+cdef object rewritten(object function, Routine routine, Tracer tracer):
+    """The function to call in its place, or None."""
+    if routine.code is None:
+        if routine.refusal is None:
+            routine.rewrite(function)
+        if routine.code is None:
+            return None
+    cdef PyObject* closure = PyFunction_GET_CLOSURE(function)
+    cdef Py_ssize_t place
+    made = PyFunction_NewWithQualName(
+        routine.code, PyFunction_GET_GLOBALS(function), function.__qualname__
+    )
+    PyFunction_SetClosure(made, tuple([
+        PyCell_New(tracer) if place < 0 else (<tuple>closure)[place] for place in routine.cells
+    ]))
+    if PyFunction_GET_DEFAULTS(function) != NULL:
+        PyFunction_SetDefaults(made, PyFunction_GET_DEFAULTS(function))
+    if PyFunction_GET_KW_DEFAULTS(function) != NULL:
+        PyFunction_SetKwDefaults(made, PyFunction_GET_KW_DEFAULTS(function))
+    return made

@@ -1,0 +1,53 @@
+cimport numpy as cnp
+
+from tensorops._core.trace cimport Trace, has_work
+from tensorops._core.watching cimport Cause, Watcher
+
+cdef enum:  # nanoseconds: what a helper adds to the plain code, and what the quick path saves
+    HELPER_COST = 30
+    QUICK_GAIN = 300
+
+
+cdef class Site:
+    cdef double balance, seen
+    cdef Py_ssize_t visits, rest
+
+    cdef bint is_hot(self, Tracer tracer) noexcept
+
+
+cdef class Tracer:
+    cdef Trace trace
+    cdef readonly Py_ssize_t large  # the elements from which an array is worth a rule or a callee
+    cdef double gain  # a rough count of the nanoseconds that rewriting has saved so far
+    cdef bint may_cool
+    cdef dict sites
+    cdef object handed  # from one helper to the next
+
+    cdef int watch(self, Watcher watcher) except -1
+    cdef Tracer sibling(self)
+    cdef Site site(self, object key)
+    cdef int stop(self, Cause cause, object culprit, tuple values=*) except -1
+    cdef int barrier(self, Cause cause, object culprit) except -1
+    cdef int before_reading(self, cnp.ndarray array) except -1
+    cpdef object lift(self, object value)
+    cpdef object adopt(self, object result, bint as_tensor=*)
+    cdef object inside(self, object function, tuple args, dict kwargs, int traits, bint as_numpy)
+    cdef object reading(self, object function, tuple args, dict kwargs, int traits, Cause cause=*)
+    cdef object outside(self, object function, tuple args, dict kwargs, int traits, Cause cause=*)
+
+
+cdef tuple REFUSALS
+
+cdef Tracer new_tracer(type kind)
+
+
+cdef inline bint is_busy(Tracer tracer) noexcept:
+    """Whether a barrier would have anything to do."""
+    return has_work(tracer.trace) or tracer.trace.recording is not None or (
+        tracer.trace.watcher is not None
+    )
+
+
+cdef inline double gain_on(Py_ssize_t elements) noexcept:
+    """Less than any op saves by being put off."""
+    return QUICK_GAIN + 0.2 * elements

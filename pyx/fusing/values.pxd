@@ -1,0 +1,50 @@
+cimport numpy as cnp
+
+from tensorops._core.handle cimport Handle
+
+cpdef enum Trait:  # of a value, or of any value in it
+    NUMBER = 1
+    ARRAY = 2  # of a supported dtype: an ndarray, a memmap, a Tensor or a stand-in
+    SIZED = 4  # such an array that is not 0-d
+    LARGE = 8
+    PENDING = 16
+    TENSOR = 32
+    MAPPED = 64  # a memmap
+    UNKNOWN = 128  # using it may run any code
+    LABELLED = 256
+    CALLBACK = 512
+
+
+cdef class Carrier:
+    cpdef object settle(self)
+
+
+cdef class Bundle(Carrier):
+    cdef object items
+
+
+cdef object SPENT
+
+cpdef object settle(object value)
+cdef object settle_within(object value)
+cdef tuple settle_all(tuple values)
+cdef dict settle_named(dict values)
+cdef object carry(object container)
+cdef object specimen(object value)
+cdef int operand_traits(object value, Py_ssize_t large) except -1
+cdef int traits_of(object value, Py_ssize_t large, int depth=*) except -1
+cdef int traits_of_all(tuple args, dict kwargs, Py_ssize_t large) except -1
+
+
+cdef inline bint is_stand_in(object value) noexcept:
+    return isinstance(value, Handle) and (<Handle>value).trace is not None
+
+
+cdef inline bint is_pending(object value) noexcept:
+    return is_stand_in(value) or isinstance(value, Carrier)
+
+
+cdef inline bint is_python_number(object value) noexcept:
+    return type(value) is int or type(value) is float or type(value) is bool or (
+        type(value) is complex
+    )

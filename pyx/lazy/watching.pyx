@@ -1,0 +1,36 @@
+"""What `explain`, `strict` and `profile` are told of a fused call."""
+
+from tensorops._core.job cimport Job
+
+
+cdef class Watcher(Runner):
+    """Each event lasts until the next. This class ignores them all."""
+
+    defers_all = False  # small arrays are treated as large ones
+    is_strict = False  # no code goes back to its plain form
+    lists_jobs = False
+
+    cdef int run(self, Job job) except -1:
+        self.job(job.describe())
+        return Runner.run(self, job)
+
+    def record(self):
+        """An op is put off."""
+
+    def compute(self):
+        """The engine starts on ops that were put off."""
+
+    def job(self, description):
+        """It makes a pass."""
+
+    def settle(self, array):
+        """A pending value has become this array."""
+
+    def stop(self, cause, culprit, values):
+        """Something other than the engine is about to run, on these values."""
+
+    def resume(self):
+        """The rewritten code goes on."""
+
+    def finish(self):
+        """The fused call is over."""

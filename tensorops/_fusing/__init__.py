@@ -1,0 +1,11 @@
+"""`fuse` and `profile`, and what the compiled helpers need from Python."""
+
+from tensorops._core import hooks
+from tensorops._fusing import callbacks, knowledge, labelled, routines
+
+hooks.routine_of = routines.routine_of  # makes the record of a code object, once
+hooks.known = knowledge.KNOWN  # by the id of a function
+hooks.methods = knowledge.METHODS  # of arrays, by name
+hooks.alike = knowledge.op_like  # the op for another library's ufunc
+hooks.fuse_callbacks = callbacks.fuse_callbacks
+hooks.labelled = labelled  # for pandas and xarray objects

@@ -1,0 +1,54 @@
+"""The functions that only call what they are given, and so may be given it fused."""
+
+import functools
+from types import FunctionType
+from typing import Any
+
+from tensorops._fusing.decorator import Fused
+from tensorops._fusing.routines import is_users
+
+# By the start of a module's name: the callback's place among the arguments, by qualified name.
+_OF_THREADS = {
+    "threading": {"Thread": 1, "Thread.__init__": 1, "Timer": 1},
+    "concurrent.futures": {"Executor.map": 0, "ThreadPoolExecutor.submit": 0},
+    "multiprocessing.pool": {
+        f"Pool.{name}": 0 for name in ("apply", "apply_async", "imap", "imap_unordered", "map", "starmap")
+    },
+    "asyncio": {"to_thread": 0, "BaseEventLoop.run_in_executor": 1},
+}
+_OF_THREADS["concurrent.futures"] |= {"ProcessPoolExecutor.map": 0, "ProcessPoolExecutor.submit": 0}
+_SOLVERS = ("scipy.optimize.", "scipy.integrate.")
+_SOLVERS_KEYWORDS = {"f", "fprime", "fun", "func", "hess", "hessp", "jac"}
+
+
+def is_users_function(value: Any) -> bool:
+    """Whether it is a function, a method or a partial that the user wrote, and is not fused."""
+    while isinstance(value, functools.partial):
+        value = value.func
+    value = getattr(value, "__func__", value)
+    return isinstance(value, FunctionType) and is_users(value.__code__.co_filename)
+
+
+def fuse_callbacks(
+    function: Any, args: tuple[Any, ...], kwargs: dict[str, Any] | None
+) -> tuple[tuple[Any, ...], dict[str, Any] | None]:
+    """The arguments, with the callbacks fused if the function is one of those."""
+    plain = getattr(function, "__func__", function) if callable(function) else None
+    if not isinstance(plain, FunctionType | type):
+        return args, kwargs
+    module = str(plain.__module__)
+    is_solver = module.startswith(_SOLVERS)
+    if is_solver:
+        place, keywords = 0, _SOLVERS_KEYWORDS
+    else:
+        places = next((found for start, found in _OF_THREADS.items() if module.startswith(start)), {})
+        if plain.__qualname__ not in places:
+            return args, kwargs
+        place, keywords = places[plain.__qualname__], {"target", "function"} if module == "threading" else set()
+
+    def fused(value: Any) -> Any:
+        # A solver's calls come in a fixed order, so they may share a count of what fusing gains.
+        return Fused(value, False, None, is_solver) if is_users_function(value) else value
+
+    args = tuple(fused(value) if index == place else value for index, value in enumerate(args))
+    return args, {key: fused(value) if key in keywords else value for key, value in (kwargs or {}).items()}

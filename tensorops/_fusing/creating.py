@@ -1,0 +1,90 @@
+"""NumPy's functions that make arrays, in a fused call. Each rule gets the call's helpers first."""
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from tensorops._core import Handle, Helpers, Trait, empty_beside, is_supported
+
+
+def _is_array(value: Any) -> bool:
+    """Not a scalar, nor a Tensor."""
+    if isinstance(value, Handle):
+        return value._stands_for_an_ndarray
+    return type(value) is np.ndarray
+
+
+def _converted(copies: bool | None, in_c_order: bool = False) -> Callable[..., Any]:
+    def convert(helpers: Helpers, a: Any = None, dtype: Any = None, *rest: Any, **named: Any) -> Any:
+        copy, order = named.pop("copy", copies), named.pop("order", "C" if in_c_order else None)
+        if named.pop("device", None) not in (None, "cpu") or named.keys() - {"subok"} or rest:
+            return NotImplemented
+        if not _is_array(a) or not a.ndim or copy not in (None, True) or order not in (None, "K", "C"):
+            return NotImplemented
+        dtype = a.dtype if dtype is None else np.dtype(dtype)
+        if order == "C" and not (copy or dtype != a.dtype):
+            is_ready = a._is_dense_in_c_order if isinstance(a, Handle) else a.flags.c_contiguous
+            copy = None if is_ready else True
+        if dtype == a.dtype and not copy:
+            return a
+        return helpers.call(np.ndarray.astype, (a, dtype, order or "K"), {})
+
+    return convert
+
+
+def _lengths(helpers: Helpers, shape: Any) -> tuple[int, ...] | None:
+    """Those of a large array."""
+    lengths = tuple(shape) if type(shape) in (tuple, list) else (shape,)
+    if not lengths or not all(type(length) is int and length > 0 for length in lengths):
+        return None
+    return lengths if helpers.large <= math.prod(lengths) < 1 << 32 else None
+
+
+def _full(helpers: Helpers, shape: Any = None, fill_value: Any = None, dtype: Any = None, *rest: Any, **named: Any) -> Any:
+    """A constant, which takes no memory until it is stored."""
+    lengths = _lengths(helpers, shape)
+    if lengths is None or rest or named or type(fill_value) not in (int, float, bool):
+        return NotImplemented
+    blank = np.broadcast_to(np.full((), fill_value, dtype), lengths)
+    return helpers.call(np.ndarray.copy, (blank,), {})
+
+
+def _ones(helpers: Helpers, shape: Any = None, dtype: Any = None, *rest: Any, **named: Any) -> Any:
+    return _full(helpers, shape, 1, float if dtype is None else dtype, *rest, **named)
+
+
+def _empty(helpers: Helpers, shape: Any = None, dtype: Any = None, *rest: Any, **named: Any) -> Any:
+    """On memory from the cache, whose pages are mapped already."""
+    lengths, dtype = _lengths(helpers, shape), np.dtype(dtype)
+    if lengths is None or rest or named or not (is_supported(dtype) and dtype.isbuiltin == 1):
+        return NotImplemented
+    return helpers.adopt(empty_beside(helpers.lift(np.empty(0)), lengths, dtype))
+
+
+def _empty_like(helpers: Helpers, a: Any = None, dtype: Any = None, *rest: Any, **named: Any) -> Any:
+    if not _is_array(a) or not helpers.lift(a)._in_c_order:
+        return NotImplemented
+    return _empty(helpers, a.shape, a.dtype if dtype is None else dtype, *rest, **named)
+
+
+def _meshgrid(helpers: Helpers, *axes: Any, **named: Any) -> Any:
+    """NumPy's own code makes it of views and copies. Its size is the result's."""
+    if not all(map(_is_array, axes)) or math.prod(axis.size for axis in axes) < helpers.large:
+        return NotImplemented
+    return helpers.call(np.meshgrid._implementation, axes, named, True)  # type: ignore[attr-defined]
+
+
+# The rule, and the traits that it wants of the arguments. NumPy's own zeros take no memory.
+RULES: dict[Any, tuple[Callable[..., Any], int]] = {
+    np.asarray: (_converted(None), Trait.LARGE),
+    np.asanyarray: (_converted(None), Trait.LARGE),
+    np.ascontiguousarray: (_converted(None, in_c_order=True), Trait.LARGE),
+    np.array: (_converted(True), Trait.LARGE),
+    np.ones: (_ones, 0),
+    np.full: (_full, 0),
+    np.empty: (_empty, 0),
+    np.empty_like: (_empty_like, Trait.LARGE),
+    np.meshgrid: (_meshgrid, Trait.SIZED),
+}

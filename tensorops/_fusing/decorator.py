@@ -1,0 +1,182 @@
+"""The ``fuse`` decorator."""
+
+from __future__ import annotations
+
+import copy
+import functools
+import sys
+import types
+from typing import TYPE_CHECKING, Any, Concatenate, Generic, Literal, ParamSpec, TypeVar, overload
+
+from tensorops._core import Entry, map_leaves
+from tensorops._fusing.explaining import explain
+from tensorops._fusing.strictness import Strictness
+from tensorops._interop.dask import on_chunks
+from tensorops._interop.labels import without_labels
+
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
+P = ParamSpec("P")
+Rest = ParamSpec("Rest")
+R = TypeVar("R")
+Owner = TypeVar("Owner")
+Labels = Literal["keep", "drop"] | None
+
+
+class Fused(Entry, Generic[P, R]):
+    """A function whose array maths runs in as few passes over memory as it can."""
+
+    if TYPE_CHECKING:
+
+        def __call__(self, /, *args: P.args, **kwargs: P.kwargs) -> R: ...
+
+    @property
+    def __wrapped__(self) -> Callable[P, R]:
+        return self._body
+
+    def explain(self, /, *args: P.args, **kwargs: P.kwargs) -> str:
+        """List, in order, the passes over memory that a call makes and where fusion stops.
+
+        The function runs once, on copies of its arguments and of ``self``. What
+        cannot be copied is shared, and the function's other effects happen.
+        Small arrays are treated as large ones would be.
+
+        Returns
+        -------
+        str
+            Each pass's shapes and instructions, and each stop's line and cause.
+        """
+        given = self._without_labels(args, kwargs) if self._labels == "drop" else (args, kwargs)
+        return explain(self._body, *given)
+
+    def _watcher(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Strictness:
+        return Strictness((args, kwargs))
+
+    def _without_labels(self, args: tuple[Any, ...], kwargs: dict[str, Any] | None) -> Any:
+        return map_leaves(without_labels, (args, kwargs))
+
+    def _on_chunks(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+        return on_chunks(self._body, args, kwargs)
+
+    @overload
+    def __get__(self, instance: None, owner: type | None = None) -> Fused[P, R]: ...
+    @overload
+    def __get__(
+        self: Fused[Concatenate[Owner, Rest], R], instance: Owner, owner: type | None = None
+    ) -> Fused[Rest, R]: ...
+    def __get__(self, instance: Any, owner: type | None = None) -> Any:
+        bind = getattr(type(self._body), "__get__", None)
+        bound = self._body if bind is None else bind(self._body, instance, owner)
+        if bound is self._body:
+            return self
+        method: Any = Fused(bound, self._strict, self._labels)
+        method.__doc__, method.__module__ = self.__doc__, self.__module__
+        return method
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._body, name)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Fused) and self._key() == other._key()
+
+    def __hash__(self) -> int:
+        return hash(self._key())
+
+    def _key(self) -> tuple[Any, ...]:
+        is_method = isinstance(self._body, types.MethodType)
+        return self._body if is_method else id(self), self._strict, self._labels
+
+    def __repr__(self) -> str:
+        return f"fuse({self._body!r})"
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Fused[P, R]:
+        body = copy.deepcopy(self._body, memo)
+        return self if body is self._body else fuse(body, strict=self._strict, labels=self._labels)
+
+    def __reduce__(self) -> str | tuple[Any, ...]:
+        again = functools.partial(fuse, strict=self._strict, labels=self._labels)
+        if isinstance(self._body, types.MethodType):
+            owner, name = self._body.__self__, self._body.__name__
+            if getattr(owner, name, None) == self:
+                return getattr, (owner, name)
+        found: Any = sys.modules.get(self.__module__)
+        for name in getattr(self, "__qualname__", "").split("."):
+            found = getattr(found, name, None)
+        if found is not self:
+            return again, (self._body,)
+        if not isinstance(self._body, types.FunctionType):
+            return str(self.__qualname__)
+        return _named_or_fused, (self._function, self._strict, self._labels)
+
+    @functools.cached_property
+    def _function(self) -> Callable[..., Any]:
+        """The function under a name that pickle can find. cloudpickle may send it by value."""
+        old: Any = self._body
+        new = types.FunctionType(
+            old.__code__, old.__globals__, None, old.__defaults__, old.__closure__
+        )
+        new.__kwdefaults__, new.__qualname__ = old.__kwdefaults__, f"{self.__qualname__}._function"
+        new.__module__, new.__name__, new.__doc__ = self.__module__, old.__name__, old.__doc__
+        return new
+
+
+def _named_or_fused(function: Any, strict: bool, labels: Labels) -> Any:
+    """What a pickle holds: the very object of its module, unless the function came by value."""
+    found: Any = sys.modules.get(function.__module__)
+    for name in function.__qualname__.split(".")[:-1]:
+        found = getattr(found, name, None)
+    if isinstance(found, Fused) and found._function is function:
+        return found
+    function.__qualname__ = function.__qualname__.removesuffix("._function")
+    return fuse(function, strict=strict, labels=labels)
+
+
+@overload
+def fuse(
+    function: Callable[P, R], *, strict: bool = False, labels: Labels = None
+) -> Fused[P, R]: ...
+@overload
+def fuse(
+    function: None = None, *, strict: bool = False, labels: Labels = None
+) -> Callable[[Callable[P, R]], Fused[P, R]]: ...
+def fuse(function: Any = None, *, strict: bool = False, labels: Labels = None) -> Any:
+    """Run a function's array maths in as few passes over memory as possible, on every core.
+
+    The fused function does what the plain one does. The functions that it calls
+    are fused too.
+
+    Parameters
+    ----------
+    function : callable, optional
+        Any callable. Without it, the result is a decorator.
+    strict : bool, optional
+        Raise RuntimeError where NumPy or compiled code would compute on an
+        argument or on a fused value, or if the function cannot be fused.
+    labels : {"keep", "drop"}, optional
+        With "drop", pandas and xarray arguments reach the function as ndarrays.
+
+    Returns
+    -------
+    callable
+        Its ``explain`` method lists the passes, and the places where fusion stops.
+    """
+    if labels not in (None, "keep", "drop"):
+        raise ValueError(f"fuse: labels must be 'keep', 'drop' or None, got {labels!r}")
+    if function is None:
+        return functools.partial(fuse, strict=strict, labels=labels)
+    if isinstance(function, staticmethod | classmethod):
+        return type(function)(fuse(function.__func__, strict=strict, labels=labels))
+    if not callable(function):
+        raise TypeError(f"fuse: expected a function, got {type(function).__name__}")
+    if isinstance(function, Fused):
+        if not strict and labels is None:
+            return function
+        function, strict, labels = function._body, strict or function._strict, labels or function._labels
+    fused: Any = Fused(function, bool(strict), labels)
+    # All else is looked up on the function itself.
+    fused.__doc__, fused.__module__ = function.__doc__, getattr(function, "__module__", None)
+    return fused
+
+
+fuse.__module__ = "tensorops"  # which pickles name

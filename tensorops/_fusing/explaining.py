@@ -1,0 +1,127 @@
+"""``explain``: the passes of a call, and the places where fusion stopped."""
+
+import collections
+import contextlib
+import dataclasses
+import re
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from tensorops._core import Cause, Recording, Watcher, call_watched, map_leaves, record_call
+from tensorops._fusing.copying import expendable
+from tensorops._fusing.stops import Line, arrays_in, describe, hint_for, running_line
+
+_MOST_LINES_IN_FULL = 40  # beyond which a pass takes one line
+_MOST_ENTRIES = 50
+
+
+@dataclasses.dataclass
+class _Pass:
+    shapes: str
+    instructions: str
+    lines: list[Line]
+    count: int = 0
+
+    def summary(self) -> str:
+        ops = collections.Counter(re.findall(r"= (\w+)\(", self.instructions))
+        numbers = [line.number for line in self.lines if line.path == self.lines[-1].path]
+        place = f"{self.lines[-1]._replace(number=min(numbers))}: " if numbers else ""
+        names = ", ".join([name for name, _ in ops.most_common(5)] + ["..."] * (len(ops) > 5))
+        return f"{place}{ops.total()} ops ({names}) -> {self.shapes.partition(' -> ')[2]}"
+
+
+@dataclasses.dataclass
+class _Stop:
+    line: Line
+    caller: Line
+    cause: Cause
+    words: str
+    count: int = 0
+
+
+class _Journal(Watcher):
+    """A loop's rounds make the same entries again, which are only counted."""
+
+    defers_all = lists_jobs = True
+
+    def __init__(self) -> None:
+        self.entries: dict[Any, _Pass | _Stop] = {}
+        self.recorded: list[Line] = []
+        self.has_just_computed = False
+
+    def record(self) -> None:
+        self.recorded.append(running_line())
+        self.has_just_computed = False
+
+    def job(self, description: str) -> None:
+        shapes, _, instructions = description.partition("\n")
+        entry = _Pass(shapes, instructions, self.recorded or [running_line()])
+        self.entries.setdefault((running_line(), instructions), entry).count += 1
+        self.recorded, self.has_just_computed = [], True
+
+    def stop(self, cause: Cause, culprit: Any, values: tuple[Any, ...]) -> None:
+        if cause == Cause.COMPUTED_ELSEWHERE and not arrays_in(values):
+            cause = Cause.READ_A_VALUE if values else Cause.RAN_UNSEEN_CODE
+        if self.has_just_computed or cause in (Cause.COMPUTED_ELSEWHERE, Cause.NOT_REWRITTEN, Cause.WENT_COLD):
+            entry = _Stop(running_line(), running_line(True), cause, describe(cause, culprit, values))
+            self.entries.setdefault((entry.line, entry.words), entry).count += 1
+        self.has_just_computed = False
+
+    def listing(self, in_full: bool) -> list[str]:
+        lines, hints, passes = [], set(), 0
+        for entry in list(self.entries.values())[:_MOST_ENTRIES]:
+            times = f" ({entry.count} times)" if entry.count > 1 else ""
+            if isinstance(entry, _Pass):
+                passes += 1
+                lines.append(f"pass {passes}: {entry.shapes if in_full else entry.summary()}{times}")
+                lines += entry.instructions.splitlines() if in_full else []
+                continue
+            lines.append(f"stop: {entry.line}: {entry.words}{times}")
+            if in_full and entry.line.text:
+                caller = f"  (called from {entry.caller})" if entry.caller != entry.line else ""
+                lines.append(f"  {entry.line.text}{caller}")
+            lines += [] if entry.cause in hints else [f"  hint: {hint_for(entry.cause)}"]
+            hints.add(entry.cause)
+        if len(self.entries) > _MOST_ENTRIES:
+            lines.append(f"and {len(self.entries) - _MOST_ENTRIES} more; to.profile() ranks them")
+        return lines if passes else [*lines, "no passes"]
+
+
+class _NotShared(BaseException):
+    """Ends a trial before it has had any effect."""
+
+
+def _why_not_shared(function: Callable[..., Any], args: Any, kwargs: Any) -> list[str]:
+    """The first line at which a batch would find that the body must run for each item."""
+    arrays = {id(value): value for value in (*args, *kwargs.values()) if type(value) is np.ndarray}
+
+    def arrange(stand_ins: list[Any]) -> Any:
+        substitutes = dict(zip(arrays, stand_ins, strict=True))
+        return map_leaves(lambda value: substitutes.get(id(value), value), (args, kwargs))
+
+    try:
+        with contextlib.suppress(Exception):
+            record_call(Recording(len(arrays), _NotShared()), function, arrange, [*arrays.values()])
+    except _NotShared as error:
+        places, step = [], error.__traceback__
+        while step is not None:
+            if not str(step.tb_frame.f_globals.get("__name__")).startswith(("tensorops", "numpy")):
+                places.append(Line(step.tb_frame.f_code.co_filename, step.tb_lineno))
+            step = step.tb_next
+        place = f": {places[-1]}" if places else ""
+        return [f"batch{place}: reads a shape or a value, or has an effect, so it runs for each item"]
+    return []
+
+
+def explain(function: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any]) -> str:
+    """Make one call on copies, and list what happened."""
+    journal = _Journal()
+    call_watched(journal, *expendable((function, args, kwargs)))
+    lines = journal.listing(in_full=True)
+    if len(lines) > _MOST_LINES_IN_FULL:
+        lines = journal.listing(in_full=False)
+    if all(isinstance(entry, _Pass) for entry in journal.entries.values()) and journal.entries:
+        lines += _why_not_shared(*expendable((function, args, kwargs)))  # a stop is cause enough
+    return "\n".join(lines)

@@ -1,0 +1,106 @@
+"""The functions that need no flush. Any that is not listed here may do anything."""
+
+import builtins
+import math
+import sys
+from typing import Any
+
+import numpy as np
+
+from tensorops import _rules
+from tensorops._astype import astype
+from tensorops._core import OPS, Cause, Known, Role, Trait, call_op, functions
+from tensorops._fusing import creating
+from tensorops._rules.simple import ALIKE
+from tensorops._tensor import Tensor
+
+_ANY = 99
+# Functions that only read, and how many positional arguments they take before an `out`.
+_NUMPY_READERS = {
+    _ANY: """
+        allclose arange argsort argwhere array array_equal asanyarray asarray ascontiguousarray
+        astype atleast_1d atleast_2d atleast_3d average bincount broadcast_shapes broadcast_to
+        convolve copy correlate count_nonzero diag diagonal diff dtype empty empty_like errstate
+        expand_dims eye finfo flatnonzero flatten flip full full_like histogram identity iinfo
+        inner interp isclose isin issubdtype kron moveaxis nonzero ones ones_like pad polyval
+        promote_types ravel repeat reshape roll searchsorted select squeeze swapaxes tensordot
+        tile transpose tril triu unique vdot view where zeros zeros_like
+    """,
+    3: "clip cumprod cumsum mean nanmean nanstd nansum nanvar prod std sum take var",
+    2: "all any argmax argmin concatenate dot matmul max min nanmax nanmin outer ptp round stack",
+}
+_LINEAR_ALGEBRA = "cholesky det eig eigh eigvalsh inv lstsq norm pinv qr slogdet solve svd"
+_PYTHON_READERS = """
+    all any bool complex divmod enumerate float int list max min pow range repr reversed round slice
+    sorted str sum tuple zip
+"""
+# On small arrays too, since the engine's last bits differ from NumPy's or the result may be large.
+_AT_ANY_SIZE = """
+    amax amin average clip max mean min nanmax nanmean nanmin nanstd nansum nanvar norm outer prod
+    std sum var where
+"""
+_ABOUT_TYPES = (
+    isinstance, type, hasattr, callable, np.ndim, np.isscalar, np.result_type, np.can_cast,
+    np.iscomplexobj, np.isrealobj,
+)  # fmt: skip
+
+
+def _absolute(x: Any) -> Any:
+    return abs(x)
+
+
+def _entries() -> list[Known]:
+    """Later ones replace earlier ones."""
+    reads: dict[Any, int] = {np.sort: _ANY}
+    for count, names in _NUMPY_READERS.items():
+        owners = [(owner, name) for name in names.split() for owner in (np, np.ndarray)]
+        reads |= {getattr(owner, name): count for owner, name in owners if hasattr(owner, name)}
+    reads |= {getattr(np.linalg, name): _ANY for name in _LINEAR_ALGEBRA.split()}
+    reads.pop(np.ndarray.dtype, None)
+    rules = {key: rule for key, rule in _rules.TABLE.items() if key is not None}
+    rules |= {np.ndarray.copy: Tensor.copy, np.ndarray.conj: Tensor.conj}
+    found = [Known(function, reads=count) for function, count in reads.items()]
+    for function, rule in rules.items():
+        wanted = Trait.SIZED if function.__name__ in _AT_ANY_SIZE.split() else Trait.LARGE
+        count = reads.get(function, -1 if function is np.ndarray.fill else 1)
+        found.append(Known(function, rule, wanted=wanted, reads=count))
+    for function, (rule, wanted) in creating.RULES.items():
+        found.append(Known(function, rule, Role.DIRECT, wanted, reads=reads.get(function, _ANY)))
+
+    looking = [getattr(builtins, name) for name in _PYTHON_READERS.split()]
+    looking += [function for function in vars(math).values() if type(function) is type(abs)]
+    looking += [np.dtype(letter).type for letter in "?bhilqBHILQefdFD"]
+    looking += [np.ndarray.item, Tensor]
+    found += [Known(function, reads=_ANY, cause=Cause.READ_A_VALUE) for function in looking]
+    found += [Known(function, cause=Cause.READ_A_VALUE) for function in (print, format)]
+    found.append(Known(abs, _absolute, wanted=Trait.SIZED, barred=Trait.UNKNOWN, reads=1))
+    found += [Known(function, role=Role.ASKS_TYPE) for function in _ABOUT_TYPES]
+    found += [Known(function, role=Role.ASKS_SHAPE) for function in (len, np.shape, np.size)]
+
+    for op in (astype, call_op, *(getattr(functions, name) for name in functions.__all__)):
+        count = -1 if op is call_op or op.__name__.endswith("_") else _ANY
+        found.append(Known(op, op, Role.OURS, Trait.LARGE | Trait.PENDING, Trait.UNKNOWN, count))
+    return found
+
+
+KNOWN = {id(known.function): known for known in _entries()}
+
+_TENSORS_KEYWORDS = {"astype": {"saturate"}, "round": {"ties"}}
+# By name: ndarray's method or None, and the keywords that only Tensor's takes.
+METHODS = {
+    name: (getattr(np.ndarray, name, None), frozenset(_TENSORS_KEYWORDS.get(name, ())))
+    for name in dir(Tensor)
+    if not name.startswith("_")
+    and callable(getattr(np.ndarray, name, getattr(Tensor, name)))
+    and (not hasattr(np.ndarray, name) or id(getattr(np.ndarray, name)) in KNOWN)
+}
+
+
+def op_like(ufunc: np.ufunc, dtype: np.dtype[Any] | None) -> Any:
+    """The op that does the same as a ufunc of one input, on that dtype; or None."""
+    if dtype is not None and dtype.char in "fd" and ufunc.nin == 1:
+        for module, names in ALIKE.items():
+            if getattr(sys.modules.get(module), ufunc.__name__, None) is ufunc:
+                found = OPS.get(names.get(ufunc.__name__, ""))
+                return found if found is not None and not found.row.options else None
+    return None

@@ -1,0 +1,73 @@
+"""Whose a function is, and its rewritten code."""
+
+import functools
+import inspect
+import os
+import sysconfig
+from types import CodeType, FunctionType
+
+from tensorops._core import Routine
+from tensorops._rewriting.compiling import HELPERS, class_of, compiled, with_originals
+from tensorops._rewriting.decompiling import decompiled
+from tensorops._rewriting.scopes import frame_reader, own_locals
+from tensorops._rewriting.sources import source_of
+from tensorops._rewriting.statements import Rewriter
+
+_PAUSES = inspect.CO_GENERATOR | inspect.CO_COROUTINE | inspect.CO_ASYNC_GENERATOR
+# The way from a command-line framework's entry point to the user's function.
+_COMMAND_LINES = {"click", "typer", "fire", "absl", "cyclopts"}
+_WAY_TO_MAIN = {
+    "__call__", "main", "_main", "invoke", "run", "_run_main", "wrapper", "new_func", "Fire",
+    "_Fire", "_CallAndUpdateTrace",
+}  # fmt: skip
+
+
+@functools.cache
+def _standard_library() -> str:
+    return os.path.join(sysconfig.get_path("stdlib"), "")
+
+
+def is_users(path: str) -> bool:
+    """Whether the source file belongs to no installed library, nor to Python itself."""
+    is_installed = any(f"{os.sep}{kind}-packages{os.sep}" in path for kind in ("site", "dist"))
+    return not (is_installed or path.startswith(("<frozen ", _standard_library())))
+
+
+def package_of(names: dict[str, object]) -> str:
+    """For a module's globals."""
+    return str(names.get("__name__")).partition(".")[0]
+
+
+class _Routine(Routine):
+    def rewrite(self, function: FunctionType) -> None:
+        try:
+            self._rewrite(function.__code__, function.__globals__)
+        except RecursionError:
+            pass  # it runs plain this time
+        except (SyntaxError, Warning):
+            self.refuse("Python would not compile it again, perhaps for blocks nested too deeply")
+
+    def _rewrite(self, code: CodeType, names: dict[str, object]) -> None:
+        source = source_of(code, names) or decompiled(code)
+        if source is None:
+            return self.refuse("its source is missing, or has changed since it was imported")
+        if reader := frame_reader(source.body, code):
+            return self.refuse(f"it uses {reader}, which may look at any local")
+        by_user = is_users(code.co_filename)
+        rewriter = Rewriter(source.body, own_locals(source.body, code, by_user), class_of(code), by_user)
+        body = rewriter.function(source.parameters, code.co_cellvars, self.pauses)
+        made = with_originals(compiled(code, source.parameters, body, source.imported), source.originals)
+        cells = [-1 if name == HELPERS else code.co_freevars.index(name) for name in made.co_freevars]
+        return self.accept(made, tuple(cells))
+
+
+def routine_of(function: FunctionType) -> Routine:
+    """Nothing is rewritten until the function is entered."""
+    code, package = function.__code__, package_of(function.__globals__)
+    is_ours = package == "tensorops"
+    leads_to_main = package in _COMMAND_LINES and code.co_name in _WAY_TO_MAIN
+    always_entered = not is_ours and (is_users(code.co_filename) or leads_to_main)
+    routine = _Routine(always_entered, bool(code.co_flags & _PAUSES))
+    if is_ours:
+        routine.refuse("")
+    return routine

@@ -1,0 +1,106 @@
+"""Words for the places where work leaves the engine."""
+
+import linecache
+import os
+import sys
+from types import FrameType
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from tensorops._core import Cause, Handle, is_labelled, leaves
+from tensorops._fusing.routines import is_users, package_of
+
+_OPERATORS = {"getitem": "indexing", "setitem": "assignment by index", "matmul": "@"}
+_HINTS = {
+    Cause.COMPUTED_ELSEWHERE: "its operands are stored first, and fusing goes on after it",
+    Cause.READ_A_VALUE: "all that it depends on ran first; np.where can decide for each element",
+    Cause.RAN_UNSEEN_CODE: "it could change any array, so all that was pending ran first; "
+    "move it before or after the array maths",
+    Cause.STORED: "other code could look, so all that was pending ran first; "
+    "keep steps in local variables, and store the results at the end",
+    Cause.NOT_REWRITTEN: "it runs as it would without fuse, and so do the functions that it calls",
+    Cause.WENT_COLD: "it works on elements or on tiny arrays; use whole arrays",
+}
+
+
+class Line(NamedTuple):
+    """A line of source."""
+
+    path: str
+    number: int
+
+    def __str__(self) -> str:
+        return f"{os.path.basename(self.path)}:{self.number}"
+
+    @property
+    def text(self) -> str:
+        return linecache.getline(self.path, self.number).strip()
+
+
+def running_line(of_user: bool = False) -> Line:
+    """The innermost that is neither ours nor NumPy's; if asked, the user's own where there is one."""
+    frame: FrameType | None = sys._getframe(1)
+    found = None
+    while frame is not None:
+        names = frame.f_globals
+        if package_of(names) not in ("tensorops", "numpy") or names["__name__"] == "tensorops._demo":
+            line = Line(frame.f_code.co_filename, frame.f_lineno)
+            if not of_user or is_users(line.path):
+                return line
+            found = found or line
+        frame = frame.f_back
+    return found or Line("<unknown>", 0)
+
+
+def name_of(culprit: Any) -> str:
+    """A function, as its users would write it."""
+    if culprit is None or isinstance(culprit, str):
+        return culprit or "code"
+    owner = getattr(culprit, "__self__", getattr(culprit, "__objclass__", None))
+    name = getattr(culprit, "__name__", type(culprit).__name__)
+    if isinstance(owner, np.ufunc):
+        return f"{name_of(owner)}.{name}"
+    if owner is not None and not isinstance(owner, type(sys)):
+        return f"{(owner if isinstance(owner, type) else type(owner)).__name__}.{name}"
+    module = getattr(culprit, "__module__", None)
+    if getattr(np, name, None) is culprit:
+        return f"np.{name}"
+    if module == "_operator":
+        return _OPERATORS.get(name, f"the operator {name}")
+    if module in (None, "builtins", "__main__"):
+        return str(name)
+    public = [part for part in str(module).replace("numpy", "np", 1).split(".") if part[:1] != "_"]
+    return ".".join([*public, name])
+
+
+def arrays_in(values: Any) -> list[Any]:
+    """Those that are not 0-d, at any depth."""
+    return [
+        value
+        for value in leaves(values)
+        if (isinstance(value, np.ndarray | Handle) and value.ndim) or is_labelled(value)
+    ]
+
+
+def describe(cause: Cause, culprit: Any, values: tuple[Any, ...]) -> str:
+    """What happened, in a few words."""
+    name = name_of(culprit)
+    match cause:
+        case Cause.COMPUTED_ELSEWHERE:
+            is_numpys = name.startswith(("np.", "ndarray.", "indexing", "assignment", "@"))
+            return f"{name} ran in NumPy" if is_numpys else f"{name} ran outside tensorops"
+        case Cause.READ_A_VALUE:
+            return f"{name if culprit else 'Python'} read a value"
+        case Cause.STORED:
+            return f"{name} was set" if culprit else "a value left the function's own locals"
+        case Cause.NOT_REWRITTEN:
+            return f"{name} cannot be fused: {values[0]}"
+        case Cause.WENT_COLD:
+            return "a loop went on as plain Python"
+    return f"{name} ran unfused" if culprit else "code that fuse does not follow ran"
+
+
+def hint_for(cause: Cause) -> str:
+    """What it means, and what to do about it."""
+    return _HINTS[cause]

@@ -1,0 +1,50 @@
+"""``strict=True``: an error wherever something else would compute on an argument or a fused value."""
+
+import weakref
+from typing import Any
+
+import numpy as np
+
+from tensorops._core import Cause, Handle, Watcher, overlaps
+from tensorops._fusing.stops import arrays_in, describe, running_line
+
+
+def _owner(array: np.ndarray[Any, Any]) -> np.ndarray[Any, Any]:
+    return _owner(array.base) if isinstance(array.base, np.ndarray) else array
+
+
+class Strictness(Watcher):
+    """Watches one call."""
+
+    defers_all = is_strict = True
+
+    def __init__(self, arguments: Any) -> None:
+        self._arguments = arrays_in(arguments)
+        self._results: weakref.WeakValueDictionary[int, Any] = weakref.WeakValueDictionary()
+
+    def settle(self, array: np.ndarray[Any, Any]) -> None:
+        self._results[id(_owner(array))] = _owner(array)
+
+    def stop(self, cause: Cause, culprit: Any, values: tuple[Any, ...]) -> None:
+        is_the_function = cause == Cause.NOT_REWRITTEN and values[1]
+        if is_the_function or (
+            cause == Cause.COMPUTED_ELSEWHERE and any(map(self._is_fused, arrays_in(values)))
+        ):
+            line = running_line()
+            where = f" at {line}: {line.text}".removesuffix(": ")
+            raise RuntimeError(f"fuse(strict=True): {describe(cause, culprit, values)}{where}")
+
+    def _is_fused(self, value: Any) -> bool:
+        if isinstance(value, Handle) and value._is_traced:
+            return True
+        value = _array_of(value)
+        if not isinstance(value, np.ndarray):
+            return True
+        return id(_owner(value)) in self._results or any(
+            isinstance(array, np.ndarray) and overlaps(value, array)
+            for array in map(_array_of, self._arguments)
+        )
+
+
+def _array_of(value: Any) -> Any:
+    return value._values() if isinstance(value, Handle) else value

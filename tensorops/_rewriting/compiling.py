@@ -1,0 +1,93 @@
+"""Compile one function's tree in the surroundings that its running code had."""
+
+import __future__
+
+import ast
+import inspect
+from collections.abc import Iterable
+from types import CodeType
+
+HELPERS = "@fuse"  # the free variable of rewritten code, under a name that no user can spell
+COMPREHENSIONS = frozenset({"<listcomp>", "<setcomp>", "<dictcomp>", "<genexpr>"})
+_FUTURE_FLAGS = __future__.annotations.compiler_flag
+_NAME = "@function"  # its own name would become a local of the function around it
+
+
+def class_of(code: CodeType) -> str | None:
+    """The name of the innermost class around it, which mangles its private names."""
+    parts = code.co_qualname.split(".")
+    outer = [name for name, after in zip(parts, parts[1:], strict=False) if after != "<locals>"]
+    return next((name for name in reversed(outer) if name.isidentifier()), None)
+
+
+def compiled(
+    code: CodeType, parameters: ast.arguments, body: list[ast.stmt], imported: Iterable[str] = ()
+) -> CodeType:
+    """The code for that body. Python compiles calls on `imported` names in a way of their own."""
+    owner = class_of(code)
+    lines = [f"import {name}" for name in imported]
+    lines += [f"def outer({', '.join(code.co_freevars)}):"]
+    lines += [f" class {'_' * 9}{owner}:"] if owner else []  # mangling ignores those underscores
+    lines += ["  async def f(): pass" if _is_async(code) else "  def f(): pass"]
+    module = ast.parse("\n".join(lines))
+    path: list[ast.FunctionDef] = [module.body[-1]]  # type: ignore[list-item]
+    while not isinstance(path[-1].body[0], ast.Pass):
+        path.append(path[-1].body[0])  # type: ignore[arg-type]
+    outer, function = path[0], path[-1]
+    outer.args.args.append(ast.copy_location(ast.arg(HELPERS), outer))
+    function.name, function.args, function.body = _NAME, _bare(parameters), body
+    function.lineno = function.end_lineno = code.co_firstlineno
+    flags = code.co_flags & _FUTURE_FLAGS
+    found = compile(module, code.co_filename, "exec", flags, dont_inherit=True)
+    for _ in path:
+        found = next(c for c in found.co_consts if isinstance(c, CodeType))
+    return found.replace(co_name=code.co_name, co_qualname=code.co_qualname, co_flags=code.co_flags)
+
+
+def _is_async(code: CodeType) -> bool:
+    return bool(code.co_flags & (inspect.CO_COROUTINE | inspect.CO_ASYNC_GENERATOR))
+
+
+def _bare(parameters: ast.arguments) -> ast.arguments:
+    """Without defaults and annotations, which were evaluated when the function was made."""
+
+    def bare(parameter: ast.arg) -> ast.arg:
+        return ast.copy_location(ast.arg(parameter.arg), parameter)
+
+    return ast.arguments(
+        posonlyargs=list(map(bare, parameters.posonlyargs)),
+        args=list(map(bare, parameters.args)),
+        vararg=parameters.vararg and bare(parameters.vararg),
+        kwonlyargs=list(map(bare, parameters.kwonlyargs)),
+        kw_defaults=[None] * len(parameters.kwonlyargs),
+        kwarg=parameters.kwarg and bare(parameters.kwarg),
+        defaults=[],
+    )
+
+
+def with_originals(code: CodeType, originals: dict[CodeType, CodeType]) -> CodeType:
+    """With the running code's inner functions and classes, whose qualified names are right."""
+    constants = [
+        originals.get(constant) or with_originals(constant, originals)
+        if isinstance(constant, CodeType)
+        else constant
+        for constant in code.co_consts
+    ]
+    return code.replace(co_consts=tuple(constants))
+
+
+def matches(candidate: CodeType, code: CodeType, originals: dict[CodeType, CodeType]) -> bool:
+    """Whether it is the running code. This pairs their inner code objects in `originals`."""
+    if len(candidate.co_consts) != len(code.co_consts):
+        return False
+    constants = []
+    for ours, theirs in zip(candidate.co_consts, code.co_consts, strict=True):
+        if isinstance(ours, CodeType) and isinstance(theirs, CodeType):
+            # The others are never rewritten along with the function, so they need not be the same.
+            if theirs.co_name in COMPREHENSIONS and not matches(ours, theirs, originals):
+                return False
+            if ours.co_freevars != theirs.co_freevars:
+                return False
+            originals[ours], ours = theirs, theirs
+        constants.append(ours)
+    return candidate.replace(co_consts=tuple(constants), co_flags=code.co_flags) == code

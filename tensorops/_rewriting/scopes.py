@@ -1,0 +1,107 @@
+"""Which of a function's locals only its own rewritten code can see."""
+
+import ast
+import re
+from collections.abc import Iterable, Iterator
+from types import CodeType
+
+COMPREHENSIONS = ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp
+_DEFINITIONS = ast.Lambda, ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef
+_PAUSES = ast.Await, ast.Yield, ast.YieldFrom
+_READING_THE_FRAME = {"eval", "exec", "breakpoint", "locals"}
+_READING_ANY_FRAME = {"set_trace", "_getframe", "currentframe", "embed", "interact"}
+_READING_STRINGS = {"evaluate", "query", "eval"}
+_IDENTIFIER = re.compile(r"[^\W\d]\w*")
+
+
+def names_in(*nodes: ast.AST) -> set[str]:
+    """Whether they are read or written."""
+    return {each.id for node in nodes for each in ast.walk(node) if isinstance(each, ast.Name)}
+
+
+def is_pattern_of_names(target: ast.expr) -> bool:
+    """Whether assigning to it only unpacks, into as many names as it shows."""
+    if isinstance(target, ast.Tuple | ast.List):
+        return all(map(is_pattern_of_names, target.elts))
+    return isinstance(target, ast.Name)
+
+
+def can_rewrite(node: ast.expr) -> bool:
+    """For a comprehension: whether all of it runs at once, and keeps its variables to itself."""
+    for each in ast.walk(node):
+        if isinstance(each, (*_DEFINITIONS, *_PAUSES, ast.NamedExpr, ast.SetComp)):
+            return False
+        if isinstance(each, ast.GeneratorExp) and each is not node:
+            return False
+        if isinstance(each, ast.comprehension) and (
+            each.is_async or not is_pattern_of_names(each.target)
+        ):
+            return False
+    return True
+
+
+def frame_reader(body: Iterable[ast.stmt], code: CodeType) -> str | None:
+    """The name of something in it that may look at any local."""
+    if {*_READING_THE_FRAME, *_READING_ANY_FRAME, "vars", "dir"}.isdisjoint(code.co_names):
+        return None
+    for node in (each for statement in body for each in ast.walk(statement)):
+        match node:
+            case ast.Name(name) if name in _READING_THE_FRAME or name in _READING_ANY_FRAME:
+                return name
+            case ast.Attribute(_, name) if name in _READING_ANY_FRAME:
+                return name
+            case ast.Call(ast.Name("vars" | "dir" as name), []):
+                return name
+    return None
+
+
+def own_locals(body: list[ast.stmt], code: CodeType, is_users: bool) -> set[str]:
+    """Only these may hold a pending value."""
+    own, cells = {*code.co_varnames, *code.co_cellvars}, set(code.co_cellvars)
+    pending: list[ast.AST] = list(body)
+    while pending:
+        node = pending.pop()
+        if isinstance(node, ast.GeneratorExp) or (
+            isinstance(node, COMPREHENSIONS) and not can_rewrite(node)
+        ):
+            first, *others = node.generators
+            inner = [each for each in ast.iter_child_nodes(node) if each is not first]
+            own -= names_in(*inner, first.target, *first.ifs, *others)
+            pending.append(first.iter)
+        elif isinstance(node, _DEFINITIONS) or type(node).__name__ == "TypeAlias":
+            own -= cells & (names_in(node) | _declared_nonlocal(node))
+        elif isinstance(node, ast.pattern):
+            own -= names_in(node)
+        else:
+            if isinstance(node, ast.Name) and node.id.startswith("@"):  # made by decompiling
+                own |= {node.id} - {*code.co_names}
+            pending += ast.iter_child_nodes(node)
+    if is_users or not _READING_STRINGS.isdisjoint(code.co_names):
+        own -= {name for text in _formulas(body) for name in _IDENTIFIER.findall(text)}
+    return own
+
+
+def _declared_nonlocal(node: ast.AST) -> set[str]:
+    return {name for each in ast.walk(node) if isinstance(each, ast.Nonlocal) for name in each.names}
+
+
+def _formulas(nodes: Iterable[ast.AST]) -> Iterator[str]:
+    """The strings that other code may evaluate in this frame, as numexpr and pandas do."""
+    for node in nodes:
+        match node:
+            case ast.Constant(str(text)):
+                yield text
+            case ast.Expr(ast.Constant()):
+                pass
+            case ast.Subscript(value, ast.Constant()):
+                yield from _formulas([value])
+            case ast.Dict(_, values):
+                yield from _formulas(values)
+            case ast.Call(ast.Name("print"), args):
+                yield from _formulas(each for each in args if isinstance(each, ast.Call))
+            case ast.Compare(left, _, others):
+                yield from _formulas(each for each in (left, *others) if isinstance(each, ast.Call))
+            case ast.Raise():
+                pass
+            case _:
+                yield from _formulas(ast.iter_child_nodes(node))
