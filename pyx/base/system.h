@@ -72,8 +72,10 @@ static void *os_map(size_t size) {
 static struct { long process; pthread_t main_thread; } *os_known;
 
 static void os_start(void) {
+#ifdef MADV_WIPEONFORK
     void *page = os_map(sizeof *os_known);
     os_known = page && !madvise(page, sizeof *os_known, MADV_WIPEONFORK) ? page : NULL;
+#endif
 }
 
 static long os_process_id(void) {

@@ -15,6 +15,7 @@ cdef void unmap_pages(void* start, size_t size) noexcept nogil
 cdef void prefer_huge_pages(void* start, size_t size) noexcept nogil
 cdef long process_id() noexcept nogil
 cdef bint on_main_thread() noexcept nogil
+cdef bint handles_signals() noexcept
 cdef bint was_forked() except -1
 cdef void call_before_fork(void (*handler)() noexcept nogil) noexcept
 cdef int startable_threads(int wanted) noexcept nogil

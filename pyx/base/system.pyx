@@ -1,7 +1,10 @@
 """All that depends on the operating system, and on the OpenMP runtime."""
 
+from cpython.pythread cimport PyThread_get_thread_ident
+
 import os
 import re
+import threading
 
 cdef extern from "system.h" nogil:
     const bint HAS_OPENMP
@@ -37,6 +40,7 @@ cdef size_t workers_stack_size() except? 0:
 OPENMP = HAS_OPENMP
 THREAD_LIMIT = omp_get_thread_limit()  # which no team can exceed
 cdef size_t stack_size = workers_stack_size()
+cdef size_t pythons_main_thread = threading.main_thread().ident
 os_start()
 
 
@@ -70,6 +74,11 @@ cdef long process_id() noexcept nogil:
 cdef bint on_main_thread() noexcept nogil:
     """As the system sees it, since gevent changes Python's idea of threads."""
     return os_on_main_thread()
+
+
+cdef bint handles_signals() noexcept:
+    """The main thread does, but to an embedded Python that may not be the system's."""
+    return <size_t>PyThread_get_thread_ident() == pythons_main_thread or os_on_main_thread()
 
 
 cdef bint was_forked() except -1:

@@ -10,7 +10,7 @@ from cython.parallel cimport prange
 from base.intrinsics cimport CACHE_LINE, atomic_add, atomic_load, atomic_store, cache_aligned
 from tensorops._core.pacing cimport CHEAPEST_WITHOUT_GIL, pacer
 from tensorops._core.system cimport (
-    allocated, get_float_mode, nap, now, on_main_thread, run_with_helpers, set_float_mode,
+    allocated, get_float_mode, handles_signals, nap, now, run_with_helpers, set_float_mode,
 )
 
 cdef extern from "Python.h":
@@ -41,8 +41,7 @@ cdef bint interrupted(Worker* worker, double cost) noexcept nogil:
         if now() > team.next_poll and not atomic_load(&team.stopped):
             with gil:
                 atomic_store(&team.stopped, PyErr_CheckSignals())
-            # Only the main thread has signals, but to an embedded Python it may be another.
-            team.next_poll = now() + POLL_INTERVAL * (1 if on_main_thread() else 10)
+            team.next_poll = now() + POLL_INTERVAL
     return atomic_load(&team.stopped)
 
 
@@ -71,7 +70,7 @@ cdef void lead(Team* team) noexcept nogil:
             Py_XDECREF(answer)
     work(team, 0)
     # Signals would wait for the end of the others' last tasks.
-    while team.task_cost > LONG_TASK and atomic_load(&team.working):
+    while team.polls and team.task_cost > LONG_TASK and atomic_load(&team.working):
         interrupted(team.workers, LONG_TASK)
         nap()
     team.finished = now()
@@ -195,8 +194,10 @@ cdef int run_tasks(
             return 0
         if PyErr_CheckSignals():  # for a call of many passes, each too short to poll
             return raise_pending()
-        start, team.polls = now(), True
-        team.meanwhile = NULL if meanwhile is None else <PyObject*>meanwhile
+        # Python ends any other thread that asks for the GIL at exit, and its helpers would go on
+        # using its stack.
+        start, team.polls = now(), handles_signals()
+        team.meanwhile = <PyObject*>meanwhile if team.polls and meanwhile is not None else NULL
         team.next_poll, price = start + POLL_INTERVAL, pacer.price(start)
         if cost < price or count == 1:
             recruit(&team, room, 1, context, 0, count, scratch)
