@@ -1,9 +1,6 @@
 """Run independent tasks on a team of threads. This is the only prange."""
 
 from cpython.mem cimport PyMem_Free, PyMem_Malloc
-from cpython.pythread cimport (
-    Py_tss_t, PyThread_tss_alloc, PyThread_tss_create, PyThread_tss_get, PyThread_tss_set,
-)
 from cpython.ref cimport Py_XDECREF
 from cython.parallel cimport prange
 
@@ -17,6 +14,12 @@ cdef extern from "Python.h":
     # Declared not to raise: the exception waits in the thread's state until the team is done.
     int PyErr_CheckSignals() noexcept
     PyObject* PyObject_CallNoArgs(PyObject* callable) noexcept
+
+    ctypedef struct Py_tss_t
+    Py_tss_t* PyThread_tss_alloc() noexcept
+    int PyThread_tss_create(Py_tss_t* key) noexcept
+    void* PyThread_tss_get(Py_tss_t* key) noexcept
+    int PyThread_tss_set(Py_tss_t* key, void* value) noexcept
 
 cdef enum:  # in nanoseconds
     POLL_INTERVAL = 20_000_000
