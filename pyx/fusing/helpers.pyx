@@ -4,7 +4,9 @@
 cimport cython
 cimport numpy as cnp
 
-from tensorops._core cimport calls, operators, values
+cimport tensorops._core.calls as calls
+cimport tensorops._core.operators as operators
+cimport tensorops._core.values as values
 from tensorops._core.frames cimport before_releasing
 from tensorops._core.handle cimport Handle
 from tensorops._core.looping cimport before_unpacking, hot_rounds, is_short, new_loop

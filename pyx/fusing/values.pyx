@@ -92,7 +92,7 @@ cpdef object settle(object value):
         array = stand_in._values() if stand_in.scalar else stand_in.stored()
         stand_in.settled = in_its_type(array, stand_in)
         if stand_in.trace.watcher is not None:
-            stand_in.trace.watcher.settle(array)
+            stand_in.trace.watcher.made(array)
     return stand_in.settled
 
 

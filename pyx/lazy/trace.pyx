@@ -68,7 +68,8 @@ cdef class Holder:
         """Stand for the node from now on."""
         if self.node is not None:
             let_go(self)
-        source_of(node).holders += 1
+        cdef Node source = source_of(node)
+        source.holders += 1
         self.node, self.older, self.newer = node, self.trace.newest, NULL
         if self.older != NULL:
             (<Holder>self.older).newer = <PyObject*>self
@@ -86,7 +87,8 @@ cdef class Holder:
 
 
 cdef void let_go(Holder holder) noexcept:
-    source_of(holder.node).holders -= 1
+    cdef Node source = source_of(holder.node)
+    source.holders -= 1
     if holder.older != NULL:
         (<Holder>holder.older).newer = holder.newer
     if holder.newer != NULL:

@@ -23,7 +23,7 @@ cdef class Watcher(Runner):
     def job(self, description):
         """It makes a pass."""
 
-    def settle(self, array):
+    def made(self, array):
         """A pending value has become this array."""
 
     def stop(self, cause, culprit, values):

@@ -22,7 +22,7 @@ class Strictness(Watcher):
         self._arguments = arrays_in(arguments)
         self._results: weakref.WeakValueDictionary[int, Any] = weakref.WeakValueDictionary()
 
-    def settle(self, array: np.ndarray[Any, Any]) -> None:
+    def made(self, array: np.ndarray[Any, Any]) -> None:
         self._results[id(_owner(array))] = _owner(array)
 
     def stop(self, cause: Cause, culprit: Any, values: tuple[Any, ...]) -> None:
