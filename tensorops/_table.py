@@ -84,9 +84,14 @@ class Row(NamedTuple):
     predicate: bool = False
     # The kernel has loops that keep a scalar operand in a register.
     scalars: bool = False
-    # The op is a step of chains, which need fewer cases for one whose operands commute.
+    # The op is a step of chains.
     chains: bool = False
+    # These spare the build some loops: the operands commute; the op is that other one with its
+    # operands swapped; it is that other one on integers; signed integers give unsigned ones' bits.
     commutes: bool = False
+    mirrors: str = ""
+    on_integers: str = ""
+    signless: bool = False
     # An integer zero as last operand earns a RuntimeWarning.
     divides: bool = False
     # The ops that do this one's job on bools, and on the bits of a float that is only stored.
@@ -119,16 +124,16 @@ _AXES = (
 
 # fmt: off
 ELEMENTWISE = (
-    Row("add", "``x + y``.", "arithmetic", XY, "add", operator="add", on_bool="logical_or", scalars=True, chains=True, commutes=True, on_complex="complex"),
-    Row("sub", "``x - y``.", "arithmetic", XY, "subtract", operator="sub", scalars=True, chains=True, on_complex="complex"),
-    Row("mul", "``x * y``.", "arithmetic", XY, "multiply", operator="mul", on_bool="logical_and", scalars=True, chains=True, commutes=True, on_complex="complex"),
+    Row("add", "``x + y``.", "arithmetic", XY, "add", operator="add", on_bool="logical_or", scalars=True, chains=True, commutes=True, on_complex="complex", signless=True),
+    Row("sub", "``x - y``.", "arithmetic", XY, "subtract", operator="sub", scalars=True, chains=True, on_complex="complex", signless=True),
+    Row("mul", "``x * y``.", "arithmetic", XY, "multiply", operator="mul", on_bool="logical_and", scalars=True, chains=True, commutes=True, on_complex="complex", signless=True),
     Row("div", "``x / y``.", "arithmetic", XY, "divide", types="real", cost=0.15, operator="truediv", scalars=True, chains=True, on_complex="complex"),
-    Row("pow", "``x ** y``, with C99's special cases.", "power", XY, "power", cost=2, operator="pow", rule="pow", scalars=True),
-    Row("neg", "``-x``.", "arithmetic", ufunc="negative", operator="neg", on_bits="flip_sign", chains=True, on_complex="complex"),
-    Row("positive", "``+x``.", "arithmetic", ufunc="positive", operator="pos", on_complex="complex"),
+    Row("pow", "``x ** y``, with C99's special cases.", "power", XY, "power", cost=2, operator="pow", rule="pow", scalars=True, signless=True),
+    Row("neg", "``-x``.", "arithmetic", ufunc="negative", operator="neg", on_bits="flip_sign", chains=True, on_complex="complex", signless=True),
+    Row("positive", "``+x``.", "arithmetic", ufunc="positive", operator="pos", on_complex="complex", signless=True),
     Row("abs", "The absolute value.", "arithmetic", ufunc="absolute", operator="abs", on_bits="clear_sign", chains=True, on_complex="real"),
     Row("sign", "-1, 0 or 1 by the sign of ``x``; NaN stays NaN.", "arithmetic", ufunc="sign"),
-    Row("square", "``x * x``.", "arithmetic", ufunc="square", chains=True, on_complex="complex"),
+    Row("square", "``x * x``.", "arithmetic", ufunc="square", chains=True, on_complex="complex", signless=True),
     Row("sqrt", "The square root.", "arithmetic", ufunc="sqrt", types="real", cost=0.2, chains=True, on_complex="complex"),
     Row("rsqrt", "``1 / sqrt(x)``.", "arithmetic", like="sqrt", types="real", cost=0.35, chains=True),
     Row("reciprocal", "``1 / x``, truncated for integers.", "division", ufunc="reciprocal", cost=0.15, divides=True, chains=True, on_complex="complex"),
@@ -136,8 +141,8 @@ ELEMENTWISE = (
     Row("remainder", "``x % y``, with the sign of ``y``.", "division", XY, "remainder", cost=0.6, operator="mod", divides=True, scalars=True),
     Row("maximum", "The larger operand; NaN wins, and ``+0`` is above ``-0``.", "arithmetic", XY, "maximum", cost=0.08, on_bool="logical_or", scalars=True, chains=True, commutes=True),
     Row("minimum", "The smaller operand; NaN wins, and ``-0`` is below ``+0``.", "arithmetic", XY, "minimum", cost=0.08, on_bool="logical_and", scalars=True, chains=True, commutes=True),
-    Row("fmax", "The larger operand; NaN loses.", "arithmetic", XY, "fmax", cost=0.1, on_bool="logical_or", scalars=True),
-    Row("fmin", "The smaller operand; NaN loses.", "arithmetic", XY, "fmin", cost=0.1, on_bool="logical_and", scalars=True),
+    Row("fmax", "The larger operand; NaN loses.", "arithmetic", XY, "fmax", cost=0.1, on_bool="logical_or", scalars=True, on_integers="maximum"),
+    Row("fmin", "The smaller operand; NaN loses.", "arithmetic", XY, "fmin", cost=0.1, on_bool="logical_and", scalars=True, on_integers="minimum"),
     Row("fmod", "The remainder of truncated division, with the sign of ``x``.", "division", XY, "fmod", cost=0.6, divides=True, scalars=True),
     Row("heaviside", "0 where ``x`` is negative, ``y`` where it is zero, and 1 where it is positive.", "arithmetic", XY, "heaviside", types="real", cost=0.1),
     Row("cbrt", "The cube root.", "power", ufunc="cbrt", types="real", cost=1),
@@ -147,7 +152,7 @@ ELEMENTWISE = (
     Row("nextafter", "The next value after ``x`` in the direction of ``y``.", "rounding", XY, "nextafter", types="real", cost=0.5, rule="nextafter"),
     Row("hypot", "``sqrt(x*x + y*y)``, without overflow on the way.", "arithmetic", XY, "hypot", types="real", cost=0.5),
 
-    Row("mul_no_nan", "``x * y``, but ``+0`` wherever ``y`` is zero, even if ``x`` is infinite or NaN.", "arithmetic", XY, like="multiply", on_bool="logical_and", scalars=True, chains=True, on_complex="complex"),
+    Row("mul_no_nan", "``x * y``, but ``+0`` wherever ``y`` is zero, even if ``x`` is infinite or NaN.", "arithmetic", XY, like="multiply", on_bool="logical_and", scalars=True, chains=True, on_complex="complex", on_integers="mul"),
     Row("div_no_nan", "``x / y``, but ``+0`` wherever ``y`` is zero.", "arithmetic", XY, like="divide", types="real", cost=0.15, scalars=True, chains=True, on_complex="complex"),
     Row("xlogy", "``x * log(y)``, but 0 wherever ``x`` is zero and ``y`` is not NaN.", "logarithm", XY, like="arctan2", types="real", cost=1),
     Row("nan_to_num", "Replace NaN and the infinities with finite numbers.", rule="nan_to_num", options=(
@@ -155,9 +160,9 @@ ELEMENTWISE = (
         ("posinf", "float | None", "None", "What replaces ``+inf``; the largest finite value by default."),
         ("neginf", "float | None", "None", "What replaces ``-inf``; the lowest finite value by default."))),
 
-    Row("floor", "The largest whole number not above ``x``.", "rounding", ufunc="floor", chains=True),
-    Row("ceil", "The smallest whole number not below ``x``.", "rounding", ufunc="ceil", chains=True),
-    Row("trunc", "The whole part of ``x``.", "rounding", ufunc="trunc", chains=True),
+    Row("floor", "The largest whole number not above ``x``.", "rounding", ufunc="floor", chains=True, on_integers="positive"),
+    Row("ceil", "The smallest whole number not below ``x``.", "rounding", ufunc="ceil", chains=True, on_integers="positive"),
+    Row("trunc", "The whole part of ``x``.", "rounding", ufunc="trunc", chains=True, on_integers="positive"),
     Row("round", "The nearest whole number, or the nearest with so many decimals.", "rounding", like="rint", types="real", rule="round", chains=True, options=(
         ("decimals", "int", "0", "The decimal places to keep; a negative number rounds to tens, and so on."),
         ("*ties", "Literal['even', 'away']", "'even'", "Whether halves go to the even neighbour or away from zero."))),
@@ -193,26 +198,26 @@ ELEMENTWISE = (
     Row("acosh", "The inverse hyperbolic cosine.", "hyperbolic", ufunc="arccosh", types="real", cost=2),
     Row("atanh", "The inverse hyperbolic tangent.", "hyperbolic", ufunc="arctanh", types="real", cost=2),
 
-    *(Row(name, f"``x {symbol} y``.", "comparison", XY, ufunc, operator=name, rule="compare", predicate=True, scalars=True, chains=True, on_complex="bool" * (name in ("eq", "ne")))
-      for name, (symbol, ufunc) in COMPARISONS.items()),
+    *(Row(name, f"``x {symbol} y``.", "comparison", XY, ufunc, operator=name, rule="compare", predicate=True, scalars=True, chains=True, mirrors={"gt": "lt", "ge": "le"}.get(name, ""), commutes=equates, signless=equates, on_complex="bool" * equates)
+      for name, (symbol, ufunc) in COMPARISONS.items() for equates in [name in ("eq", "ne")]),
     Row("isclose", "Whether ``abs(x - y) <= atol + rtol * abs(y)``.", operands=XY, rule="isclose", options=(
         ("*rtol", "float", "1e-05", "The tolerance, relative to ``y``."),
         ("atol", "float", "1e-08", "The absolute tolerance."),
         ("equal_nan", "bool", "False", "Whether two NaNs are close."))),
-    Row("isnan", "Whether ``x`` is NaN.", "comparison", ufunc="isnan", predicate=True, on_complex="bool"),
-    Row("isinf", "Whether ``x`` is infinite.", "comparison", ufunc="isinf", predicate=True, on_complex="bool"),
-    Row("isfinite", "Whether ``x`` is neither infinite nor NaN.", "comparison", ufunc="isfinite", predicate=True, on_complex="bool"),
+    Row("isnan", "Whether ``x`` is NaN.", "comparison", ufunc="isnan", predicate=True, on_complex="bool", signless=True),
+    Row("isinf", "Whether ``x`` is infinite.", "comparison", ufunc="isinf", predicate=True, on_complex="bool", on_integers="isnan"),
+    Row("isfinite", "Whether ``x`` is neither infinite nor NaN.", "comparison", ufunc="isfinite", predicate=True, on_complex="bool", signless=True),
     Row("signbit", "Whether the sign bit of ``x`` is set.", "comparison", ufunc="signbit", types="real", predicate=True),
 
-    Row("logical_and", "Whether both operands are nonzero.", "logic", XY, "logical_and", types="bool", rule="logical", predicate=True, scalars=True),
-    Row("logical_or", "Whether either operand is nonzero.", "logic", XY, "logical_or", types="bool", rule="logical", predicate=True, scalars=True),
-    Row("logical_xor", "Whether exactly one operand is nonzero.", "logic", XY, "logical_xor", types="bool", rule="logical", predicate=True, scalars=True),
+    Row("logical_and", "Whether both operands are nonzero.", "logic", XY, "logical_and", types="bool", rule="logical", predicate=True, scalars=True, commutes=True),
+    Row("logical_or", "Whether either operand is nonzero.", "logic", XY, "logical_or", types="bool", rule="logical", predicate=True, scalars=True, commutes=True),
+    Row("logical_xor", "Whether exactly one operand is nonzero.", "logic", XY, "logical_xor", types="bool", rule="logical", predicate=True, scalars=True, commutes=True),
     Row("logical_not", "Whether ``x`` is zero.", "logic", ufunc="logical_not", types="bool", rule="logical", predicate=True),
-    Row("bitwise_and", "``x & y``.", "logic", XY, "bitwise_and", types="integer", operator="and", on_bool="logical_and", scalars=True),
-    Row("bitwise_or", "``x | y``.", "logic", XY, "bitwise_or", types="integer", operator="or", on_bool="logical_or", scalars=True),
-    Row("bitwise_xor", "``x ^ y``.", "logic", XY, "bitwise_xor", types="integer", operator="xor", on_bool="logical_xor", scalars=True),
-    Row("bitwise_not", "``~x``.", "logic", ufunc="invert", types="integer", operator="invert", on_bool="logical_not"),
-    Row("bitwise_left_shift", "``x << y``; a negative or oversized shift drops every bit.", "logic", XY, "left_shift", types="integer", cost=0.1, operator="lshift", scalars=True),
+    Row("bitwise_and", "``x & y``.", "logic", XY, "bitwise_and", types="integer", operator="and", on_bool="logical_and", scalars=True, commutes=True, signless=True),
+    Row("bitwise_or", "``x | y``.", "logic", XY, "bitwise_or", types="integer", operator="or", on_bool="logical_or", scalars=True, commutes=True, signless=True),
+    Row("bitwise_xor", "``x ^ y``.", "logic", XY, "bitwise_xor", types="integer", operator="xor", on_bool="logical_xor", scalars=True, commutes=True, signless=True),
+    Row("bitwise_not", "``~x``.", "logic", ufunc="invert", types="integer", operator="invert", on_bool="logical_not", signless=True),
+    Row("bitwise_left_shift", "``x << y``; a negative or oversized shift drops every bit.", "logic", XY, "left_shift", types="integer", cost=0.1, operator="lshift", scalars=True, signless=True),
     Row("bitwise_right_shift", "``x >> y``; a negative or oversized shift drops every bit.", "logic", XY, "right_shift", types="integer", cost=0.1, operator="rshift", scalars=True),
 
     Row("conj", "The complex conjugate.", ufunc="conjugate", rule="conj", on_complex="complex"),

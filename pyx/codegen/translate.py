@@ -1,13 +1,23 @@
 """Run Cython on a folder's modules: ``translate.py OUTPUT_FOLDER DEPFILE SOURCE... -- OPTION...``.
 
 They share one process, since Cython takes longer to start than to translate a small module.
+``translate.py OUTPUT`` writes the module that holds Cython's own helpers for all of them.
 """
 
 import gc
+import re
 import sys
 from pathlib import Path
 
-from Cython.Compiler import CmdLine, Main
+from Cython.Compiler import Options
+
+# The default of 8 makes every view a large struct, which the C compiler must then take apart.
+Options.buffer_max_dims = 2
+
+from Cython.Build import SharedModule  # noqa: E402
+from Cython.Compiler import CmdLine, Main  # noqa: E402
+
+SHARED = "tensorops._core.cython_shared"  # the helpers that each module would otherwise compile
 
 
 def inputs_of(output: Path) -> list[str]:
@@ -24,15 +34,32 @@ def is_fresh(output: Path) -> bool:
         return False
 
 
+def adjusted(code: str) -> str:
+    """The C, with two things that Cython has no way to say."""
+    code = code.replace('  __Pyx_AddTraceback("', '  if (TRACEBACKS) __Pyx_AddTraceback("')
+    return re.sub(r"\bindependent\(\);(.*?)\bfor \(", r"\1INDEPENDENT_LOOP for (", code, flags=re.S)
+
+
+def write_shared(output: str) -> int:
+    options, _ = CmdLine.parse_command_line(
+        ["-3", "-X", "freethreading_compatible=True", f"--generate-shared={output}"]
+    )
+    error, _ = SharedModule.generate_shared_module(options)
+    Path(output).write_text(adjusted(Path(output).read_text("utf-8")), "utf-8")
+    return int(bool(error))
+
+
 def main(folder: Path, depfile: Path, sources: list[Path], flags: list[str]) -> int:
     outputs = [folder / f"{source.stem}.c" for source in sources]
     for source, output in zip(sources, outputs, strict=True):
         if not is_fresh(output):
-            options, _ = CmdLine.parse_command_line([*flags, "-M", str(source), "-o", str(output)])
+            arguments = [*flags, f"--shared={SHARED}", "-M", str(source), "-o", str(output)]
+            options, _ = CmdLine.parse_command_line(arguments)
             name = f"tensorops._core.{source.stem}"
             if Main.compile_single(str(source), options, name).num_errors:
                 output.unlink(missing_ok=True)
                 return 1
+            output.write_text(adjusted(output.read_text("utf-8")), "utf-8")
     read = sorted({name.replace(" ", r"\ ") for output in outputs for name in inputs_of(output)})
     depfile.write_text(f"{outputs[0]}: {' '.join(read)}\n")
     return 0
@@ -40,6 +67,8 @@ def main(folder: Path, depfile: Path, sources: list[Path], flags: list[str]) -> 
 
 if __name__ == "__main__":
     gc.disable()  # Cython spends a quarter of its time in the collector, and frees next to nothing
+    if len(sys.argv) == 2:
+        sys.exit(write_shared(sys.argv[1]))
     end = sys.argv.index("--")
     folder, depfile, *sources = map(Path, sys.argv[1:end])
     sys.exit(main(folder, depfile, sources, sys.argv[end + 1 :]))

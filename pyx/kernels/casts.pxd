@@ -2,7 +2,7 @@
 
 from libc.stdint cimport int64_t, uint8_t, uint16_t, uint32_t, uint64_t
 
-from kernels.view cimport view
+from kernels.view cimport independent, view
 from scalar.arithmetic cimport maximum, minimum
 from scalar.conversion cimport (
     from_bfloat, from_half, round_integer_to_odd, round_to_odd, saturate, target, to_bfloat,
@@ -60,6 +60,7 @@ cdef inline int widen_half(
     cdef Py_ssize_t i, bulk = n & -HALF_LANES if HALF_LANES > 1 else 0
     for i in range(bulk // HALF_LANES):
         WIDEN(x + i * HALF_LANES, out + i * HALF_LANES)
+    independent()
     for i in range(bulk, n):
         out[i] = from_half(x[i])
     return 0
@@ -74,9 +75,11 @@ cdef inline int narrow_to_half(
     if real is float:
         for i in range(bulk // HALF_LANES):
             NARROW(x + i * HALF_LANES, out + i * HALF_LANES)
+        independent()
         for i in range(bulk, n):
             out[i] = to_half(x[i])
     else:
+        independent()
         for i in range(n):
             out[i] = to_half(round_to_odd(x[i]))
     return 0
@@ -88,6 +91,7 @@ cdef inline int widen_bfloat(
     cdef const uint16_t[::1] xs = view(operands[1], n)
     cdef float[::1] outs = view(<float*>operands[0], n)
     cdef Py_ssize_t i
+    independent()
     for i in range(n):
         outs[i] = from_bfloat(xs[i])
     return 0
@@ -99,6 +103,7 @@ cdef inline int narrow_to_bfloat(
     cdef const real[::1] xs = view(operands[1], n)
     cdef uint16_t[::1] outs = view(<uint16_t*>operands[0], n)
     cdef Py_ssize_t i
+    independent()
     for i in range(n):
         outs[i] = to_bfloat(<float>xs[i] if real is float else round_to_odd(xs[i]))
     return 0
@@ -111,6 +116,7 @@ cdef inline int to_odd_float32(
     cdef const integer[::1] xs = view(operands[1], n)
     cdef float[::1] outs = view(<float*>operands[0], n)
     cdef Py_ssize_t i
+    independent()
     for i in range(n):
         outs[i] = round_integer_to_odd(xs[i])
     return 0
@@ -123,6 +129,7 @@ cdef inline int join(
     cdef const real[::1] xs = view(operands[1], n), ys = view(operands[2], n)
     cdef real[::1] outs = view(operands[0], 2 * n)
     cdef Py_ssize_t i
+    independent()
     for i in range(n):
         outs[2 * i], outs[2 * i + 1] = xs[i], ys[i]
     return 0
@@ -152,9 +159,11 @@ cdef inline int copy(
     cdef unsigned_integer first = xs[0]
     cdef Py_ssize_t i
     if scalars:
+        independent()
         for i in range(n):
             outs[i] = first
     else:
+        independent()
         for i in range(n):
             outs[i] = xs[i]
     return 0
@@ -169,6 +178,7 @@ cdef inline int copy_wide(
     cdef Py_ssize_t i
     if not scalars:
         return copy[uint64_t](operands, 2 * n, 0, NULL)
+    independent()
     for i in range(n):
         outs[2 * i], outs[2 * i + 1] = low, high
     return 0
@@ -184,12 +194,15 @@ cdef inline int select(
     cdef unsigned_integer a = xs[0], b = ys[0]
     cdef Py_ssize_t i
     if scalars == 1:
+        independent()
         for i in range(n):
             outs[i] = choose(conditions[i], a, ys[i])
     elif scalars == 2:
+        independent()
         for i in range(n):
             outs[i] = choose(conditions[i], xs[i], b)
     else:
+        independent()
         for i in range(n):
             outs[i] = choose(conditions[i], xs[i], ys[i])
     return 0
@@ -213,11 +226,13 @@ cdef inline int clamp(
     cdef Py_ssize_t i
     if number in real:
         if low != low or high != high or high == 0:
+            independent()
             for i in range(n):
                 outs[i] = minimum(maximum(xs[i], low), high)
             return 0
         # Adding -0 changes nothing, and adding +0 changes only -0.
         lift = low if low == 0 else <number>-0.0
+    independent()
     for i in range(n):
         raised = (low if low > xs[i] else xs[i]) + lift
         outs[i] = high if high < raised else raised
@@ -247,6 +262,7 @@ cdef inline int look_up_by_byte(
     cdef const unsigned_integer[::1] entries = view(operands[2], 256)
     cdef unsigned_integer[::1] outs = view(operands[0], n)
     cdef Py_ssize_t i
+    independent()
     for i in range(n):
         outs[i] = entries[indices[i]]
     return 0

@@ -4,17 +4,26 @@ kernel_templates = ['loops', 'support', 'chains']
 
 cc = meson.get_compiler('c')
 checks = get_option('boundscheck') ? 'True' : 'False'
+translator = files(pyx / 'codegen/translate.py')
 translate = [
-  py, files(pyx / 'codegen/translate.py'), '@OUTDIR@', '@DEPFILE@', '@INPUT@', '--', '-3',
+  py, translator, '@OUTDIR@', '@DEPFILE@', '@INPUT@', '--', '-3',
   '-I', pyx, '-I', meson.project_build_root(), '-I', meson.project_build_root() / 'pyx',
   '-X', f'boundscheck=@checks@,wraparound=False,initializedcheck=False,cdivision=True,cpow=True',
-  '-X', 'auto_pickle=False,freethreading_compatible=True',
+  '-X', 'auto_pickle=False,freethreading_compatible=True,emit_code_comments=False',
 ]
 
 c_args = ['-fwrapv', '-fno-strict-aliasing']
 c_args += ['-Wno-tautological-compare']  # a formula's test for NaN is compiled for integers too
 # These let loops vectorise, and forbid anything that would change a result.
 c_args += ['-fno-math-errno', '-fno-trapping-math', '-ffp-contract=off']
+c_args += ['-DTRACEBACKS=@0@'.format(get_option('tracebacks').to_int())]
+# The rest of these only save the compiler time.
+c_args += ['-DCYTHON_COMPRESS_STRINGS=0', '-Wno-unused-function']
+gcc = cc.get_id() == 'gcc'
+if gcc
+  c_args += ['-pipe', '-ftrack-macro-expansion=0', '--param=ggc-min-heapsize=500000']
+  c_args += ['-fno-gcse', '-fno-gcse-after-reload', '-fno-rerun-cse-after-loop', '-fno-ipa-icf']
+endif
 numpy_headers = run_command(py, '-c', 'import numpy; print(numpy.get_include())', check: true)
 numpy = declare_dependency(compile_args: [
   '-isystem', meson.get_external_property('numpy-include-dir', numpy_headers.stdout().strip()),
@@ -93,27 +102,34 @@ endif
 
 # A short vector loop otherwise spends half its cycles on counting; Clang unrolls by itself. A
 # chain's accumulator stays in registers only if its loops are unrolled whole and left in order.
-if cc.get_id() == 'gcc'
-  unroll = ['-funroll-loops', '--param=max-unroll-times=4']
+if gcc
+  # What a kernel needs inlined says so. The other passes cost a quarter of the time, and buy none.
+  lean = ['-fno-inline-functions', '-fno-ipa-cp-clone', '-fno-partial-inlining', '-fno-thread-jumps']
+  lean += ['-fno-split-paths', '-fno-tree-partial-pre', '-fno-expensive-optimizations']
+  lean += ['-fno-predictive-commoning', '-falign-loops=64']
+  loops = lean + ['-funroll-loops', '--param=max-unroll-times=4', '-fno-rename-registers']
+  loops += ['--param=max-completely-peel-times=8']  # the vectors of a run of comparisons
   chain = ['--param=max-completely-peeled-insns=1000', '-fno-unswitch-loops', '-fno-tree-pre']
   chain += ['-fno-thread-jumps', '-fno-schedule-insns']
   chain += ['-Wno-maybe-uninitialized']  # GCC cannot know that a chain's first step is a load
+  spare = lean + ['-O2', '-ftree-vectorize', '--param=vect-epilogues-nomask=0']
+  spare += ['-fira-region=one', '-fno-schedule-insns2']
 else
-  unroll = []
+  lean = []
+  loops = []
   chain = ['-mllvm', '-unroll-threshold=10000']
+  spare = ['-O2']
 endif
+inline_all = ['-DCYTHON_INLINE=inline __attribute__((always_inline))']
 
 foreach isa : built_isas
   # Beside better instruction sets, baseline is for old CPUs, and is not worth the time to tune.
   is_spare = isa == 'baseline' and isas.keys().length() > 1
-  foreach name, tuning : {'loops': unroll, 'support': [], 'chains': chain}
-    tuning = is_spare ? ['-O2', '-ftree-vectorize'] : tuning
+  foreach name, tuning : {'loops': loops, 'support': lean, 'chains': chain}
+    tuning = is_spare ? spare : tuning
     py.extension_module(
       f'@name@_@isa@', sources[name],
-      c_args: c_args + tuning + isas[isa] + [
-        f'-DPyInit_@name@=PyInit_@name@_@isa@',
-        '-DCYTHON_INLINE=inline __attribute__((always_inline))',
-      ],
+      c_args: c_args + tuning + isas[isa] + inline_all + [f'-DPyInit_@name@=PyInit_@name@_@isa@'],
       dependencies: libm, subdir: 'tensorops/_core', install: true,
     )
   endforeach
@@ -121,9 +137,17 @@ endforeach
 
 # Small steps are nothing but overhead.
 hot = ['quick', 'indexing', 'tensors', 'direct', 'arranging', 'dispatch', 'handover', 'protocols']
-hot_args = ['-O3'] + cc.get_supported_arguments('-finline-limit=2000', '-fno-plt')
 # These only pass arguments on, or seldom run.
 cold = ['functions', 'cpu', 'isa', 'journal', 'dlpack', 'twins', 'reach', 'playback', 'shortcuts']
+# The rest are mostly calls into Python, which more than -O1 does not speed up, but for these.
+warm_folders = ['threads', 'run', 'plan']
+levels = {
+  'hot': ['-O2'] + cc.get_supported_arguments('-finline-limit=2000', '-fno-plt'),
+  'warm': ['-O2'],
+  'usual': ['-O1'] + cc.get_supported_arguments('-fno-plt'),
+  'cold': [gcc ? '-Og' : '-O1'],
+}
+is_release = get_option('optimization') == '3'
 
 threading = {'dependencies': [numpy, libm, openmp, dependency('threads')]}
 linking = {'system': threading, 'team': threading}
@@ -133,11 +157,13 @@ endif
 
 foreach folder, names : modules
   foreach name : names
+    level = folder in warm_folders ? 'warm' : 'usual'
+    foreach other, members : {'hot': hot, 'cold': cold}
+      level = name in members ? other : level
+    endforeach
     module = py.extension_module(
       name, sources[name],
-      c_args: c_args + ['-I' + pyx / folder] + (name in hot ? hot_args : [])
-        + (name in cold ? ['-O1'] : []),
-      override_options: get_option('optimization') == '3' ? ['optimization=2'] : [],
+      c_args: c_args + ['-I' + pyx / folder] + (is_release ? levels[level] : []),
       kwargs: {'dependencies': [numpy, libm]} + linking.get(name, {}),
       subdir: 'tensorops/_core', install: true,
     )
@@ -150,6 +176,11 @@ foreach folder, names : modules
     endif
   endforeach
 endforeach
+
+py.extension_module(
+  'cython_shared', custom_target(output: 'cython_shared.c', command: [py, translator, '@OUTPUT@']),
+  c_args: c_args + levels['usual'], subdir: 'tensorops/_core', install: true,
+)
 
 py.install_sources('__init__.pyi', pyx / 'base/cgroup.py', subdir: 'tensorops/_core')
 custom_target(
