@@ -1,4 +1,3 @@
-# cython: binding=False
 """What rewritten code calls. Unless it says otherwise, a helper takes and gives pending values."""
 
 cimport cython
