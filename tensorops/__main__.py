@@ -1,81 +1,124 @@
-"""``python -m tensorops``: time some examples against NumPy, check them, and explain one."""
+"""``python -m tensorops``: run a program with its array maths fused, or else the demo."""
 
+import argparse
+import ast
+import builtins
+import contextlib
+import importlib.machinery
+import os
+import runpy
 import sys
-import timeit
-from collections.abc import Callable
-from inspect import getsource
-from typing import Any
+import types
+from typing import Any, NoReturn
 
-import numpy as np
-
-import tensorops as to
-
-Demo = tuple[str, Callable[[], Any], Callable[[], Any]]
+from tensorops._fusing.profiling import profile
+from tensorops._fusing.programs import fusing, rewritten_module
 
 
-def diffuse(u: Any) -> Any:
-    """A step of the heat equation, by a five-point stencil."""
-    centre = u[1:-1, 1:-1]
-    return centre + 0.2 * (u[2:, 1:-1] + u[:-2, 1:-1] + u[1:-1, 2:] + u[1:-1, :-2] - 4 * centre)
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        "python -m tensorops",
+        usage="%(prog)s [--profile] (script.py | -m module) [ARGS ...]",
+        description="Run a Python program as if its top level were a fused function, so that the "
+        "functions it calls are fused too. With no arguments, run a demo.",
+        allow_abbrev=False,
+    )
+    parser.add_argument("--profile", action="store_true", help="print the costliest lines at the end")
+    parser.add_argument("-m", action="store_true", dest="is_module", help="the program is a module's name")
+    parser.add_argument("program", help="the script, or the module; what follows it is the program's own")
+    return parser
 
 
-def spread(x: Any) -> Any:
-    """A function in which fusion stops, since only NumPy can sort."""
-    ordered = np.sort(x * x + 1)
-    return (ordered - ordered[0]) / 2
+def _script(path: str, names: dict[str, Any]) -> tuple[str | bytes, str]:
+    """Its source and file name. `names` and ``sys.path`` become what Python would make them."""
+    if os.path.isdir(path) or path.endswith((".zip", ".pyz")):
+        _set_first_path(os.path.abspath(path))
+        del sys.modules["__main__"]
+        return _module("__main__", names)
+    if path == "-":
+        _set_first_path("")
+        names["__file__"] = "<stdin>"
+        return sys.stdin.buffer.read(), "<stdin>"
+    path = os.path.join(os.getcwd(), path)
+    with open(path, "rb") as file:
+        source = file.read()
+    _set_first_path(os.path.dirname(os.path.realpath(path)))
+    loader = importlib.machinery.SourceFileLoader("__main__", path)
+    names.update(__file__=path, __cached__=None, __loader__=loader)
+    return source, path
 
 
-def demos() -> list[Demo]:
-    """Each one's name, and its call on tensorops and on NumPy."""
-    rng = np.random.default_rng(0)
-    loss = rng.random((2048, 1024), np.float32)
-    weights = rng.integers(0, 2, 1024).astype(np.float32)
-    loss[::7, weights == 0] = np.inf
-    pixels = rng.integers(0, 256, (16, 224, 224, 3), np.uint8)
-    mean, std = np.array([[0.485, 0.456, 0.406], [0.229, 0.224, 0.225]], np.float32)
-    grid = rng.random((1024, 1024))
-    builder = to.Float32TensorBuilder()
-
-    def build() -> to.Tensor:
-        builder.set_tensor(pixels).div_scalar(255).sub(mean).div(std).clamp(-2, 2)
-        return builder.build(recycle=True)
-
-    def normalise(x: Any) -> Any:
-        return np.clip((x.astype(np.float32) / 255 - mean) / std, -2, 2)
-
-    return [
-        (
-            "mul_no_nan, broadcast",
-            lambda: to.mul_no_nan(loss, weights),
-            lambda: np.where(weights == 0, 0, loss * weights),
-        ),
-        ("gt_value", lambda: to.gt_value(loss, 0.5), lambda: loss > 0.5),
-        ("le_value_t", lambda: to.le_value_t(loss, 0.5), lambda: (loss <= 0.5).astype(np.float32)),
-        ("Float32TensorBuilder", build, lambda: normalise(pixels)),
-        ("the same formula, fused", lambda: to.fuse(normalise)(pixels), lambda: normalise(pixels)),
-        ("a stencil, fused", lambda: to.fuse(diffuse)(grid), lambda: diffuse(grid)),
-    ]
+def _set_first_path(folder: str) -> None:
+    if not sys.flags.safe_path:
+        sys.path[0] = folder
 
 
-def main() -> int:
-    """Print the table and an explanation; return 1 if a result differs from NumPy's."""
-    info = to.info()
-    serial = "" if info["openmp"] else " (built without OpenMP)"
-    print(f"tensorops {info['version']}: {info['isa']}, threads: {info['threads']}{serial}\n")
-    print(f"{'':26}{'tensorops':>12}{'NumPy':>12}{'speed-up':>10}  result")
-    all_agree = True
-    for name, ours, theirs in demos():
-        result, wanted = np.asarray(ours()), theirs()
-        agrees = result.dtype == wanted.dtype and np.array_equal(result, wanted)
-        all_agree &= agrees
-        fast, slow = (1000 * min(timeit.repeat(f, number=1, repeat=15)) for f in (ours, theirs))
-        verdict = "same" if agrees else "MISMATCH"
-        print(f"{name:26}{fast:9.2f} ms{slow:9.2f} ms{slow / fast:9.1f}x  {verdict}")
-    print(f"\nexplain lists the passes over memory, and where fusion stops:\n\n{getsource(spread)}")
-    print(to.fuse(spread).explain(np.linspace(-1, 1, 100_000)))
-    return 0 if all_agree else 1
+def _module(name: str, names: dict[str, Any]) -> tuple[str | bytes, str]:
+    # runpy has no public way to find a module without running it.
+    _, spec, _ = runpy._get_module_details(name)  # type: ignore[attr-defined]
+    names.update(__file__=spec.origin, __cached__=spec.cached, __loader__=spec.loader)
+    names.update(__package__=spec.parent, __spec__=spec)
+    source = spec.loader.get_source(spec.name)
+    if source is None:
+        raise ImportError(f"{name} has no source")
+    return source, spec.origin
+
+
+def _compiled(source: str | bytes, path: str) -> types.CodeType:
+    tree = ast.parse(source, path)
+    try:
+        return compile(rewritten_module(tree), path, "exec", dont_inherit=True)
+    except (SyntaxError, RecursionError):  # its own error, or blocks nested too deeply for ours
+        return compile(tree, path, "exec", dont_inherit=True)
+
+
+def _fail(error: BaseException) -> NoReturn:
+    """As Python does at an uncaught error, with none of the runner's frames."""
+    traceback = error.__traceback__
+    while traceback is not None and traceback.tb_frame.f_globals is not vars(sys.modules["__main__"]):
+        traceback = traceback.tb_next
+    hook = sys.excepthook
+
+    def report(kind: Any, value: BaseException, _: Any) -> None:
+        hook(kind, value.with_traceback(traceback), traceback)
+
+    sys.excepthook = report
+    raise error
+
+
+def main(arguments: list[str]) -> None:
+    """Run the program, which ends the process in its own way."""
+    parser = _parser()
+    own = next((i for i, text in enumerate(arguments) if text[:1] != "-" or text == "-"), len(arguments))
+    options = parser.parse_args(arguments[: own + 1])
+    program, runner = types.ModuleType("__main__"), sys.modules["__main__"]
+    names = vars(program)
+    names.update(__builtins__=builtins, __annotations__={})
+    sys.argv = ["-m" if options.is_module else options.program, *arguments[own + 1 :]]
+    try:
+        source, path = (_module if options.is_module else _script)(options.program, names)
+    except (OSError, ImportError) as error:
+        parser.exit(2 if isinstance(error, OSError) else 1, f"{parser.prog}: {error}\n")
+    sys.argv[0] = path if options.is_module else options.program
+    sys.modules["__main__"], sys.modules["tensorops.__main__"] = program, runner
+    with profile() if options.profile else contextlib.nullcontext() as report:
+        try:
+            code = _compiled(source, path)
+            with fusing():
+                exec(code, names)
+        except SystemExit:
+            raise
+        except BaseException as error:
+            _fail(error)
+        finally:
+            if report is not None:
+                print(report, file=sys.stderr)
 
 
 if __name__ == "__main__":
-    with np.errstate(invalid="ignore"):
-        sys.exit(main())
+    if len(sys.argv) > 1:
+        main(sys.argv[1:])
+    else:
+        from tensorops import _demo
+
+        sys.exit(_demo.main())

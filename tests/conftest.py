@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from hypothesis import HealthCheck, settings
 from tensorops._core.pacing import PACER
-from tensorops._core.trace import set_smallest_recorded
+from tensorops._core.trace import set_smallest_deferred
 
 import tensorops as to
 
@@ -38,11 +38,11 @@ def pytest_generate_tests(metafunc):
 def laziness(request):
     """By default fuse runs ops on small operands at once, so small tests would record nothing."""
     mode = getattr(request, "param", "default")
-    previous = set_smallest_recorded(0)
+    previous = set_smallest_deferred(0)
     if mode == "default":
-        set_smallest_recorded(previous)
+        set_smallest_deferred(previous)
     yield mode
-    set_smallest_recorded(previous)
+    set_smallest_deferred(previous)
 
 
 @pytest.fixture

@@ -64,13 +64,17 @@ cdef object run_call(Tracer tracer, object function, tuple args, dict kwargs, bi
     try:
         result = call(tracer, function, args, kwargs, True)
     finally:
-        try:
-            tracer.trace.flush()
-        finally:
-            tracer.trace.is_open = False
-            if tracer.trace.watcher is not None:
-                tracer.trace.watcher.finish()
+        close_helpers(tracer)
     return settle(result) if settles else result
+
+
+cpdef close_helpers(Tracer tracer):
+    try:
+        tracer.trace.flush()
+    finally:
+        tracer.trace.is_open = False
+        if tracer.trace.watcher is not None:
+            tracer.trace.watcher.finish()
 
 
 def call_watched(watcher, function, tuple args not None, dict kwargs not None):

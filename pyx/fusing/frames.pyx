@@ -41,7 +41,7 @@ cdef int before_releasing(Tracer tracer, tuple names) except -1:
         if is_pending(value) or type(value) in WITHOUT_FINALISER:
             continue
         if type(value) is cnp.ndarray and weakref.getweakrefcount(value) or (
-            traits_of(value, 0) & UNKNOWN
+            traits_of(list(value.values()) if type(value) is dict else value, 0) & UNKNOWN
         ):
             own = 1  # this loop's reference, and two for each local: its own and the list's
             for other in values:

@@ -125,6 +125,16 @@ cdef class Helpers(Tracer):
     def flush(self):
         self.barrier(RAN_UNSEEN_CODE, None)
 
+    def commit(self):
+        """Code that only reads is about to run."""
+        self.trace.observe()
+        if self.trace.writes:
+            self.trace.commit()
+
+    def as_numpy_code(self, function, /):
+        """What it makes of stand-ins that it has; NotImplemented if that is refused."""
+        return self.inside(function, (), None, 0, True)
+
     def finish(self):
         """Do what is pending, so that an error meets the right handler."""
         self.trace.flush()
@@ -135,7 +145,7 @@ cdef class Helpers(Tracer):
             return (<Handle>value).settled
         return SPENT if is_pending(value) and not keeps_others_alive(value) else value
 
-    def has_pending(self):
+    def has_stand_ins(self):
         return self.trace.loose > 0
 
     def bind(self, value, tuple names, /):
@@ -189,7 +199,7 @@ cdef class Helpers(Tracer):
         whole = parts[0]
         for part in parts[1:]:
             whole.extend(part) if type(whole) is list else whole.update(part)
-        return values.carry(whole) if self.trace.loose else whole
+        return values.carry(whole)
 
     def drains(self, key, consumer, iterable, /):
         """Whether a generator expression is used up at once, and so may yield pending values."""
@@ -229,9 +239,7 @@ cdef object readable(Helpers self, object value):
     if traits & UNKNOWN:
         self.barrier(RAN_UNSEEN_CODE, f"reading a {type(value).__name__}")
     elif traits & ARRAY:
-        self.trace.observe()
-        if self.trace.writes:
-            self.trace.commit()
+        self.commit()
     value = values.settle(value)
     if traits & PENDING:
         self.stop(READ_A_VALUE, None)

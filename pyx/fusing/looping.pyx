@@ -93,7 +93,7 @@ cdef class Loop:
             raise StopIteration
         cdef Tracer tracer = self.tracer
         if self.site.rest and self.names is None and not self.must_stay_hot:
-            self.must_stay_hot = tracer.trace.loose and holds_pending_values()
+            self.must_stay_hot = holds_pending_values()
         cdef Rounds rounds = Rounds.__new__(Rounds)
         rounds.loop, rounds.is_hot = self, self.must_stay_hot or not self.site.rest
         tracer.handed = rounds

@@ -22,7 +22,7 @@ cdef enum:  # a container beyond these is not looked through
     MOST_ITEMS = 64
     DEEPEST = 3
 
-cdef type MEMMAP = np.memmap, DTYPE = np.dtype
+cdef type MEMMAP = np.memmap
 cdef set NUMPY_NUMBERS = {np.dtype(letter).type for letter in "?bhilqBHILQefdFD"}
 cdef tuple FUNCTIONS = (types.FunctionType, types.MethodType, functools.partial)
 cdef set LABELLED_NAMES = {"Series", "DataFrame", "DataArray", "Dataset", "Variable"}
@@ -208,7 +208,7 @@ cdef int other_traits(object value) except -1:
     cdef type kind = type(value)
     if kind is type:
         return UNKNOWN if (<PyTypeObject*>value).tp_flags & Py_TPFLAGS_HEAPTYPE else 0
-    if isinstance(value, DTYPE) or value is NO_VALUE:
+    if isinstance(value, cnp.dtype) or value is NO_VALUE:
         return 0
     if isinstance(value, Carrier):
         return UNKNOWN | LABELLED | PENDING | LARGE

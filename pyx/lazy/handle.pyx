@@ -70,8 +70,8 @@ cdef class Handle(Holder):
         return open_trace(self) is not None
 
     @property
-    def _stands_for_an_ndarray(self):
-        return self.trace is not None and not self.as_tensor and not self.scalar
+    def _as_tensor(self):
+        return self.trace is None or self.as_tensor
 
     @property
     def _is_dense_in_c_order(self):

@@ -17,7 +17,7 @@ cdef class Trace:
     cdef Watcher watcher
     cdef PyObject* newest  # of the Holders that have a node, which are linked
     cdef Py_ssize_t holders
-    cdef Py_ssize_t loose  # how many pending values rewritten code has, computed or not
+    cdef Py_ssize_t loose  # how many stand-ins rewritten code has, computed or not
     cdef list writes  # pending
     cdef Region written  # by them
     cdef Py_ssize_t retained  # bytes of temporaries that held nodes may be keeping alive

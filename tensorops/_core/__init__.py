@@ -10,10 +10,12 @@ from tensorops._core.entering import (
     MODE,
     Entry,
     call_watched,
+    close_helpers,
     number_of,
     record_call,
     top_level_helpers,
 )
+from tensorops._core.errstate import acts_on_errors
 from tensorops._core.handle import Handle
 from tensorops._core.handover import quietly, through_numpy
 from tensorops._core.helpers import Helpers
@@ -40,8 +42,10 @@ from tensorops._core.watching import Cause, Watcher
 __all__ = [
     "AVAILABLE_ISAS", "INTERCEPTORS", "ISA", "MODE", "OPENMP", "OPERATOR_NAMES", "OPS", "RULES",
     "VERSION", "ArrayLike", "Batch", "Carrier", "Cause", "Entry", "Handle", "Helpers", "Known",
-    "Recording", "Role", "Routine", "Trait", "View", "Watcher", "as_array", "as_source", "assign",
-    "call_method", "call_op", "call_watched", "checked_dtype", "code_for", "empty_beside",
+    "Recording", "Role", "Routine", "Trait", "View", "Watcher", "acts_on_errors",
+    "as_array", "as_source", "assign",
+    "call_method", "call_op", "call_watched", "checked_dtype", "close_helpers", "code_for",
+    "empty_beside",
     "from_python", "get_num_threads", "hooks", "is_foreign", "is_labelled", "is_operand",
     "is_python_data", "is_supported", "leaves", "map_leaves", "number_of", "overlaps", "play",
     "quietly", "record_call", "set_cache_limit", "set_num_threads", "set_result_type", "settle",

@@ -12,7 +12,7 @@ from tensorops._core import Handle, Helpers, Trait, empty_beside, is_supported
 def _is_array(value: Any) -> bool:
     """Not a scalar, nor a Tensor."""
     if isinstance(value, Handle):
-        return value._stands_for_an_ndarray
+        return not (value._as_tensor or value._is_scalar)
     return type(value) is np.ndarray
 
 

@@ -1,1 +1,182 @@
-def profile(): pass
+"""``profile``: where the time of fused calls goes, line by line."""
+
+from __future__ import annotations
+
+import collections
+import contextlib
+import html
+import threading
+import time
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from tensorops._core import Cause, Watcher, hooks
+from tensorops._fusing.callbacks import is_users_function
+from tensorops._fusing.stops import Line, arrays_in, describe, name_of, running_line
+
+if TYPE_CHECKING:
+    from collections.abc import Iterator
+
+_MOST_LINES = 8
+_LEAST_SHARE = 0.01
+_WIDTH = 100
+
+
+class _Runner(NamedTuple):
+    """What ran, and for anything but tensorops, why and what to change."""
+
+    name: str
+    cause: str = ""
+    advice: str = ""
+
+
+_ENGINE = _Runner("tensorops")
+_PYTHON = _Runner("Python", "small arrays, and Python's own work", "work on larger arrays at a time")
+
+
+def _runner(cause: Cause, culprit: Any, values: tuple[Any, ...]) -> _Runner:
+    words = describe(cause, culprit, values)
+    if cause == Cause.WENT_COLD:
+        return _Runner("Python", words, "it works on elements or tiny arrays: use whole arrays")
+    if cause == Cause.NOT_REWRITTEN:
+        return _Runner("Python", words, "move its array maths into a function that can be fused")
+    callback = next(filter(is_users_function, values), None)
+    if callback is not None:
+        name = name_of(getattr(callback, "func", callback))
+        return _Runner("other", f"{name_of(culprit)} called {name}, which ran plain", f"put @to.fuse on {name}")
+    if is_users_function(culprit):
+        return _Runner("Python", f"{name_of(culprit)} ran as plain Python", "it does no large array maths")
+    if words.endswith("in NumPy"):
+        return _Runner("NumPy", words, "it does not fuse: call it less often, or on less data")
+    if cause == Cause.COMPUTED_ELSEWHERE and arrays_in(values):
+        return _Runner("other", words, "fuse cannot see into it: call it less often, or on less data")
+    return _Runner("other", words) if cause == Cause.RAN_UNSEEN_CODE else _PYTHON
+
+
+class _Clock(Watcher):
+    """Times one fused call. A call inside it, from code that is not fused, has the time it takes."""
+
+    def __init__(self, report: Report) -> None:
+        self._report, self._recorded = report, list[Line]()
+        self._lines: list[Line] = []
+        self._runner: _Runner | None = _PYTHON
+        self._outer = report._running.__dict__.get("clock")
+        report._running.clock = self
+        if self._outer is not None:
+            self._outer._charge()
+        self._since = time.perf_counter()
+
+    def _charge(self) -> None:
+        """The time since the last event. Python's own goes to the line that it led up to."""
+        seconds, lines = time.perf_counter() - self._since, self._lines or [running_line()]
+        if self._runner is not None:
+            with self._report._lock:
+                for line in lines:
+                    self._report._seconds[line, self._runner] += seconds / len(lines)
+
+    def _begin(self, runner: _Runner | None, lines: list[Line]) -> None:
+        self._runner, self._lines, self._since = runner, lines, time.perf_counter()
+
+    def record(self) -> None:
+        self._recorded.append(running_line())
+
+    def compute(self) -> None:
+        self._charge()
+        self._begin(_ENGINE, self._recorded)
+        self._recorded = []
+
+    def stop(self, cause: Cause, culprit: Any, values: tuple[Any, ...]) -> None:
+        if self._runner is _PYTHON or cause != Cause.COMPUTED_ELSEWHERE or not self._is_refused:
+            self._charge()
+            self._begin(_runner(cause, culprit, values), [running_line()])
+        self._is_refused = cause == Cause.NOT_REWRITTEN
+
+    _is_refused = False
+
+    def resume(self) -> None:
+        self._charge()
+        self._begin(_PYTHON, [])
+
+    def finish(self) -> None:
+        self._charge()
+        self._begin(None, [])
+        self._report._running.clock = self._outer
+        if self._outer is not None:
+            self._outer._since = time.perf_counter()
+
+
+class _Row(NamedTuple):
+    line: Line
+    seconds: float
+    runner: _Runner  # that took most of them
+
+
+def _duration(seconds: float) -> str:
+    return f"{seconds:.2f} s" if seconds >= 1 else f"{seconds * 1000:.1f} ms"
+
+
+class Report:
+    """What `profile` has seen. Print it, or show it in a notebook."""
+
+    def __init__(self) -> None:
+        self._seconds: dict[tuple[Line, _Runner], float] = collections.defaultdict(float)
+        self._lock, self._running = threading.Lock(), threading.local()
+
+    def _summary(self) -> tuple[str, float, list[_Row]]:
+        """The heading, the total, and the costliest lines."""
+        with self._lock:
+            entries = sorted(self._seconds.items(), key=lambda entry: entry[1])
+        total = sum(seconds for _, seconds in entries)
+        if not total:
+            return "No fused call ran. Put @to.fuse on a function, or use python -m tensorops.", 0, []
+        rows: dict[Line, _Row] = {}
+        for (line, runner), seconds in entries:
+            rows[line] = _Row(line, seconds + (rows[line].seconds if line in rows else 0), runner)
+        ours = sum(seconds for (_, runner), seconds in entries if runner is _ENGINE)
+        heading = f"{_duration(total)} in fused calls, {ours / total:.0%} of it in tensorops"
+        ranked = sorted(rows.values(), key=lambda row: -row.seconds)[:_MOST_LINES]
+        return heading, total, [row for row in ranked if row.seconds >= _LEAST_SHARE * total]
+
+    def __repr__(self) -> str:
+        heading, total, rows = self._summary()
+        lines = [heading]
+        for line, seconds, (name, cause, advice) in rows:
+            start = f"{_duration(seconds):>9} {seconds / total:4.0%}  {name:9}  {line}  "
+            room = max(_WIDTH - len(start), 20)
+            lines.append(start + (line.text[: room - 3] + "..." if len(line.text) > room else line.text))
+            lines += [" " * 16 + "; ".join(filter(None, (cause, advice)))] if cause else []
+        return "\n".join(lines)
+
+    def _repr_html_(self) -> str:
+        heading, total, rows = self._summary()
+        left = '<td style="text-align: left">'
+        cells = ["<tr>" + "".join(f'<th style="text-align: left">{name}</th>' for name in ("time", "share", "", "ran in", "line", "source")) + "</tr>"]
+        for line, seconds, runner in rows:
+            colour = "#2a9d5c" if runner is _ENGINE else "#e0862c"
+            bar = f'<div style="width: {100 * seconds / total:.0f}px; height: 1em; background: {colour}"></div>'
+            note = html.escape("; ".join(filter(None, (runner.cause, runner.advice))))
+            cells.append(
+                f'<tr><td style="white-space: nowrap">{_duration(seconds)}</td><td>{seconds / total:.0%}</td>{left}{bar}</td>'
+                f"{left}{runner.name}</td>{left}{html.escape(str(line))}</td>"
+                f'{left}<code class="tex2jax_ignore mathjax_ignore">{html.escape(line.text)}</code>'
+                f'<div style="opacity: 0.7">{note}</div></td></tr>'
+            )
+        return f"<p>{heading}</p>" + (f"<table>{''.join(cells)}</table>" if rows else "")
+
+
+@contextlib.contextmanager
+def profile() -> Iterator[Report]:
+    """Watch the fused calls that run inside a ``with`` block, on any thread.
+
+    Yields
+    ------
+    object
+        A report. Printed, or shown in a notebook, it gives the total time and the
+        costliest source lines: for each, what ran it, and if that was not
+        tensorops, why and what to change.
+    """
+    report, previous = Report(), hooks.new_watcher
+    hooks.new_watcher = lambda: _Clock(report)
+    try:
+        yield report
+    finally:
+        hooks.new_watcher = previous

@@ -64,7 +64,7 @@ class _Routine(Routine):
 def routine_of(function: FunctionType) -> Routine:
     """Nothing is rewritten until the function is entered."""
     code, package = function.__code__, package_of(function.__globals__)
-    is_ours = package == "tensorops"
+    is_ours = package == "tensorops" and function.__module__ != "tensorops._demo"
     leads_to_main = package in _COMMAND_LINES and code.co_name in _WAY_TO_MAIN
     always_entered = not is_ours and (is_users(code.co_filename) or leads_to_main)
     routine = _Routine(always_entered, bool(code.co_flags & _PAUSES))

@@ -60,7 +60,7 @@ class Rewriter(Expressions):
             if not is_docstring and getattr(node, "module", None) != "__future__":
                 break
             count += 1
-        return self.body[:count] + self.block(self.body[count:], ())
+        return self.body[:count] + self.declarations + self.block(self.body[count:], ())
 
     def function(self, parameters: ast.arguments, cells: Iterable[str], pauses: bool) -> list[ast.stmt]:
         """`cells` are the locals that inner scopes share."""
@@ -81,7 +81,7 @@ class Rewriter(Expressions):
         result: list[ast.stmt] = []
         for node in statements:
             live = self.liveness.before[node]
-            result += self._for_pending(node, "spent", self.bound.intersection(held) - live)
+            result += self._dropping(node, self.bound.intersection(held) - live)
             self.last_uses = set()
             rule = getattr(self, f"_on_{type(node).__name__}", self._as_written)
             result += rule(node)
@@ -115,7 +115,11 @@ class Rewriter(Expressions):
             at(place, ast.Try([self._replace(place, function, name)], [handler], [], []))
             for name in sorted(names)
         ]
-        return [at(place, ast.If(helper(place, "has_pending"), tries, []))] if tries else []
+        return tries
+
+    def _dropping(self, node: ast.stmt, names: Iterable[str]) -> list[ast.stmt]:
+        tries, place = self._for_pending(node, "spent", names), at_start(node, ast.Pass())
+        return [at(place, ast.If(helper(place, "has_stand_ins"), tries, []))] if tries else []
 
     def _note_last_uses(self, node: ast.stmt, *parts: ast.expr) -> None:
         self.last_uses = self.liveness.last_uses(node, *parts)

@@ -1,0 +1,39 @@
+"""What pandas and xarray objects have in common."""
+
+import operator
+from typing import Any
+
+import numpy as np
+
+from tensorops._core import OPERATOR_NAMES, Handle, Helpers
+
+# The library's own work on labels takes as long as an op on this many times a large array.
+_LARGE_FACTOR = 8
+
+# By Python's function for an operator, its number among the helpers' spellings.
+OPERATORS = {
+    getattr(operator, f"__{name}__"): number
+    for number, name in enumerate(OPERATOR_NAMES)
+    if name != "matmul"
+}
+
+
+def is_large(helpers: Helpers, size: int) -> bool:
+    """Whether an object of that many elements is worth fusing."""
+    return size > 0 and size >= _LARGE_FACTOR * helpers.large
+
+
+def is_plain(value: Any) -> bool:
+    """Whether it is a number or an array of them, pending or not, whose arithmetic is NumPy's."""
+    if isinstance(value, Handle):
+        return value._is_traced and not value._as_tensor
+    if type(value) is np.ndarray or (isinstance(value, np.generic) and type(value).__module__ == "numpy"):
+        return value.dtype.kind in "biuf"
+    return type(value) in (bool, int, float)
+
+
+def is_elementwise(function: Any, kwargs: dict[str, Any]) -> bool:
+    """For an operator or a ufunc with one result, and no ``out``."""
+    if isinstance(function, np.ufunc):
+        return function.nout == 1 and function.signature is None and not kwargs
+    return any(function is each for each in (abs, *OPERATORS))

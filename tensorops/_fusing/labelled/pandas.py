@@ -1,0 +1,243 @@
+"""Series and frames whose values are pending.
+
+The same call on empty objects gives the result's name, attrs and dtype.
+"""
+
+import operator
+import sys
+from typing import Any
+
+import numpy as np
+
+from tensorops._core import Carrier, Handle, Helpers, settle
+from tensorops._fusing.labelled.common import OPERATORS, is_elementwise, is_large, is_plain
+
+# With zeros, or with anything but bools, pandas gives these a meaning of its own.
+_DIVISIONS = {operator.floordiv, operator.mod, np.floor_divide, np.remainder}
+_LOGIC = {operator.and_, operator.or_, operator.xor, np.bitwise_and, np.bitwise_or, np.bitwise_xor}
+_UPDATES = {operator.iadd: operator.add, operator.isub: operator.sub, operator.imul: operator.mul}
+_UPDATES[operator.itruediv] = operator.truediv
+_REDUCTIONS: dict[str, tuple[Any, dict[str, int]]] = {
+    "sum": (np.nansum, {}), "mean": (np.nanmean, {}), "min": (np.nanmin, {}), "max": (np.nanmax, {}),
+    "std": (np.nanstd, {"ddof": 1}), "var": (np.nanvar, {"ddof": 1}),
+}  # fmt: skip
+_AS_METHODS = {np.clip: "clip", np.sum: "sum", np.mean: "mean", np.min: "min", np.max: "max"}
+_LABELS = {"columns", "dtype", "index", "name", "ndim", "shape", "size"}
+
+
+class Table(Carrier):
+    """`empty` is a Series or a frame with no rows, and the labels that this one has besides."""
+
+    def __init__(self, values: Any, index: Any, empty: Any) -> None:
+        self.values, self.index, self.empty = values, index, empty
+        self.real: Any = None
+
+    def settle(self) -> Any:
+        if self.real is None:
+            self.real = self.around(settle(self.values))
+            self.values = None
+        return self.real
+
+    def around(self, values: Any) -> Any:
+        labels = {"name": self.empty.name} if self.empty.ndim == 1 else {"columns": self.empty.columns}
+        return type(self.empty)(values, index=self.index, copy=False, **labels).__finalize__(self.empty)
+
+
+def _is_exact(value: Any, *names: str) -> bool:
+    return any(type(value) is getattr(sys.modules["pandas"], name) for name in names)
+
+
+def _current(value: Any) -> Any:
+    return value.real if isinstance(value, Table) and value.real is not None else value
+
+
+def _table(helpers: Helpers, value: Any) -> Table | None:
+    """None unless all its values have one of NumPy's dtypes."""
+    if isinstance(value, Table):
+        return value
+    if not _is_exact(value, "Series", "DataFrame") or not value.flags.allows_duplicate_labels:
+        return None
+    dtype, *others = set(value.dtypes) if value.ndim == 2 and value.size else [getattr(value, "dtype", None)]
+    if others or not isinstance(dtype, np.dtype) or dtype.kind not in "biuf" or not dtype.isnative:
+        return None
+    helpers.commit()
+    return Table(value.to_numpy(), value.index, value.iloc[:0])
+
+
+def call(helpers: Helpers, function: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+    """See the package."""
+    args, kwargs = tuple(map(_current, args)), {key: _current(each) for key, each in kwargs.items()}
+    if function is operator.getitem:
+        return _column(helpers, *args)
+    if not any(
+        isinstance(each, Table) or (_is_exact(each, "Series", "DataFrame") and is_large(helpers, each.size))
+        for each in args
+    ):
+        return NotImplemented
+    try:
+        if function is np.where and len(args) == 3:
+            return _by_position(helpers, function, args)
+        if is_elementwise(function, kwargs):
+            return _elementwise(helpers, function, args)
+        if isinstance(args[0], Table) and any(function is each for each in _UPDATES):
+            return _update(helpers, function, *args)
+        name = next((text for each, text in _AS_METHODS.items() if each is function), function)
+        table = _table(helpers, args[0]) if type(name) is str else None
+        if table is None or (name is not function and table.empty.ndim > 1):
+            return NotImplemented
+        return METHODS[name](helpers, name, table, *args[1:], **kwargs)
+    except (TypeError, ValueError, OverflowError):
+        return NotImplemented
+
+
+def _column(helpers: Helpers, frame: Any, key: Any) -> Any:
+    if not _is_exact(frame, "DataFrame") or type(key) is not str:
+        return NotImplemented
+    helpers.commit()
+    return frame[key]
+
+
+def attribute(helpers: Helpers, value: Any, name: str) -> Any:
+    """See the package."""
+    value = _current(value)
+    if isinstance(value, Table):
+        is_of_values = name in ("shape", "ndim", "size") or (name == "dtype" and value.empty.ndim == 1)
+        return getattr(value.values, name) if is_of_values else NotImplemented
+    if _is_exact(value, "Series", "DataFrame") and name in _LABELS and hasattr(type(value), name):
+        return getattr(value, name)
+    is_column = _is_exact(value, "DataFrame") and not hasattr(type(value), name) and (
+        name not in vars(value) and name in value.columns
+    )
+    return _column(helpers, value, name) if is_column else NotImplemented
+
+
+def _operands(helpers: Helpers, args: Any) -> list[Any] | None:
+    found = [each if is_plain(each) else _table(helpers, each) for each in args]
+    return None if any(each is None for each in found) else found
+
+
+def _values(operands: list[Any]) -> tuple[Any, ...]:
+    return tuple(each.values if isinstance(each, Table) else each for each in operands)
+
+
+def _by_position(helpers: Helpers, function: Any, args: tuple[Any, ...]) -> Any:
+    operands = _operands(helpers, args)
+    return NotImplemented if operands is None else helpers.call(function, _values(operands), {})
+
+
+def _sample(operand: Any, first: Table, may_broadcast: bool = False) -> Any:
+    """What takes its place beside empty objects. A ValueError if it would need aligning."""
+    if not isinstance(operand, Table):
+        if not isinstance(operand, Handle | np.ndarray):
+            return operand
+        if operand.ndim and operand.shape != first.values.shape:
+            raise ValueError
+        return np.empty(first.empty.shape, operand.dtype) if operand.ndim else operand.dtype.type(1)
+    if operand.empty.ndim < first.empty.ndim:
+        if not may_broadcast or not operand.index.identical(first.empty.columns):
+            raise ValueError
+        return operand.around(np.ones(operand.values.shape, operand.values.dtype))
+    if not operand.index.identical(first.index) or (
+        first.empty.ndim == 2 and not operand.empty.columns.identical(first.empty.columns)
+    ):
+        raise ValueError
+    return operand.empty
+
+
+def _result(values: Any, index: Any, empty: Any) -> Any:
+    """NotImplemented unless pandas agrees on the dtype."""
+    dtypes = set(empty.dtypes) if empty.ndim == 2 else {empty.dtype}
+    return Table(values, index, empty) if dtypes == {values.dtype} else NotImplemented
+
+
+def _elementwise(helpers: Helpers, function: Any, args: tuple[Any, ...]) -> Any:
+    operands = _operands(helpers, args)
+    if operands is None or function in _DIVISIONS or len(args) != getattr(function, "nin", len(args)):
+        return NotImplemented
+    values = _values(operands)
+    dtypes = {np.dtype(getattr(each, "dtype", type(each))) for each in values}
+    # pandas has numexpr compute if it can, which widens four-byte numbers.
+    is_widened = "numexpr" in sys.modules and not dtypes.isdisjoint(map(np.dtype, ("f4", "i4")))
+    if is_widened or (function in _LOGIC and dtypes != {np.dtype(bool)}):
+        return NotImplemented
+    first = max((each for each in operands if isinstance(each, Table)), key=lambda t: t.empty.ndim)
+    empty = function(*(_sample(each, first, function in OPERATORS) for each in operands))
+    if function in OPERATORS:
+        apply = helpers.binary if len(values) == 2 else helpers.unary
+        return _result(apply(OPERATORS[function], *values), first.index, empty)
+    return _result(helpers.call(function, values, {}), first.index, empty)
+
+
+def _update(helpers: Helpers, function: Any, table: Table, other: Any) -> Any:
+    """Nothing else has the table yet, so it can simply stand for new values."""
+    result = _elementwise(helpers, _UPDATES[function], (table, other))
+    if result is NotImplemented or (result.values.shape, result.values.dtype) != (
+        table.values.shape, table.values.dtype,
+    ):
+        return NotImplemented
+    table.values = result.values
+    return table
+
+
+def _reduce(helpers: Helpers, name: str, table: Table) -> Any:
+    dtype = table.values.dtype
+    if dtype != np.float64 and not (dtype == bool and name in ("sum", "mean")):
+        return NotImplemented
+    function, options = _REDUCTIONS[name]
+    if table.empty.ndim == 1:
+        return helpers.call(function, (table.values,), options)
+    by_column = getattr(table.empty, name)()
+    values = helpers.call(function, (table.values, 0), options)
+    return _result(values, by_column.index, by_column.iloc[:0])
+
+
+def _choose(helpers: Helpers, name: str, table: Table, cond: Any, other: Any = np.nan) -> Any:
+    """Only in float64, since in any other dtype the values decide the result's."""
+    operands = _operands(helpers, (cond, other))
+    if operands is None or table.values.dtype != np.float64:
+        return NotImplemented
+    truths, others = _values(operands)
+    if getattr(truths, "dtype", None) != np.bool_ or truths.shape != table.values.shape or (
+        np.dtype(getattr(others, "dtype", type(others))) not in (np.float64, np.int64)
+    ):
+        return NotImplemented
+    empty = getattr(table.empty, name)(*(_sample(each, table) for each in operands))
+    choices = (table.values, others) if name == "where" else (others, table.values)
+    return _result(helpers.call(np.where, (truths, *choices), {}), table.index, empty)
+
+
+def _clip(helpers: Helpers, name: str, table: Table, lower: Any = None, upper: Any = None) -> Any:
+    bounds = [bound for bound in (lower, upper) if bound is not None]
+    if table.values.dtype != np.float64 or not bounds or not (
+        all(type(bound) in (int, float) for bound in bounds) and bounds[0] <= bounds[-1]
+    ):
+        return NotImplemented
+    values = helpers.call(np.clip, (table.values, lower, upper), {})
+    return _result(values, table.index, table.empty.clip(lower, upper))
+
+
+def _fill(helpers: Helpers, name: str, table: Table, value: Any) -> Any:
+    if table.values.dtype != np.float64 or type(value) not in (int, float):
+        return NotImplemented
+    missing = helpers.call(np.isnan, (table.values,), {})
+    values = helpers.call(np.where, (missing, value, table.values), {})
+    return _result(values, table.index, table.empty.fillna(value))
+
+
+def _absolute(helpers: Helpers, name: str, table: Table) -> Any:
+    return _result(helpers.call(np.abs, (table.values,), {}), table.index, table.empty.abs())
+
+
+def _convert(helpers: Helpers, name: str, table: Table, dtype: Any) -> Any:
+    """To an integer, pandas would first look for NaN."""
+    empty = table.empty.astype(dtype) if dtype in (float, int, "float32", "float64", np.float32, np.float64) else None
+    if empty is None or (dtype is int and table.values.dtype.kind == "f"):
+        return NotImplemented
+    return _result(helpers.call(np.ndarray.astype, (table.values, dtype), {}), table.index, empty)
+
+
+METHODS: dict[str, Any] = {
+    **dict.fromkeys(_REDUCTIONS, _reduce),
+    "where": _choose, "mask": _choose, "clip": _clip, "fillna": _fill, "abs": _absolute,
+    "astype": _convert,
+}  # fmt: skip

@@ -1,0 +1,33 @@
+"""Run a program's top level as a fused function's body would run."""
+
+import ast
+import builtins
+import contextlib
+from collections.abc import Iterator
+
+from tensorops._core import MODE, close_helpers, top_level_helpers
+from tensorops._rewriting.compiling import HELPERS
+from tensorops._rewriting.statements import Rewriter
+
+
+def rewritten_module(module: ast.Module) -> ast.Module:
+    """It is to run inside `fusing`. Functions and classes that it defines stay as written."""
+    if MODE == "off":
+        return module
+    rewriter = Rewriter(module.body, set(), None, is_users=True)
+    return ast.Module(rewriter.module(), module.type_ignores)
+
+
+@contextlib.contextmanager
+def fusing() -> Iterator[None]:
+    """Top-level code has no closure, so it finds its helpers among the builtins."""
+    names, helpers = vars(builtins), top_level_helpers()
+    outer, names[HELPERS] = names.get(HELPERS), helpers
+    try:
+        yield
+    finally:
+        if outer is None:
+            del names[HELPERS]
+        else:
+            names[HELPERS] = outer
+        close_helpers(helpers)
