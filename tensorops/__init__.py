@@ -19,6 +19,16 @@ from tensorops._core.functions import *  # noqa: F403
 from tensorops._creation import empty, from_dlpack, full, ones, zeros
 from tensorops._fuse import fuse
 from tensorops._info import info
+from tensorops._ordered import (
+    cummax,
+    cummin,
+    cumprod,
+    cumsum,
+    median,
+    nanmedian,
+    nanquantile,
+    quantile,
+)
 from tensorops._tensor import Tensor
 
 __all__ = [
@@ -28,6 +38,10 @@ __all__ = [
     "__version__",
     "astype",
     "batch",
+    "cummax",
+    "cummin",
+    "cumprod",
+    "cumsum",
     "empty",
     "from_dlpack",
     "full",
@@ -35,7 +49,11 @@ __all__ = [
     "get_num_threads",
     "graph",
     "info",
+    "median",
+    "nanmedian",
+    "nanquantile",
     "ones",
+    "quantile",
     "set_cache_limit",
     "set_num_threads",
     "threads",

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, Literal, Self
 
 import numpy as np
 
-from tensorops import _rules
+from tensorops import _ordered, _rules
 from tensorops._astype import astype
 from tensorops._borrowed import Borrowed
 from tensorops._builder import TensorBuilder, builder_on
@@ -206,6 +206,12 @@ class Tensor(functions.Methods, Borrowed):
     nanvar = _reduction("nanvar")
     nanstd = _reduction("nanstd")
     logsumexp = _reduction("logsumexp")
+    cummin = _ordered.cummin
+    cummax = _ordered.cummax
+    median = _ordered.median
+    nanmedian = _ordered.nanmedian
+    quantile = _ordered.quantile
+    nanquantile = _ordered.nanquantile
 
     def __contains__(self, value: Any) -> bool:
         return value in self._read("in")

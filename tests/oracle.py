@@ -112,6 +112,17 @@ def _compare(name):
     return function
 
 
+def _saturating(operation):
+    def function(x, y, dtype=None):
+        code = np.gcd(x, y, dtype=dtype).dtype
+        x, y = (np.asarray(v).astype(code) for v in (x, y))
+        exact = np.asarray(operation(x.astype(object), y.astype(object)), object)
+        info = np.iinfo(code)
+        return np.asarray(np.clip(exact, info.min, info.max)).astype(code)
+
+    return function
+
+
 def _reciprocal(x, dtype=None):
     result = np.reciprocal(x, dtype=dtype)
     return result if result.dtype.kind == "f" else np.where(x == 0, np.zeros_like(result), result)
@@ -164,6 +175,7 @@ ORACLES |= {
     "minimum": minimum,
     "mul_no_nan": _no_nan(np.multiply),
     "div_no_nan": _no_nan(np.divide),
+    **{f"{name}_saturate": _saturating(getattr(operator, name)) for name in ("add", "sub", "mul")},
     "reciprocal": _reciprocal,
     "nextafter": _nextafter,
     "rsqrt": _widened(lambda x: 1 / np.sqrt(x), np.sqrt),

@@ -159,6 +159,7 @@ cdef class Compiler:
             if node.kernel is copy_kernel(node.code):
                 return node.x.mark
             key.source, key.sources[0] = <size_t>node.kernel.loop, node.x.mark
+            key.more = <size_t>node.kernel.parameters
             key.sources[1] = NOTHING if node.y is None else node.y.mark
             key.sources[2] = NOTHING if node.z is None else node.z.mark
         cdef Key* entry = self.find(key, node)
@@ -169,6 +170,8 @@ cdef class Compiler:
     cdef int add_node(self, Node node, int* sources) except -1:
         cdef int value
         if node.kind == ELEMENTWISE:
+            if node.kernel.parameters:
+                self.owners.append(node.kernel)
             return self.add_kernel(node.kernel, node.code, sources)
         if node.kind == REDUCTION:
             self.owners.append(node.reducer)
@@ -260,6 +263,7 @@ cdef class Compiler:
             program.cost += (<Reducer>value.detail).cost
         else:
             instruction.loop = (<Kernel>value.detail).loop
+            instruction.parameters = (<Kernel>value.detail).parameters
             instruction.repeat = GATHER[instruction.itemsize]
             program.cost += 0 if value.action == APPLY_TO_ROWS else (<Kernel>value.detail).cost
         program.length += 1

@@ -7,6 +7,7 @@ from tensorops._core.views cimport resolve_view
 
 # These give the ops their rules.
 import tensorops._core.elementwise  # no-cython-lint
+import tensorops._core.foreign  # no-cython-lint
 import tensorops._core.statistics  # no-cython-lint
 
 

@@ -5,7 +5,7 @@ cimport cython
 from tensorops._core.blocks cimport scratch_size
 from tensorops._core.compiler cimport compile_program
 from tensorops._core.job cimport Job
-from tensorops._core.node cimport ARRAY, REDUCTION, ROLLED, strides_of, walk
+from tensorops._core.node cimport ARRAY, ELEMENTWISE, REDUCTION, ROLLED, strides_of, walk
 from tensorops._core.ordering cimport allocate
 from tensorops._core.program cimport Program
 from tensorops._core.rolls cimport obstacle_to_pieces, plan_pieces
@@ -132,6 +132,8 @@ cdef int run_pass(list nodes, list writes, Runner runner) except -1:
             return 0
         order = walk(this.tops, must_come_first, this)
         earlier = [node for node in order if must_come_first(node, this)]
+        if not earlier and writes:  # an error must find the destinations as they were
+            earlier = [node for node in order if node.kind == ELEMENTWISE and node.kernel.may_raise]
         if not earlier and may_hoist and this.size >= SMALLEST_HOISTING_PASS:
             earlier, may_hoist = worth_hoisting(order, this.tops, this.size), False
         if not earlier and has_rolls(order):

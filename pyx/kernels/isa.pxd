@@ -14,6 +14,10 @@ cdef class Kernel:
     cdef float cost  # nanoseconds an element
     cdef bint takes_scalars
     cdef bint takes_parameters  # it reads its second and third inputs, constants, as they are
+    # Of another library's loop: what it is called with, and what keeps that alive.
+    cdef void* parameters
+    cdef object owner
+    cdef bint may_raise  # as a user's own may, and not only in odd corners
     cdef int chains  # a bit for each type of chain that it is a step of
     cdef bint[CHAIN_TYPES] stores  # its step writes to memory, and leaves the accumulator alone
     cdef short[CHAIN_TYPES][FORMS] opcodes
@@ -27,6 +31,7 @@ cdef ChainType[CHAIN_TYPES] CHAINS
 cdef Move[17] GATHER, SCATTER  # by item size
 cdef Loop[9] SWAP
 
+cdef Kernel bare_kernel(str name, Loop loop, float cost, bint takes_scalars)
 cdef Kernel find_kernel(str name, int code, float cost=*, bint takes_scalars=*)
 
 

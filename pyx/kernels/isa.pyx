@@ -39,15 +39,22 @@ cdef void* address_of(str name, int code) except NULL:
     return <void*><size_t>ADDRESSES[f"{name} {NAMES[code]}"]
 
 
-cdef Kernel find_kernel(str name, int code, float cost=0.05, bint takes_scalars=False):
-    """The kernel for inputs of that dtype; cost is for four-byte elements."""
+cdef Kernel bare_kernel(str name, Loop loop, float cost, bint takes_scalars):
+    """One that is a step of no chain."""
     cdef Kernel kernel = Kernel.__new__(Kernel)
     cdef int chain, form
-    kernel.name, kernel.loop = name, <Loop>address_of(name, code)
-    kernel.cost, kernel.takes_scalars = cost * TYPES[code].size / 4, takes_scalars
+    kernel.name, kernel.loop, kernel.cost, kernel.takes_scalars = name, loop, cost, takes_scalars
     for chain in range(CHAIN_TYPES):
         for form in range(FORMS):
             kernel.opcodes[chain][form] = NO_STEP
+    return kernel
+
+
+cdef Kernel find_kernel(str name, int code, float cost=0.05, bint takes_scalars=False):
+    """The kernel for inputs of that dtype; cost is for four-byte elements."""
+    cdef Loop loop = <Loop>address_of(name, code)
+    cdef Kernel kernel = bare_kernel(name, loop, cost * TYPES[code].size / 4, takes_scalars)
+    cdef int chain, form
     for chain, letters, opcode in STEPS.get(f"{name} {NAMES[code]}", ()):
         form = sum([" ams".index(letter) << 2 * i for i, letter in enumerate(letters.rstrip(">"))])
         kernel.chains |= 1 << chain

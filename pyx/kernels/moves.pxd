@@ -57,7 +57,7 @@ cdef extern from * nogil:
                             _mm512_loadu_si512(order)))
     #else
     #define CAN_SPREAD 0
-    #define spread_lane(to, source, order, mask)
+    #define spread_lane(to, source, order, mask) ((void) (order))
     #endif
     """
     ctypedef struct Lanes:  # a vector of one or two lanes of 16 bytes

@@ -173,6 +173,12 @@ cdef class Handle:
         return open_trace(self) is not None
 
     @property
+    def _is_pending(self):
+        """Whether its elements are still to be computed."""
+        cdef Node node = None if self.array is not None or self.is_inline else self.peek()
+        return node is not None and source_of(node).kind != ARRAY
+
+    @property
     def _runs_at_once(self):
         """Whether it is stored, and too small for the engine to gain on NumPy's own copying."""
         cdef Trace trace = open_trace(self)

@@ -42,6 +42,8 @@ cdef int schedule(Plan* plan, Program program, Py_ssize_t size, Step* steps) exc
     cdef int k
     for k in range(plan.results):
         fixed_order |= plan.reductions[k].ordered
+    for k in range(plan.length):
+        plan.calls_out |= plan.instructions[k].parameters != NULL
     order_axes(plan, fixed_order, program.folds_rows)
     for k in range(plan.inputs + plan.outputs):
         traffic += bytes_of(plan, k)
@@ -127,7 +129,8 @@ cdef void cut_blocks(Plan* plan, Program program, bint fixed_order) noexcept:
     else:
         for i in range(plan.inputs + plan.outputs):
             crosswise = max(crosswise, crosswise_axis(plan.axes, plan.ndim, i))
-        if crosswise < 0 and not plan.results:
+        # Another library's loop might raise, or never end, on what lies in a gap.
+        if crosswise < 0 and not plan.results and not plan.calls_out:
             reach = cut_through_gaps(plan, program, block)
         if not reach:
             block = block if crosswise < 0 else CROSSWISE_BLOCK

@@ -1,7 +1,9 @@
 """Run plans: a large one split over the threads, or many small ones side by side."""
 
 from tensorops._core.blocks cimport merge_segments, run_task, scratch_size
-from tensorops._core.team cimport Worker, run_tasks
+from tensorops._core.team cimport Worker, raise_any, run_tasks
+
+import sys
 
 
 cdef void block_task(Worker* worker, Py_ssize_t index) noexcept nogil:
@@ -23,8 +25,29 @@ cdef void sequence_task(Worker* worker, Py_ssize_t index) noexcept nogil:
             merge_segments(plan, worker, i)
 
 
+cdef int run_calling_out(Plan* plan) except -1:
+    """SciPy's error state was its default when the call was recorded, as it is on the workers."""
+    cdef list errors = []
+    special = sys.modules.get("scipy.special")
+    state = getattr(special, "geterr", dict)()
+    changed = {event: how for event, how in state.items() if event != "memory" and how != "ignore"}
+    try:
+        if changed:
+            special.seterr(**dict.fromkeys(changed, "ignore"))
+        run_tasks(block_task, plan, plan.tasks, scratch_size(plan), plan.cost, None, errors)
+        raise_any()
+    finally:
+        if changed:
+            special.seterr(**changed)
+    if errors:
+        raise errors.pop(0)
+    return 0
+
+
 cdef int run_plan(Plan* plan) except -1:
-    if plan.tasks:
+    if plan.calls_out:
+        run_calling_out(plan)
+    elif plan.tasks:
         run_tasks(block_task, plan, plan.tasks, scratch_size(plan), plan.cost)
     if plan.segments > 1:
         run_tasks(merge_task, plan, plan.tiles, scratch_size(plan), 0)

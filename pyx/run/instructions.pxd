@@ -65,7 +65,7 @@ cdef inline int run_instruction(
     ]
     cdef Py_ssize_t itemsize = instruction.itemsize
     if instruction.action == APPLY:
-        instruction.loop(operands, size, instruction.scalars, NULL)
+        instruction.loop(operands, size, instruction.scalars, instruction.parameters)
     elif instruction.action == FOLD_ROWS:
         fold_rows(plan, instruction.reduction, operands[0], operands[1], size // plan.row, state)
     elif instruction.action == REPEAT:
@@ -73,5 +73,5 @@ cdef inline int run_instruction(
             operands[0], plan.row * itemsize, operands[1], itemsize, 0, size // plan.row, plan.row
         )
     else:
-        instruction.loop(operands, size // plan.row, instruction.scalars, NULL)
+        instruction.loop(operands, size // plan.row, instruction.scalars, instruction.parameters)
     return 1

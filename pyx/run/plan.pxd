@@ -53,6 +53,7 @@ cdef struct Instruction:
     Action action
     Loop loop
     int scalars
+    void* parameters  # of another library's loop, or null
     int target  # a slot
     int count
     int[MOST_SOURCES] sources  # slots
@@ -60,7 +61,7 @@ cdef struct Instruction:
     int[MOST_SOURCES] sizes
     int code  # of the result
     int last_use  # the last instruction to read the result
-    void* kernel  # kernels live as long as the process
+    void* kernel  # ours live as long as the process, and the program keeps any other
     Reduction* reduction  # of FOLD_ROWS
     Move repeat  # of REPEAT
     int itemsize
@@ -91,6 +92,7 @@ cdef struct Plan:
     int strip  # the longest of any chain
     int prefetching_stages  # a stage is a gather, an instruction, a fold or a store
     bint streams, gapped
+    bint calls_out  # to another library's loop
     char* partials  # the states of each segment, when a tile has several
     Py_ssize_t decided  # a segment of the only tile has made the others needless
     double cost, block_cost

@@ -26,10 +26,16 @@ cdef struct Team:
     double began, finished  # when the caller started on its tasks, and ran out of them
     FloatMode mode  # the caller's
     PyObject* meanwhile  # borrowed, or null
+    PyObject* errors  # likewise
 
 cdef bint interrupted(Worker* worker, double cost) noexcept nogil
 cdef void* reserve_scratch(size_t scratch) except? NULL
 cdef void end_reserve(void* outer) noexcept
 cdef int run_tasks(
-    Task task, void* context, Py_ssize_t count, size_t scratch, double cost, object meanwhile=*
+    Task task, void* context, Py_ssize_t count, size_t scratch, double cost, object meanwhile=*,
+    list errors=*,
 ) except -1
+
+
+cdef inline void raise_any() except *:
+    """Raise the exception that C code has left on this thread, if any."""

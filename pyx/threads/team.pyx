@@ -79,12 +79,25 @@ cdef void lead(Team* team) noexcept nogil:
     team.finished = now()
 
 
+cdef void work_and_report(Team* team, int rank) noexcept with gil:
+    """An exception lasts only as long as the thread's state, which this keeps."""
+    with nogil:
+        work(team, rank)
+    try:
+        raise_any()
+    except BaseException as error:
+        (<list>team.errors).append(error)
+
+
 cdef void follow(Team* team, int rank) noexcept nogil:
     cdef FloatMode own  # which another library's teams expect to find again
     atomic_add(&team.working, 1)
     get_float_mode(&own)
     set_float_mode(&team.mode)
-    work(team, rank)
+    if team.errors:
+        work_and_report(team, rank)
+    else:
+        work(team, rank)
     set_float_mode(&own)
     atomic_add(&team.working, -1)
 
@@ -170,12 +183,13 @@ cdef int raise_pending() except -1:
 
 
 cdef int run_tasks(
-    Task task, void* context, Py_ssize_t count, size_t scratch, double cost, object meanwhile=None
+    Task task, void* context, Py_ssize_t count, size_t scratch, double cost, object meanwhile=None,
+    list errors=None,
 ) except -1:
     """Run tasks 0 to count - 1, which are thought to cost that many nanoseconds in all.
 
     If workers help, the caller may call meanwhile before it joins them. A MemoryError comes before
-    the first task or not at all.
+    the first task or not at all. Exceptions that tasks leave on the workers go into `errors`.
     """
     cdef Team team
     cdef double start, price, rest = max(cost, 1.0)  # the time of the tasks that are left
@@ -184,6 +198,7 @@ cdef int run_tasks(
     cdef int size = 1
     team.task, team.task_cost, team.polls = task, cost / max(count, 1), False
     team.stopped = team.working = 0
+    team.errors = NULL if errors is None else <PyObject*>errors
     cdef Room* reserve = <Room*>PyThread_tss_get(reserves)
     cdef Room* room = reserve
     if reserve != NULL and reserve.size >= room_size(1, scratch):

@@ -17,7 +17,9 @@ from tensorops._core.ops import OPS
 from tensorops._core.overlap import overlaps
 from tensorops._core.playback import play
 from tensorops._core.protocols import RULES, View, call_method
+from tensorops._core.ranking import write_quantiles
 from tensorops._core.recording import Recording
+from tensorops._core.scanning import scan_dense
 from tensorops._core.system import OPENMP
 from tensorops._core.tensors import empty_beside, set_result_type, wrap
 from tensorops._core.trees import leaves, map_leaves
@@ -29,6 +31,6 @@ __all__ = [
     "assign", "call_method", "call_op", "checked_dtype", "code_for", "empty_beside", "from_python",
     "get_num_threads", "is_foreign", "is_labelled", "is_operand", "is_python_data",
     "is_supported", "leaves", "map_leaves", "number_of", "overlaps", "play", "quietly",
-    "set_cache_limit", "set_num_threads", "set_result_type", "sketch_call", "take", "threads",
-    "through_numpy", "wrap",
+    "scan_dense", "set_cache_limit", "set_num_threads", "set_result_type", "sketch_call", "take",
+    "threads", "through_numpy", "wrap", "write_quantiles",
 ]  # fmt: skip

@@ -22,7 +22,7 @@ c_args += ['-DCYTHON_COMPRESS_STRINGS=0', '-Wno-unused-function']
 gcc = cc.get_id() == 'gcc'
 if gcc
   c_args += ['-pipe', '-ftrack-macro-expansion=0', '--param=ggc-min-heapsize=500000']
-  c_args += ['-fno-gcse', '-fno-gcse-after-reload', '-fno-rerun-cse-after-loop', '-fno-ipa-icf']
+  c_args += ['-fno-gcse-after-reload', '-fno-rerun-cse-after-loop', '-fno-ipa-icf']
 endif
 numpy_headers = run_command(py, '-c', 'import numpy; print(numpy.get_include())', check: true)
 numpy = declare_dependency(compile_args: [
@@ -113,7 +113,7 @@ if gcc
   chain += ['-fno-thread-jumps', '-fno-schedule-insns']
   chain += ['-Wno-maybe-uninitialized']  # GCC cannot know that a chain's first step is a load
   spare = lean + ['-O2', '-ftree-vectorize', '--param=vect-epilogues-nomask=0']
-  spare += ['-fira-region=one', '-fno-schedule-insns2']
+  spare += ['-fira-region=one', '-fno-gcse', '-fno-schedule-insns2']
 else
   lean = []
   loops = []
@@ -137,12 +137,15 @@ endforeach
 
 # Small steps are nothing but overhead.
 hot = ['quick', 'indexing', 'tensors', 'direct', 'arranging', 'dispatch', 'handover', 'protocols']
+# These have kernels that gain too little from an instruction set to be built for each.
+looping = ['scanning', 'ranking']
 # These only pass arguments on, or seldom run.
 cold = ['functions', 'cpu', 'isa', 'journal', 'dlpack', 'twins', 'reach', 'playback', 'shortcuts']
 # The rest are mostly calls into Python, which more than -O1 does not speed up, but for these.
 warm_folders = ['threads', 'run', 'plan']
 levels = {
   'hot': ['-O2'] + cc.get_supported_arguments('-finline-limit=2000', '-fno-plt'),
+  'looping': lean + inline_all,
   'warm': ['-O2'],
   'usual': ['-O1'] + cc.get_supported_arguments('-fno-plt'),
   'cold': [gcc ? '-Og' : '-O1'],
@@ -158,7 +161,7 @@ endif
 foreach folder, names : modules
   foreach name : names
     level = folder in warm_folders ? 'warm' : 'usual'
-    foreach other, members : {'hot': hot, 'cold': cold}
+    foreach other, members : {'hot': hot, 'looping': looping, 'cold': cold}
       level = name in members ? other : level
     endforeach
     module = py.extension_module(

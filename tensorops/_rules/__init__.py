@@ -3,6 +3,6 @@
 A rule takes NumPy's arguments, and gives NotImplemented for those that it leaves to NumPy.
 """
 
-from tensorops._rules import composed, simple
+from tensorops._rules import composed, quantiles, scans, simple
 
-TABLE = simple.TABLE | composed.TABLE
+TABLE = simple.TABLE | composed.TABLE | scans.TABLE | quantiles.TABLE

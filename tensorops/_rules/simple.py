@@ -8,6 +8,8 @@ import numpy as np
 
 from tensorops._astype import astype
 from tensorops._core import Handle, View, as_array, assign, call_op, functions, quietly, take, wrap
+from tensorops._rules.foreign import call_foreign
+from tensorops._rules.scans import accumulate
 from tensorops._table import ELEMENTWISE
 
 Rule = Callable[..., Any]
@@ -55,7 +57,7 @@ def _op_for(ufunc: np.ufunc, inputs: Any, dtype: Any) -> tuple[Rule | None, Any]
             signature = (None,) * ufunc.nin + (dtype,)
             dtype = ufunc.resolve_dtypes((*kinds, None), signature=signature)[-1]
             return None if dtype.kind == "c" else getattr(functions, names[ufunc.__name__]), dtype
-    return None, None
+    return None, dtype
 
 
 def _is_default(key: str, value: Any) -> bool:
@@ -65,6 +67,8 @@ def _is_default(key: str, value: Any) -> bool:
 def _ufunc(ufunc: np.ufunc, method: str, inputs: Any, keywords: dict[str, Any]) -> Any:
     if method == "reduce" and ufunc in _REDUCING:
         return TABLE[_REDUCING[ufunc]](*inputs, **{"axis": 0} | keywords)
+    if method == "accumulate":
+        return accumulate(ufunc, *inputs, **keywords)
     rest = {key: value for key, value in keywords.items() if not _is_default(key, value)}
     (out, *_), dtype, mask = (
         rest.pop("out", [None]),
@@ -72,6 +76,8 @@ def _ufunc(ufunc: np.ufunc, method: str, inputs: Any, keywords: dict[str, Any]) 
         rest.pop("where", True),
     )
     op, dtype = _op_for(ufunc, inputs, dtype)
+    if op is None and method == "__call__" and mask is True and not rest:
+        return call_foreign(ufunc, list(map(operand, inputs)), out, dtype)
     if op is None or rest or method not in ("__call__", "outer"):
         return NotImplemented
     if method == "outer":

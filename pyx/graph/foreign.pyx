@@ -1,0 +1,113 @@
+"""The inner loop of another library's ufunc, as a kernel."""
+
+cimport cython
+cimport numpy as cnp
+from cpython.ref cimport PyObject
+from libc.string cimport memcpy
+
+from kernels.signatures cimport MOST_SOURCES, Address, Loop
+from tensorops._core.casting cimport cast
+from tensorops._core.dtypes cimport TYPES, Cell, Unsupported, code_of
+from tensorops._core.isa cimport Kernel, bare_kernel
+from tensorops._core.node cimport Node, kernel_node
+from tensorops._core.ops cimport Op
+from tensorops._core.rules cimport adopt_rule
+
+cnp.import_array()
+
+ctypedef void (*InnerLoop)(
+    char** arguments, const Py_ssize_t* n, const Py_ssize_t* steps, void* data
+) noexcept nogil
+
+cdef extern from "numpy/ufuncobject.h":
+    ctypedef struct PyUFuncObject:
+        int nargs, ntypes
+        void** functions
+        void** data
+        const char* types
+        PyObject* obj
+
+cdef enum:
+    MOST_ARGUMENTS = 16
+    BOUND = -1
+
+# Nanoseconds an element. It is a guess, high enough that a result is stored, not computed again.
+cdef float COST = 12
+
+cdef struct Binding:
+    InnerLoop loop
+    void* data
+    int count  # of arguments, the result last
+    int[MOST_ARGUMENTS] operands  # each one's place among the kernel's, or BOUND
+    int[MOST_ARGUMENTS] sizes
+    Cell[MOST_ARGUMENTS] values  # of those that are bound
+
+
+@cython.final
+cdef class Call:
+    """Keeps a kernel's parameters, and the code that they point to."""
+
+    cdef Binding binding
+    cdef object ufunc
+
+
+cdef int call_inner_loop(char** operands, Py_ssize_t n, int scalars, Binding* call) noexcept nogil:
+    cdef Address[MOST_ARGUMENTS] arguments
+    cdef Py_ssize_t[MOST_ARGUMENTS] steps
+    cdef int i, k
+    for i in range(call.count):
+        k = call.operands[i]
+        arguments[i] = <char*>&call.values[i] if k == BOUND else operands[k]
+        steps[i] = 0 if k == BOUND or k == scalars != 0 else call.sizes[i]
+    call.loop(arguments, &n, steps, call.data)
+    return 0
+
+
+cdef Call call_of(object ufunc, tuple dtypes):
+    """With the ufunc's loop for these dtypes."""
+    cdef PyUFuncObject* table = <PyUFuncObject*><PyObject*>ufunc
+    cdef Call call = Call.__new__(Call)
+    cdef int row, i
+    # Those that own a Python object call it, as frompyfunc's do, or have threads of their own that
+    # take one caller at a time, as Numba's parallel ones do.
+    if table.obj != NULL or table.nargs > MOST_ARGUMENTS or table.functions == NULL:
+        raise Unsupported
+    for row in range(table.ntypes):
+        for i in range(table.nargs):
+            if not cnp.PyArray_EquivTypenums(table.types[row * table.nargs + i], dtypes[i].num):
+                break
+        else:
+            if table.functions[row] == NULL:
+                break
+            call.ufunc, call.binding.count = ufunc, table.nargs
+            call.binding.loop = <InnerLoop>table.functions[row]
+            call.binding.data = NULL if table.data == NULL else table.data[row]
+            return call
+    raise Unsupported
+
+
+cdef Node lower_foreign(Op op, list operands, tuple options, int wanted):
+    """`scalars` has an entry for each input: a 0-d array of its dtype, or None for an operand."""
+    ufunc, dtypes, scalars, may_raise = options
+    cdef Call call = call_of(ufunc, dtypes)
+    cdef Binding* binding = &call.binding
+    cdef list sources = []
+    cdef int i, code = 0
+    for i in range(binding.count):
+        code = code_of(dtypes[i])
+        binding.sizes[i] = TYPES[code].size
+        if i == binding.count - 1:
+            binding.operands[i] = 0
+        elif scalars[i] is None:
+            sources.append(cast(operands[len(sources)], code))
+            binding.operands[i] = len(sources)
+        else:
+            binding.operands[i] = BOUND
+            memcpy(&binding.values[i], (<cnp.ndarray?>scalars[i]).data, binding.sizes[i])
+    cdef Kernel kernel = bare_kernel(ufunc.__name__, <Loop>call_inner_loop, COST, True)
+    kernel.parameters, kernel.owner, kernel.may_raise = binding, call, may_raise
+    x, y, z = sources + [None] * (MOST_SOURCES - len(sources))
+    return kernel_node(kernel, code, x, y, z)
+
+
+adopt_rule("foreign", lower_foreign)

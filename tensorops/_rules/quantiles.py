@@ -1,0 +1,127 @@
+"""Medians, quantiles and percentiles."""
+
+import functools
+import math
+from typing import Any
+
+import numpy as np
+from numpy.lib.array_utils import normalize_axis_tuple
+
+from tensorops._core import Handle, functions, quietly, write_quantiles
+from tensorops._rules.events import numpy_watches
+from tensorops._rules.simple import Rule, tensor
+
+# How far a bracket reaches from a sample's quantile. It misses a few times in a million.
+_DEVIATIONS = 4.5
+# Before 2.4, NumPy placed the quantiles of float32 data in float32.
+_PLACES_IN_DOUBLE = np.lib.NumpyVersion(np.__version__) >= "2.4.0"
+_SORTED = 128  # the longest lane that a network sorts
+_HALF = np.array(0.5)
+
+
+def _as_lanes(array: Any, axes: tuple[int, ...]) -> Any:
+    """Three axes, of which the middle one is those that are reduced. Mostly a view."""
+    if len(axes) == array.ndim:
+        return array.ravel("K")[None, :, None] if array.ndim != 1 else array[None, :, None]
+    array = np.moveaxis(array, axes, range(axes[0], axes[0] + len(axes)))
+    length = math.prod(array.shape[axes[0] : axes[0] + len(axes)])
+    return array.reshape(math.prod(array.shape[: axes[0]]), length, -1)
+
+
+def _of_array(
+    array: Any, q: Any, axes: tuple[int, ...], keepdims: bool, dtype: Any, name: str
+) -> Any:
+    lanes = _as_lanes(array, axes)
+    before, after = lanes.shape[0], lanes.shape[2]
+    kept = [1 if i in axes else n for i, n in enumerate(array.shape) if keepdims or i not in axes]
+    if name.startswith("nan"):  # NumPy leaves each lane's results side by side in memory
+        result = np.empty((before, after, q.size), dtype).transpose(2, 0, 1)
+    else:
+        result = np.empty((q.size, before, after), dtype)
+    places = np.argsort(q, axis=None)
+    write_quantiles(
+        lanes, result.transpose(1, 0, 2), q.ravel()[places], places,
+        name.startswith("nan"), name.endswith("median"), _DEVIATIONS,
+    )  # fmt: skip
+    return result.reshape((*q.shape, *kept))[()]
+
+
+def _order_statistic(name: str, a: Any, q: Any, axis: Any, keepdims: Any, is_weak: bool) -> Any:
+    """`is_weak` says that q leaves the dtype of floats as it is."""
+    keepdims = keepdims is not np._NoValue and bool(keepdims)  # type: ignore[attr-defined]
+    if not a.size and name != "quantile":
+        return functions.mean(a, axis, keepdims)
+    is_float = a.dtype.char in "fd"
+    if not (a.size and a.ndim and a.dtype.isnative and (is_float or a.dtype.kind in "iu")):
+        return NotImplemented
+    axes = tuple(sorted(normalize_axis_tuple(range(a.ndim) if axis is None else axis, a.ndim)))
+    # NumPy's own steps decide the memory order of a result from an array that is in another.
+    if not axes or (a.ndim - len(axes) + q.ndim > 1 and a.ndim > len(axes) and not a._in_c_order):
+        return NotImplemented
+    if is_float and numpy_watches():
+        return NotImplemented
+    # For a single rank among wide integers NumPy has a vectorised selection, twice as quick.
+    length = math.prod(a.shape[each] for each in axes)
+    if name == "median" and not is_float and a.itemsize >= 4 and length % 2 and length > _SORTED:
+        return NotImplemented
+    if a.itemsize == 8 and not (is_float or name.endswith("median")) and _exceeds_floats(a):
+        return NotImplemented
+    dtype = a.dtype if is_float and is_weak else np.float64
+    return quietly(_of_array, a, q, axes, keepdims, dtype, name)
+
+
+def _exceeds_floats(integers: Any) -> bool:
+    """Whether float64 may not hold their differences."""
+    values = integers._values()
+    return max(int(functions.max(values)), -int(functions.min(values))) >= 2**52
+
+
+def _median(
+    name: str,
+    a: Any,
+    axis: Any = None,
+    out: Any = None,
+    overwrite_input: Any = False,
+    keepdims: Any = False,
+) -> Any:
+    if out is not None:
+        return NotImplemented
+    return _order_statistic(name, tensor(a), _HALF, axis, keepdims, True)
+
+
+def _quantile(
+    name: str,
+    whole: int,
+    a: Any,
+    q: Any,
+    axis: Any = None,
+    out: Any = None,
+    overwrite_input: Any = False,
+    method: Any = "linear",
+    keepdims: Any = False,
+    **others: Any,
+) -> Any:
+    """`whole` is the q of the largest element."""
+    if out is not None or method != "linear" or any(v is not None for v in others.values()):
+        return NotImplemented
+    a, is_weak = tensor(a), type(q) in (int, float)
+    q = np.asarray(q._values() if isinstance(q, Handle) else q)
+    # A whole quantile is an index to NumPy, and keeps the dtype of integers.
+    if not (q.dtype == np.float64 or (q.dtype.kind in "iu" and whole > 1)):
+        return NotImplemented
+    if not q.size or q.ndim > 1 or (a.dtype == np.float32 and not _PLACES_IN_DOUBLE):
+        return NotImplemented
+    q = np.asarray(q / whole)
+    if not (q.min() >= 0 and q.max() <= 1):
+        return NotImplemented
+    return _order_statistic(name, a, q, axis, keepdims, is_weak)
+
+
+TABLE: dict[Any, Rule] = {
+    np.median: functools.partial(_median, "median"),
+    np.nanmedian: functools.partial(_median, "nanmedian"),
+    np.quantile: functools.partial(_quantile, "quantile", 1),
+    np.nanquantile: functools.partial(_quantile, "nanquantile", 1),
+    np.percentile: functools.partial(_quantile, "quantile", 100),
+    np.nanpercentile: functools.partial(_quantile, "nanquantile", 100),
+}

@@ -1,0 +1,80 @@
+"""Running sums, products and extremes."""
+
+import functools
+from typing import Any
+
+import numpy as np
+from numpy.lib.array_utils import normalize_axis_index
+
+from tensorops._core import Handle, as_array, call_op, quietly, scan_dense, wrap
+from tensorops._rules.events import numpy_watches
+
+# On bools, the logical ufuncs are the extremes.
+_JOINS = {
+    np.add: "add", np.multiply: "multiply", np.minimum: "minimum", np.maximum: "maximum",
+    np.logical_and: "minimum", np.logical_or: "maximum",
+}  # fmt: skip
+
+
+def _total_dtype(ufunc: np.ufunc, dtype: np.dtype[Any]) -> np.dtype[Any]:
+    if ufunc in (np.logical_and, np.logical_or):
+        return np.dtype(bool)
+    if ufunc in (np.add, np.multiply) and dtype.kind in "biu":
+        return np.dtype(np.uint64 if dtype.kind == "u" else np.int64)
+    return dtype.newbyteorder("=")
+
+
+def _is_dense(array: Any) -> bool:
+    return bool(array.flags.aligned and (array.flags.c_contiguous or array.flags.f_contiguous))
+
+
+def accumulate(ufunc: np.ufunc, a: Any, axis: Any = 0, dtype: Any = None, out: Any = None) -> Any:
+    """``ufunc.accumulate``."""
+    if ufunc not in _JOINS or out is not None or type(axis) is not int:
+        return NotImplemented
+    a = a if isinstance(a, Handle) else wrap(as_array(a))
+    total = _total_dtype(ufunc, a.dtype)
+    if dtype is not None and np.dtype(dtype) != total:
+        if "b" in (total.kind, np.dtype(dtype).kind) or not np.can_cast(
+            a.dtype, dtype, "same_kind"
+        ):
+            return NotImplemented
+        total = np.dtype(dtype)
+    if not -a.ndim <= axis < a.ndim or (total.kind == "f" and numpy_watches()):
+        return NotImplemented
+    if not total.isnative or (total.kind not in "biu" and total.char not in "fd"):
+        return NotImplemented
+    if not a.size:
+        return quietly(ufunc.accumulate, a, axis, total)
+    # A formula, a cast or a gather goes straight into the result, and is scanned there.
+    in_place = a._is_pending or a.dtype != total or not _is_dense(a._values())
+    a = call_op("copy_", (a,), (), None, total) if in_place else a
+    return quietly(scan_dense, a, _JOINS[ufunc], normalize_axis_index(axis, a.ndim), in_place)
+
+
+def _cumulative(
+    ufunc: np.ufunc, a: Any, axis: Any = None, dtype: Any = None, out: Any = None
+) -> Any:
+    if not isinstance(a, Handle) or out is not None:
+        return NotImplemented
+    source: Any = a
+    if axis is None:
+        source, axis = source.ravel(), 0
+    return accumulate(ufunc, source, axis, dtype)
+
+
+def _standard(ufunc: np.ufunc, x: Any, /, *, include_initial: Any = False, **named: Any) -> Any:
+    """The Array API's spelling, which does not flatten."""
+    if include_initial or (named.get("axis") is None and np.ndim(x) > 1):
+        return NotImplemented
+    return _cumulative(ufunc, x, **named)
+
+
+TABLE: dict[Any, Any] = {
+    getattr(owner, prefix + name): functools.partial(rule, ufunc)
+    for name, ufunc in (("sum", np.add), ("prod", np.multiply))
+    for owner, prefix, rule in (
+        (np, "cum", _cumulative), (np.ndarray, "cum", _cumulative), (np, "cumulative_", _standard),
+    )
+    if hasattr(owner, prefix + name)
+}  # fmt: skip
