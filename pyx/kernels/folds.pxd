@@ -10,20 +10,24 @@ alone, never on the width of the CPU's vectors.
 A loop vectorises only if it has its pointers in locals, since a store might change `operands`.
 """
 
+from libc.math cimport fabs, frexp, ldexp
 from libc.stdint cimport int64_t, uint64_t
 from libc.string cimport memcpy, memset
 
 from kernels.signatures cimport Folding
+from kernels.summing cimport HUGE_SCALE, HUGE_TERM, SUM_LANES
 from kernels.view cimport view
 from scalar.arithmetic cimport fmax, fmin, maximum, minimum
-from scalar.numbers cimport infinity, nan, number, real, unordered_sum_error, unsigned_integer
+from scalar.numbers cimport (
+    double_bits, infinity, nan, number, real, smallest_normal, unordered_sum_error, unsigned_integer,
+)
 
 cdef enum:
-    SUM_LANES = 16
     EXTREME_LANES = 32
     # The rows of a plain sum between compensations. float32 has bits to spare.
     FLOAT_PERIOD = 64
     DOUBLE_PERIOD = 8
+    BEYOND_ANY_EXPONENT = 4096
 
 cdef enum:  # what a search for an extreme seeks
     SMALLEST = 0
@@ -35,19 +39,19 @@ cdef inline void* field(void* state, int index, Folding* f) noexcept nogil:
     return <char*>state + index * f.stride
 
 
-cdef inline double sum_run(const real* x, Py_ssize_t n) noexcept nogil:
+cdef inline double sum_run(const real* x, Py_ssize_t n, double scale) noexcept nogil:
     cdef double[SUM_LANES] lanes
     cdef double rest = 0
     cdef Py_ssize_t i, lane, bulk = n - n % SUM_LANES
     for i in range(bulk, n):
-        rest += x[i]
+        rest += x[i] * scale
     if bulk == 0:
         return rest
     for lane in range(SUM_LANES):
         lanes[lane] = 0
     for i in range(bulk // SUM_LANES):
         for lane in range(SUM_LANES):
-            lanes[lane] += x[i * SUM_LANES + lane]
+            lanes[lane] += x[i * SUM_LANES + lane] * scale
     for lane in range(4):
         lanes[lane] = (lanes[lane] + lanes[lane + 4]) + (lanes[lane + 8] + lanes[lane + 12])
     return ((lanes[0] + lanes[1]) + (lanes[2] + lanes[3])) + rest
@@ -77,10 +81,10 @@ cdef inline void sum_short_rows(
 
 
 cdef inline void sum_floats(const real* x, double* totals, Folding f) noexcept nogil:
-    """Compensated summation of short plain sums. The result is the two fields' sum."""
-    cdef const real[::1] xs = view(x, f.outer * f.rows * f.columns)
+    """Compensated summation of short plain sums. The fields are totals, recent and huge sums."""
     cdef double* recent = <double*>field(totals, 1, &f)
-    cdef Py_ssize_t period = FLOAT_PERIOD if real is float else DOUBLE_PERIOD, o, row, i
+    cdef double* huge = <double*>field(totals, 2, &f)
+    cdef Py_ssize_t period = FLOAT_PERIOD if real is float else DOUBLE_PERIOD, o, row, first
     if f.columns == 1 and f.rows > 1:
         if f.rows_before:
             carry(totals, recent, f.outer)
@@ -94,14 +98,48 @@ cdef inline void sum_floats(const real* x, double* totals, Folding f) noexcept n
             sum_across_rows(x, recent, f.outer, f.rows)
         else:
             for o in range(f.outer):
-                recent[o] += sum_run(x + o * f.rows, f.rows)
+                recent[o] += sum_run(x + o * f.rows, f.rows, 1)
+        if real is double:
+            redo_huge_sums(x, recent, huge, f.outer, f.rows)
         return
     for o in range(f.outer):
+        first = o * f.columns
         for row in range(f.rows):
             if (f.rows_before + row) % period == period - 1:
-                carry(totals + o * f.columns, recent + o * f.columns, f.columns)
-            for i in range(f.columns):
-                recent[o * f.columns + i] += xs[(o * f.rows + row) * f.columns + i]
+                carry(totals + first, recent + first, f.columns)
+            add_row(x + (o * f.rows + row) * f.columns, recent + first, huge + first, f.columns)
+
+
+cdef inline void redo_huge_sums(
+    const double* x, double* recent, double* huge, Py_ssize_t outer, Py_ssize_t rows
+) noexcept nogil:
+    cdef int64_t usual = 0
+    cdef Py_ssize_t o
+    for o in range(outer):
+        usual += fabs(recent[o]) < HUGE_TERM
+    for o in range(outer if usual < outer else 0):
+        if not fabs(recent[o]) < HUGE_TERM:
+            recent[o] = 0
+            if huge[o] == huge[o]:
+                huge[o] += sum_run(x + o * rows, rows, 1 / HUGE_SCALE)
+
+
+cdef inline void add_row(const real* x, double* recent, double* huge, Py_ssize_t n) noexcept nogil:
+    """No recent sum is huge beforehand, so one more term cannot make it overflow."""
+    cdef const real[::1] xs = view(x, n)
+    # Adding this to a huge number's bits, or a NaN's, carries into the sign.
+    cdef uint64_t headroom = (1ULL << 63) - double_bits(HUGE_TERM), flips = 0
+    cdef double total
+    cdef Py_ssize_t i
+    for i in range(n):
+        total = recent[i] + xs[i]
+        recent[i] = total
+        if real is double:
+            flips |= (double_bits(total) + headroom) ^ double_bits(total)
+    for i in range(n if flips >> 63 else 0):
+        total = 0 if fabs(recent[i]) < HUGE_TERM else recent[i]
+        huge[i] += total / HUGE_SCALE
+        recent[i] = recent[i] if fabs(recent[i]) < HUGE_TERM else 0
 
 
 cdef inline void sum_across_rows(
@@ -125,6 +163,8 @@ cdef inline void sum_across_rows(
 cdef inline int sum_start(number** operands, Py_ssize_t n, int _, Folding* f) noexcept nogil:
     memset(operands[0], 0, 8 * n)
     memset(field(operands[0], 1, f), 0, 8 * n)
+    if number is double:
+        memset(field(operands[0], 2, f), 0, 8 * n)
     return 0
 
 
@@ -153,6 +193,8 @@ cdef inline int sum_merge(number** operands, Py_ssize_t n, int _, Folding* f) no
     """As a float64 sum takes in a row."""
     cdef double* recent = <double*>field(operands[0], 1, f)
     cdef double* later_recent = <double*>field(operands[1], 1, f)
+    cdef double* huge = <double*>field(operands[0], 2, f)
+    cdef double* later_huge = <double*>field(operands[1], 2, f)
     cdef void* totals = operands[0]
     cdef void* later = operands[1]
     cdef Py_ssize_t i
@@ -163,19 +205,32 @@ cdef inline int sum_merge(number** operands, Py_ssize_t n, int _, Folding* f) no
             recent[i] += (<double*>later)[i] + later_recent[i]
         else:
             (<uint64_t*>totals)[i] += (<uint64_t*>later)[i]
+        if number is double:
+            huge[i] += later_huge[i]
     return 0
 
 
-cdef inline int sum_finish(number** operands, Py_ssize_t n, int _, Folding* f) noexcept nogil:
-    cdef double* recent = <double*>field(operands[1], 1, f)
-    cdef double* totals = <double*>operands[1]
+cdef inline void divide_sums(real** operands, Py_ssize_t n, double by, Folding* f) noexcept nogil:
     cdef double* results = <double*>operands[0]
+    cdef double* totals = <double*>operands[1]
+    cdef double* recent = <double*>field(totals, 1, f)
+    cdef double* huge = <double*>field(totals, 2, f)
+    cdef int64_t found = 0
     cdef Py_ssize_t i
+    for i in range(n):
+        results[i] = (totals[i] + recent[i]) / by
+        if real is double:
+            found += huge[i] != 0
+    for i in range(n if found else 0):
+        if huge[i] != 0:
+            results[i] = (huge[i] + (totals[i] + recent[i]) / HUGE_SCALE) / by * HUGE_SCALE
+
+
+cdef inline int sum_finish(number** operands, Py_ssize_t n, int _, Folding* f) noexcept nogil:
     if number in real:
-        for i in range(n):
-            results[i] = totals[i] + recent[i]
+        divide_sums(operands, n, 1, f)
     else:
-        memcpy(results, totals, 8 * n)
+        memcpy(operands[0], operands[1], 8 * n)
     return 0
 
 
@@ -192,16 +247,59 @@ cdef inline int mean_merge(real** operands, Py_ssize_t n, int _, Folding* f) noe
 
 
 cdef inline int mean_finish(real** operands, Py_ssize_t n, int _, Folding* f) noexcept nogil:
-    cdef double* results = <double*>operands[0]
-    cdef double count = f.count
-    cdef Py_ssize_t i
-    sum_finish(operands, n, 0, f)
-    for i in range(n):
-        results[i] /= count
+    divide_sums(operands, n, f.count, f)
     return 0
 
 
+cdef inline bint leaves_range(double a, double b) noexcept nogil:
+    """Whether their product overflows or underflows."""
+    cdef double size = fabs(a * b), top = infinity(a)
+    return (
+        (size < smallest_normal(a)) & (a != 0) & (b != 0)
+        | (size == top) & (fabs(a) != top) & (fabs(b) != top)
+    )
+
+
+cdef inline double scaled_product(double a, double b, int64_t* exponent) noexcept nogil:
+    """The product of the fractions, which rounds as that of the numbers does."""
+    cdef int of_a = 0, of_b = 0
+    cdef double product = frexp(a, &of_a) * frexp(b, &of_b)
+    exponent[0] += <int64_t>of_a + of_b
+    return product
+
+
+cdef inline double multiply_run(
+    const real* x, Py_ssize_t n, double product, int64_t* exponent
+) noexcept nogil:
+    cdef double size
+    cdef Py_ssize_t i
+    for i in range(n):
+        size = fabs(product * x[i])
+        if smallest_normal(size) <= size < infinity(size) or not leaves_range(product, x[i]):
+            product *= x[i]
+        else:
+            product = scaled_product(product, x[i], exponent)
+    return product
+
+
+cdef inline void multiply_row(
+    const real* x, double* products, int64_t* exponents, Py_ssize_t n
+) noexcept nogil:
+    cdef const real[::1] xs = view(x, n)
+    cdef int64_t leaving = 0
+    cdef Py_ssize_t i
+    for i in range(n):
+        leaving += leaves_range(products[i], xs[i])
+    if leaving:
+        for i in range(n):
+            products[i] = scaled_product(products[i], xs[i], exponents + i)
+    else:
+        for i in range(n):
+            products[i] *= xs[i]
+
+
 cdef inline int prod_start(number** operands, Py_ssize_t n, int _, Folding* f) noexcept nogil:
+    """A product of floats has a power of two as its second field, so it never leaves the range."""
     cdef void* products = operands[0]
     cdef Py_ssize_t i
     for i in range(n):
@@ -209,28 +307,29 @@ cdef inline int prod_start(number** operands, Py_ssize_t n, int _, Folding* f) n
             (<double*>products)[i] = 1
         else:
             (<uint64_t*>products)[i] = 1
+    if number in real:
+        memset(field(products, 1, f), 0, 8 * n)
     return 0
 
 
 cdef inline int prod_fold(number** operands, Py_ssize_t n, int _, Folding* f) noexcept nogil:
-    """In order, since lanes could overflow where the running product does not."""
+    """In order, as NumPy's."""
     cdef const number[::1] xs = view(operands[1], f.outer * f.rows * f.columns)
     cdef double* floats = <double*>operands[0]
     cdef uint64_t* integers = <uint64_t*>operands[0]
+    cdef int64_t* exponents = <int64_t*>field(floats, 1, f)
     cdef Py_ssize_t rows = f.rows, columns = f.columns, o, row, i
-    cdef double product
     for o in range(f.outer):
-        if number in real and columns == 1:
-            product = floats[o]
-            for i in range(o * rows, (o + 1) * rows):
-                product *= xs[i]
-            floats[o] = product
-            continue
+        if number in real:
+            if columns == 1:
+                floats[o] = multiply_run(operands[1] + o * rows, rows, floats[o], exponents + o)
+                continue
         for row in range(o * rows, (o + 1) * rows):
-            for i in range(columns):
-                if number in real:
-                    floats[o * columns + i] *= xs[row * columns + i]
-                else:
+            if number in real:
+                i = o * columns
+                multiply_row(operands[1] + row * columns, floats + i, exponents + i, columns)
+            else:
+                for i in range(columns):
                     integers[o * columns + i] *= <uint64_t>xs[row * columns + i]
     return 0
 
@@ -238,17 +337,29 @@ cdef inline int prod_fold(number** operands, Py_ssize_t n, int _, Folding* f) no
 cdef inline int prod_merge(number** operands, Py_ssize_t n, int _, Folding* f) noexcept nogil:
     cdef void* products = operands[0]
     cdef void* later = operands[1]
+    cdef int64_t* exponents = <int64_t*>field(products, 1, f)
+    cdef int64_t* later_exponents = <int64_t*>field(later, 1, f)
     cdef Py_ssize_t i
+    if number in real:
+        multiply_row(<double*>later, <double*>products, exponents, n)
     for i in range(n):
         if number in real:
-            (<double*>products)[i] *= (<double*>later)[i]
+            exponents[i] += later_exponents[i]
         else:
             (<uint64_t*>products)[i] *= (<uint64_t*>later)[i]
     return 0
 
 
 cdef inline int prod_finish(number** operands, Py_ssize_t n, int _, Folding* f) noexcept nogil:
-    memcpy(operands[0], operands[1], 8 * n)
+    cdef double* results = <double*>operands[0]
+    cdef int64_t* exponents = <int64_t*>field(operands[1], 1, f)
+    cdef int64_t limit = BEYOND_ANY_EXPONENT
+    cdef Py_ssize_t i
+    memcpy(results, operands[1], 8 * n)
+    if number in real:
+        for i in range(n):
+            if exponents[i]:
+                results[i] = ldexp(results[i], <int>min(max(exponents[i], -limit), limit))
     return 0
 
 
