@@ -281,6 +281,9 @@ INTERNAL = (
     Row("masked_select", "", operands=("t", "mask"), rule="masked_select"),
     Row("take", "", rule="take"),
     Row("roll", "", rule="roll"),
+    Row("assemble", "", rule="assemble"),
+    Row("sum_of_products", "", rule="sum_of_products"),
+    Row("times_matrix", "", rule="times_matrix"),
 )
 # fmt: on
 

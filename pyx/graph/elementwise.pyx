@@ -9,7 +9,7 @@ from tensorops._core.dtypes cimport (
 )
 from tensorops._core.isa cimport Kernel, find_kernel
 from tensorops._core.node cimport CONSTANT, Node, constant_node, kernel_node, new_node
-from tensorops._core.ops cimport NoKernel, Op, op_named
+from tensorops._core.ops cimport AS_A_COPY, BY_ITS_RULE, NoKernel, Op, op_named
 from tensorops._core.rules cimport adopt_rule, apply, common, compute, kind_of, select, typed
 
 import math
@@ -300,7 +300,7 @@ adopt_rule("ufunc", lower_ufunc)
 adopt_rule("pow", lower_pow)
 adopt_rule("nextafter", lower_nextafter)
 adopt_rule("round", lower_round)
-adopt_rule("nan_to_num", lower_nan_to_num)
+adopt_rule("nan_to_num", lower_nan_to_num, AS_A_COPY)
 adopt_rule("isclose", lower_isclose)
 adopt_rule("conj", lower_conj)
 adopt_rule("angle", lower_angle)
@@ -312,8 +312,8 @@ adopt_rule("value_t", lower_value_t)
 adopt_rule("clamp", lower_clamp)
 adopt_rule("where", lower_where)
 adopt_rule("astype", lower_astype)
-adopt_rule("assign", lower_assign)
-adopt_rule("full_like", lower_full_like)
+adopt_rule("assign", lower_assign, AS_A_COPY)
+adopt_rule("full_like", lower_full_like, AS_A_COPY)
 adopt_rule("masked_fill", lower_masked_fill)
 adopt_rule("take", lower_take)
-adopt_rule("copy_in_c_order", lower_copy_in_c_order, True)
+adopt_rule("copy_in_c_order", lower_copy_in_c_order, BY_ITS_RULE)

@@ -1,12 +1,15 @@
-"""Evaluate any graph: resolve its views and selections, then run its passes."""
+"""Evaluate any graph: resolve what is no formula or plain reduction, then run its passes."""
 
-from tensorops._core.node cimport SELECTION, VIEW, Node, walk
+from tensorops._core.assemblies cimport resolve_assembly
+from tensorops._core.node cimport ASSEMBLY, REDUCTION, SELECTION, VIEW, WINDOWS, Node, walk
 from tensorops._core.passes cimport Write, run_passes
 from tensorops._core.selections cimport resolve_selection
 from tensorops._core.views cimport resolve_view
+from tensorops._core.windows cimport unroll_windows
 
 # These give the ops their rules.
 import tensorops._core.elementwise  # no-cython-lint
+import tensorops._core.products  # no-cython-lint
 import tensorops._core.statistics  # no-cython-lint
 
 
@@ -21,7 +24,7 @@ cdef int evaluate(list nodes, list writes, Runner runner) except -1:
     for write in writes:
         kinds |= write.value.kinds
     try:
-        if kinds & (VIEW | SELECTION):
+        if kinds & (VIEW | SELECTION | ASSEMBLY | WINDOWS):
             resolve(walk(nodes + [write.value for write in writes]), runner)
         return run_passes(nodes, writes, runner)
     except BaseException:
@@ -41,6 +44,10 @@ cdef int resolve(list order, Runner runner) except -1:
             resolve_view(node, runner)
         elif node.kind == SELECTION:
             resolve_selection(node, runner)
+        elif node.kind == ASSEMBLY and node.places is not None:
+            resolve_assembly(node, runner)
+        elif node.kind == REDUCTION and node.kinds & (VIEW | WINDOWS):
+            unroll_windows(node, runner)
     return 0
 
 
@@ -51,9 +58,17 @@ cdef int count_demands(list order) except -1:
     for node in order:
         if node.kind == VIEW:
             viewed.add(node.x)
-            node.x.computations += min(node.size / max(<double>node.x.size, 1), 1)
+            node.x.computations += elements_read(node) / max(node.x.size, 1)
     for node in order:
         for source in (node.x, node.y, node.z) if node.kind != VIEW else ():
             if source in viewed:
                 source.computations += 1.0 / source.uses
     return 0
+
+
+cdef double elements_read(Node view) except -1:
+    """Each window reads its own, but an axis that only broadcasts reads nothing again."""
+    cdef double count = view.size
+    for length, stride in zip(view.shape, view.strides or ()):
+        count /= 1 if stride else max(length, 1)
+    return count

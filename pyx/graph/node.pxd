@@ -12,6 +12,8 @@ cdef enum Kind:
     VIEW = 16  # of a value that is not stored yet
     SELECTION = 32  # the elements of x where the mask y holds
     ROLLED = 64  # an array whose elements have moved along its axes, and wrapped around
+    ASSEMBLY = 128  # a new array of parts, or a link in the list of those: a part x, and the rest y
+    WINDOWS = 256  # only among `kinds`: an array whose elements overlap
 
 
 cdef class Node:
@@ -27,6 +29,7 @@ cdef class Node:
     cdef Reducer reducer  # of a REDUCTION
     cdef tuple viewers  # of a VIEW: the functions that, in turn, take it from an array
     cdef tuple shifts  # by axis: of a ROLLED node, or of a VIEW that is a roll and has no viewers
+    cdef tuple places  # of an ASSEMBLY that is no link: the index of each part
     cdef bint appends_axis  # the VIEW is x[..., None]
     cdef Node x, y, z  # the inputs, or None
     # Of the graph under it, as it was made: the kinds, a bound on the depth, the largest array.
@@ -55,6 +58,7 @@ cdef Node constant_node(object number, int code)
 cdef Node cell_node(const void* value, int code)
 cdef Node kernel_node(Kernel kernel, int code, Node x, Node y=*, Node z=*)
 cdef tuple strides_of(cnp.ndarray array)
+cdef bint has_windows(cnp.ndarray array) noexcept
 cdef tuple broadcast(tuple a, tuple b)
 cdef Py_ssize_t size_of(tuple shape) except -1
 cdef list walk(list roots, Stop stop=*, object context=*)

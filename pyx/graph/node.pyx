@@ -79,11 +79,22 @@ cdef tuple strides_of(cnp.ndarray array):
     return None
 
 
+cdef bint has_windows(cnp.ndarray array) noexcept:
+    """Whether it has more elements than the memory under it, other than by broadcasting."""
+    cdef double elements = 1, reach = cnp.PyArray_ITEMSIZE(array)
+    cdef int axis
+    for axis in range(array.ndim):
+        elements *= array.shape[axis] if array.strides[axis] else 1
+        reach += magnitude(array.strides[axis]) * (array.shape[axis] - 1)
+    return elements * cnp.PyArray_ITEMSIZE(array) > reach > 0
+
+
 cdef Node array_node(cnp.ndarray array):
     cdef Node node = sized_node(
         ARRAY, code_of(array.descr), (<object>array).shape, cnp.PyArray_SIZE(array)
     )
     node.array, node.strides, node.reach = array, strides_of(array), node.size
+    node.kinds |= WINDOWS * has_windows(array)
     return node
 
 
@@ -130,7 +141,7 @@ cdef Py_ssize_t size_of(tuple shape) except -1:
 cdef inline int widen(Node node, Node source) except -1:
     if source is not None and source.kind != CONSTANT:
         shape = broadcast(node.shape, source.shape)
-        if shape is not node.shape:
+        if shape is not node.shape and shape != node.shape:
             node.shape, node.size = shape, source.size if shape is source.shape else size_of(shape)
             node.strides = None
         if node.strides is None and source.strides is not None and source.shape == shape:

@@ -1,12 +1,17 @@
 from tensorops._core.isa cimport Kernel
 
+cdef enum Ordering:  # of a result in memory
+    AS_A_UFUNC
+    AS_A_COPY  # of its last operand, whose broadcast axes come innermost
+    BY_ITS_RULE
+
 
 cdef class Op:
     cdef readonly str name
     cdef readonly object row
     cdef object ufunc
     cdef bint binary, predicate, divides
-    cdef bint orders_itself  # its rule sets the result's memory order
+    cdef Ordering ordering
     cdef Op on_bool, on_bits
     cdef void* rule  # a rules.Rule
     cdef void* shortcuts  # see api/shortcuts.pyx

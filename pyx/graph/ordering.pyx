@@ -41,6 +41,20 @@ cdef tuple common_order(list operands, tuple shape):
     return None if in_c_order else tuple(ranks)
 
 
+cdef tuple order_of_copy(Node node):
+    """The same for a copy by order "K", which only sorts the strides."""
+    if node.strides is None:
+        return None
+    cdef list axes = [axis for axis in range(len(node.shape)) if node.shape[axis] > 1]
+    cdef list by_stride = sorted([(-abs(node.strides[axis]), axis) for axis in axes])
+    if [axis for _, axis in by_stride] == axes:
+        return None
+    cdef list ranks = [1] * len(node.shape)
+    for k, (_, axis) in enumerate(by_stride):
+        ranks[axis] = len(axes) - k
+    return tuple(ranks)
+
+
 cdef int lay_out(Node node, Py_ssize_t itemsize, Py_ssize_t* shape, Py_ssize_t* strides) except -1:
     """Fill in the shape, and the dense strides of the node's order."""
     cdef int ndim = len(node.shape), axis, other

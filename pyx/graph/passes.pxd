@@ -3,6 +3,9 @@ cimport numpy as cnp
 from tensorops._core.job cimport Runner
 from tensorops._core.node cimport Node
 
+cdef enum:
+    MOST_MEMBERS = 16  # of a pass, whose streams of memory compete
+
 
 cdef class Write:
     cdef cnp.ndarray destination

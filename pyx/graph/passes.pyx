@@ -17,8 +17,6 @@ from tensorops._core.updates cimport prepare_update
 cnp.import_array()
 
 cdef enum:
-    MOST_MEMBERS = 16  # of a pass, whose streams of memory compete
-    SMALLEST_HOISTING_PASS = 1 << 13
     # A reduction along rows is a stage of its reader's pass if a row's values fit in cache, and
     # the rows are enough to share among threads or too short to matter.
     LONGEST_ROW = 1 << 16
@@ -132,7 +130,7 @@ cdef int run_pass(list nodes, list writes, Runner runner) except -1:
             return 0
         order = walk(this.tops, must_come_first, this)
         earlier = [node for node in order if must_come_first(node, this)]
-        if not earlier and may_hoist and this.size >= SMALLEST_HOISTING_PASS:
+        if not earlier and may_hoist:
             earlier, may_hoist = worth_hoisting(order, this.tops, this.size), False
         if not earlier and has_rolls(order):
             node = obstacle_to_pieces(order, this.shape, this.size, len(this.reductions))

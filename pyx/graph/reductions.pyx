@@ -111,7 +111,9 @@ cdef Node reduction_node(Reducer model, int code, Node x, uint64_t axes, bint ke
     )
     node.reducer = reducer
     node.read_from(x, None, None)
-    cdef tuple order = None if x.strides is None else common_order([x], x.shape)
+    if x.strides is None or model.name in ("argmin", "argmax"):  # which NumPy gives in C order
+        return node
+    cdef tuple order = common_order([x], x.shape)
     if order is not None:
         node.strides = tuple([order[axis] for axis in kept])
         node.strides = common_order([node], node.shape)

@@ -7,7 +7,7 @@ for each such piece.
 from tensorops._core.casting cimport copied
 from tensorops._core.job cimport plan_job
 from tensorops._core.node cimport ELEMENTWISE, REDUCTION, ROLLED, VIEW, array_node, new_node
-from tensorops._core.ops cimport Op
+from tensorops._core.ops cimport BY_ITS_RULE, Op
 from tensorops._core.rules cimport adopt_rule
 
 import itertools
@@ -92,4 +92,4 @@ cdef list plan_pieces(Program program, list arrays, dict rolls, tuple shape):
     return jobs
 
 
-adopt_rule("roll", lower_roll, True)
+adopt_rule("roll", lower_roll, BY_ITS_RULE)

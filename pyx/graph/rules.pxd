@@ -1,11 +1,11 @@
 from tensorops._core.node cimport Node
-from tensorops._core.ops cimport Op
+from tensorops._core.ops cimport Op, Ordering
 
 # An operand here is a Node, a Python number, or None for a missing bound.
 # `wanted` is the dtype that the caller asked for, or UNSET.
 ctypedef Node (*Rule)(Op op, list operands, tuple options, int wanted)
 
-cdef int adopt_rule(str name, Rule rule, bint orders_itself=*) except -1
+cdef int adopt_rule(str name, Rule rule, Ordering ordering=*) except -1
 cdef Node lower(Op op, list operands, tuple options, int wanted)
 cdef Node apply(str name, x, y=*, z=*)
 cdef int kind_of(operand) noexcept

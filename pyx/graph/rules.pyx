@@ -10,8 +10,8 @@ from tensorops._core.dtypes cimport (
 )
 from tensorops._core.isa cimport Kernel, find_kernel
 from tensorops._core.node cimport CONSTANT, constant_node, kernel_node
-from tensorops._core.ops cimport op_named
-from tensorops._core.ordering cimport common_order
+from tensorops._core.ops cimport AS_A_COPY, AS_A_UFUNC, op_named
+from tensorops._core.ordering cimport common_order, order_of_copy
 
 from tensorops._core.ops import OPS
 
@@ -22,12 +22,12 @@ cdef dict SELECT = {
 }
 
 
-cdef int adopt_rule(str name, Rule rule, bint orders_itself=False) except -1:
+cdef int adopt_rule(str name, Rule rule, Ordering ordering=AS_A_UFUNC) except -1:
     """Give it to the rows that name it."""
     cdef Op op
     for op in OPS.values():
         if op.row.rule == name:
-            op.rule, op.orders_itself = <void*>rule, orders_itself
+            op.rule, op.ordering = <void*>rule, ordering
     return 0
 
 
@@ -39,8 +39,10 @@ cdef Node lower(Op op, list operands, tuple options, int wanted):
     for operand in operands:
         if operand is node:
             node = copied(node)
-    if not op.orders_itself:
+    if op.ordering == AS_A_UFUNC:
         node.strides = common_order(operands, node.shape)
+    elif op.ordering == AS_A_COPY and node.shape:
+        node.strides = order_of_copy(operands[len(operands) - 1])
     return node
 
 

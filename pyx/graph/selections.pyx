@@ -2,7 +2,7 @@
 
 from tensorops._core.casting cimport copied
 from tensorops._core.node cimport ELEMENTWISE, SELECTION, formula_of, new_node, rebuilt
-from tensorops._core.ops cimport Op
+from tensorops._core.ops cimport BY_ITS_RULE, Op
 from tensorops._core.overlap cimport same_view
 from tensorops._core.passes cimport run_passes
 from tensorops._core.rules cimport adopt_rule
@@ -54,4 +54,4 @@ cdef Node unselected(Node values, cnp.ndarray mask):
     return copied(rebuilt(order, replacements))
 
 
-adopt_rule("masked_select", lower_masked_select, True)
+adopt_rule("masked_select", lower_masked_select, BY_ITS_RULE)

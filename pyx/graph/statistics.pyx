@@ -8,7 +8,8 @@ from libc.stdint cimport uint64_t
 from tensorops._core.casting cimport cast, spread
 from tensorops._core.dtypes cimport BOOL, FLOAT64, TYPES, is_complex, is_float, is_inexact
 from tensorops._core.node cimport Node, broadcast
-from tensorops._core.ops cimport NoKernel, Op, op_named
+from tensorops._core.ops cimport BY_ITS_RULE, NoKernel, Op, op_named
+from tensorops._core.ordering cimport order_of_copy
 from tensorops._core.reductions cimport axis_bits, folded_axes, reduce, reduced_count
 from tensorops._core.rules cimport adopt_rule, apply, select, typed
 
@@ -41,6 +42,8 @@ cdef Node reduce_masked(
 ):
     if mask is None:
         return reduce(name, x, axes, keepdims, as_totals)
+    if is_complex(x.code) and name not in ("sum", "mean", "any", "all", "count_nonzero"):
+        raise NoKernel
     if name == "mean":
         x = x if is_inexact(x.code) else cast(x, FLOAT64)
         total = reduce("sum", only(mask, x, 0), axes, keepdims, True)
@@ -56,9 +59,16 @@ cdef Node reduce_masked(
     return reduce(name, only(mask, x, neutral), axes, keepdims, as_totals)
 
 
+cdef Node in_order_of_copy(Node x):
+    """NumPy starts some statistics with a copy, whose memory order their results then have."""
+    return x if x.strides is None else spread(x, x.shape, order_of_copy(x))
+
+
 cdef Node lower_reduce(Op op, list operands, tuple options, int wanted):
     cdef Node x = typed(operands[0])
     axis, keepdims = options
+    if op.name == "count_nonzero" and x.code != BOOL:
+        x = in_order_of_copy(x)
     cdef uint64_t axes = folded_axes(op, axis, len(x.shape))
     return reduce_masked(op.name, x, mask_of(operands, x), axes, keepdims)
 
@@ -72,16 +82,21 @@ cdef Node variance(str name, Node x, Node mask, tuple options, bint skips_nan):
     cdef double ddof = options[2]
     # Only a mean of eight-byte numbers is rounded by as much as their own last digit.
     cdef bint inexact_mean = TYPES[x.code].size == 8 and x.size
-    cdef Node wide = cast(x, FLOAT64), centre = reduce_masked("mean", x, mask, axes, True, True)
+    cdef Node wide = cast(x, FLOAT64), centre
     if inexact_mean:
-        centre = exact_if_constant(centre, reduce_masked("max", wide, mask, axes, True))
+        centre = exact_if_constant(
+            rough_mean(x, mask, axes), reduce_masked("max", wide, mask, axes, True)
+        )
+    else:
+        centre = reduce_masked("mean", x, mask, axes, True, True)
     cdef Node deviations = only(mask, apply("sub", wide, centre), 0)
     cdef Node squares = reduce("sum", apply("square", deviations), axes, keepdims), drift
     count = count_of(x, mask, axes, keepdims)
     if inexact_mean:
         drift = reduce("sum", deviations, axes, keepdims)
         excess = apply("mul", drift, apply("div_no_nan", drift, count))
-        squares = apply("maximum", apply("sub", squares, excess), 0)
+        corrected = apply("maximum", apply("sub", squares, excess), 0)
+        squares = select(apply("eq", squares, math.inf), squares, corrected, FLOAT64)
     freedom = max(count - ddof, 0.0) if mask is None else (
         apply("maximum", apply("sub", count, ddof), 0)
     )
@@ -92,11 +107,19 @@ cdef Node variance(str name, Node x, Node mask, tuple options, bint skips_nan):
     return cast(result, x.code) if is_float(x.code) else result
 
 
+cdef Node rough_mean(Node x, Node mask, uint64_t axes):
+    """It is finite if the elements that count are, though their sum may not be."""
+    cdef Node mean = reduce("mean", only(mask, x, 0), axes, True, True)
+    if mask is None:
+        return mean
+    return apply("mul", mean, apply("div", reduced_count(x, axes), count_of(x, mask, axes, True)))
+
+
 cdef Node exact_if_constant(Node mean, Node largest):
     """Any centre will do that is near the mean. This one is the value itself for constant data."""
     gap = apply("abs", apply("sub", largest, mean))
     near = apply("le", gap, apply("mul", apply("abs", largest), SAME_BUT_FOR_ROUNDING))
-    return select(apply("logical_or", near, apply("isinf", mean)), largest, mean, FLOAT64)
+    return select(near, largest, mean, FLOAT64)
 
 
 cdef Node lower_variance(Op op, list operands, tuple options, int wanted):
@@ -110,6 +133,7 @@ cdef Node lower_skip_nan(Op op, list operands, tuple options, int wanted):
     if is_complex(x.code) and name != "sum":
         raise NoKernel
     if is_inexact(x.code):
+        x = in_order_of_copy(x)
         mask = apply("eq", x, x) if mask is None else apply("logical_and", mask, apply("eq", x, x))
     if name in ("var", "std"):
         return variance(name, x, mask, options, is_float(x.code))
@@ -152,8 +176,8 @@ cdef Node lower_softmax(Op op, list operands, tuple options, int wanted):
     return cast(apply("div", powers, reduce("sum", powers, axes, True)), given.code)
 
 
-adopt_rule("reduce", lower_reduce, True)
-adopt_rule("variance", lower_variance, True)
-adopt_rule("skip_nan", lower_skip_nan, True)
-adopt_rule("logsumexp", lower_logsumexp, True)
+adopt_rule("reduce", lower_reduce, BY_ITS_RULE)
+adopt_rule("variance", lower_variance, BY_ITS_RULE)
+adopt_rule("skip_nan", lower_skip_nan, BY_ITS_RULE)
+adopt_rule("logsumexp", lower_logsumexp, BY_ITS_RULE)
 adopt_rule("softmax", lower_softmax)

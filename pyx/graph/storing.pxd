@@ -1,6 +1,6 @@
 from tensorops._core.node cimport Node
 
-cdef float storing_price(Node node) noexcept
+cdef bint is_worth_storing(Node node, double saving, Py_ssize_t beside=*) noexcept
 cdef bint is_expansion(Node node) noexcept
 cdef Py_ssize_t newly_owed_bytes(Node node) noexcept
 cdef float weigh(list order) noexcept

@@ -1,23 +1,29 @@
-"""Which values are stored, and which computed again. Costs are in nanoseconds an element."""
+"""Which values are stored, and which computed again. Costs are in nanoseconds an element.
+
+It is one comparison, `is_worth_storing`, for a value that is repeated by broadcasting, read through
+views, or needed by a later pass. Both its sides are continuous in size.
+"""
 
 from tensorops._core.dtypes cimport TYPES
-from tensorops._core.node cimport ARRAY, ELEMENTWISE, REDUCTION, SELECTION, VIEW
+from tensorops._core.node cimport ARRAY, ASSEMBLY, ELEMENTWISE, REDUCTION, SELECTION, VIEW
 
 cdef float LOAD_COST = 0.02, STORE_COST = 0.15  # of a byte: read, or written and read back
 
 cdef float CHEAP_AS_A_CAST = 0.25
 
 cdef enum:
-    # Memory has a price of its own, so a value must be that much dearer to be stored...
-    LARGE_BYTES = 64 << 20
+    # Memory has a price of its own, so a value must be up to that much dearer to be stored...
     LARGE_FACTOR = 8  # ...when it is large
     EXPANSION_FACTOR = 64  # ...and when it is far larger than the arrays that it comes from
+    # The bytes at which half of each factor applies.
+    LARGE_BYTES = 64 << 20
     SMALL_BYTES = 4 << 20
-    # A value that a pass repeats this often is computed first, at its own size.
-    HOIST_RATIO = 4
-    MOST_HOISTED_BYTES = 8 << 20
     COST_OF_A_PASS = 3000
-    SHARED = -1  # a mark
+
+cdef enum:  # marks
+    SHARED = -1
+    BY_ROW = 1
+    IN_THE_PASS = 2
 
 
 cdef inline Py_ssize_t nbytes(Node node) noexcept:
@@ -28,16 +34,25 @@ cdef bint is_expansion(Node node) noexcept:
     return node.size > 2 * node.reach and nbytes(node) > SMALL_BYTES
 
 
-cdef float storing_price(Node node) noexcept:
-    cdef int factor = EXPANSION_FACTOR if is_expansion(node) else 1
-    return STORE_COST * TYPES[node.code].size * max(
-        factor, LARGE_FACTOR if nbytes(node) > LARGE_BYTES else 1
-    )
+cdef inline double rising(double share, double top) noexcept:
+    """From 1 towards the top, and halfway there at a share of 1."""
+    return top - (top - 1) / (1 + share * share)
+
+
+cdef bint is_worth_storing(Node node, double saving, Py_ssize_t beside=0) noexcept:
+    """`saving` is the work that it spares; `beside`, the bytes stored for the same pass already."""
+    cdef double itemsize = TYPES[node.code].size, total = nbytes(node)
+    cdef double excess = max(node.size - 2.0 * node.reach, 0.0) * itemsize
+    # So that a loop's rounds, which make one pass, do not each keep a value.
+    cdef double crowding = beside / (SMALL_BYTES + 2 * total)
+    return saving > STORE_COST * itemsize * (crowding ** 4 + max(
+        rising(total / LARGE_BYTES, LARGE_FACTOR), rising(excess / SMALL_BYTES, EXPANSION_FACTOR)
+    ))
 
 
 cdef Py_ssize_t newly_owed_bytes(Node node) noexcept:
     """What evaluating it may have to store on the way, leaving out what was asked about before."""
-    if node is None or node.estimated or not node.kinds & (REDUCTION | SELECTION | VIEW):
+    if node is None or node.estimated or not node.kinds & (ASSEMBLY | REDUCTION | SELECTION | VIEW):
         return 0
     cdef Node stored = node.x if node.kind == VIEW else node
     cdef Py_ssize_t total = 0
@@ -94,37 +109,53 @@ cdef float weigh_shared(list order) except -1:
 
 
 cdef inline bint has_rows(Node source) noexcept:
-    return source is not None and source.mark
+    return source is not None and source.mark & BY_ROW
+
+
+cdef inline float weight_in(Node reader, Node source) noexcept:
+    """A smaller value is weighed on its own, so its reader has only to load it."""
+    if source is None or source.size == reader.size:
+        return weight_of(source)
+    return LOAD_COST * TYPES[source.code].size if source.size > 1 else 0
 
 
 cdef list worth_hoisting(list order, list tops, Py_ssize_t size):
-    """The small values of a pass of that size that are best computed before it."""
+    """The values that a pass of that size repeats, and that are best computed before it."""
     cdef list found = []
-    cdef Py_ssize_t room = MOST_HOISTED_BYTES
+    cdef Py_ssize_t stored = 0
+    cdef bint repeats_work = False
     cdef Node node
     for node in order:
-        node.mark = node.kind == REDUCTION or (
-            has_rows(node.x) or has_rows(node.y) or has_rows(node.z)
+        node.mark = BY_ROW * (
+            node.kind == REDUCTION or has_rows(node.x) or has_rows(node.y) or has_rows(node.z)
         )
-        node.weight = 0 if node.x is None else own_cost(node) + inputs_weight(node)
-        if node.x is not None and (node.mark or node.size > size // HOIST_RATIO):
-            room = consider(node.z, size, found, consider(node.y, size, found, room))
-            room = consider(node.x, size, found, room)
+        node.weight = own_cost(node) + min(
+            weight_in(node, node.x) + weight_in(node, None if node.y is node.x else node.y)
+            + weight_in(node, node.z), 1e6,
+        )
+        repeats_work |= node.kind == ELEMENTWISE and node.size < size
+    if not repeats_work:
+        return found
     for node in tops:
-        room = consider(node, size, found, room)
+        node.mark |= IN_THE_PASS
+    for node in reversed(order):
+        if not node.mark & IN_THE_PASS or node.x is None:
+            continue
+        if not node.mark & BY_ROW and is_worth_storing(node, hoisting_saves(node, size), stored):
+            found.append(node)
+            stored += nbytes(node)
+        else:
+            for source in (node.x, node.y, node.z):
+                if source is not None:
+                    (<Node>source).mark |= IN_THE_PASS
     return found
 
 
-cdef inline Py_ssize_t consider(Node node, Py_ssize_t size, list found, Py_ssize_t room) except -1:
-    if (
-        node is None or node.kind != ELEMENTWISE or node.mark or node.size > size // HOIST_RATIO
-        or node.weight * size < COST_OF_A_PASS or nbytes(node) > room
-        or node.y is None and node.x.kind == ARRAY and node.weight < CHEAP_AS_A_CAST
-    ):
-        return room
-    found.append(node)
-    node.weight = 0
-    return room - nbytes(node)
+cdef inline double hoisting_saves(Node node, Py_ssize_t size) noexcept:
+    if node.y is None and node.x.kind == ARRAY and own_cost(node) < CHEAP_AS_A_CAST:
+        return 0  # which hides behind its load
+    cdef double each = node.weight - (LOAD_COST * TYPES[node.code].size if node.size > 1 else 0)
+    return (each * (size - node.size) - COST_OF_A_PASS) / max(node.size, 1)
 
 
 cdef list worth_keeping(list order, list members, list reductions, tuple shape):
@@ -161,7 +192,7 @@ cdef inline bint is_needed_again(Node node) noexcept:
     """A Tensor's value may never be read again, so it gets the benefit of the doubt once."""
     if node.wanted:
         return True
-    if node.weight <= storing_price(node):
+    if not is_worth_storing(node, node.weight):
         return False
     return node.uses > node.mark or node.holders and node.computations
 

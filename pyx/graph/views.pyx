@@ -15,7 +15,7 @@ from tensorops._core.overlap cimport narrowed, span_of, spans_meet
 from tensorops._core.passes cimport run_passes
 from tensorops._core.reductions cimport keeping_dims
 from tensorops._core.rolls cimport rolled
-from tensorops._core.storing cimport storing_price, weigh, weigh_shared
+from tensorops._core.storing cimport is_worth_storing, weigh, weigh_shared
 
 import mmap
 
@@ -92,11 +92,12 @@ cdef int resolve_view(Node view, Runner runner) except -1:
     """Make it a formula or an array. Its source has no views."""
     cdef Node x = view.x, value = None
     cdef list order
+    cdef double saving
     if x.kind != ARRAY and not x.wanted and x.shape:
         order = formula_of(x)
-        if len(order) <= MOST_COPIED_NODES and storing_price(x) >= (
-            max(x.computations - 1, 0) * weigh(order) + min(x.computations, 1) * weigh_shared(order)
-        ):
+        saving = max(x.computations - 1, 0) * weigh(order)
+        saving += min(x.computations, 1) * weigh_shared(order)
+        if len(order) <= MOST_COPIED_NODES and not is_worth_storing(x, saving):
             value = pushed_down(view, order)
     if value is None:
         run_passes([x], [], runner)
