@@ -1,8 +1,9 @@
 """What NumPy's functions come to on tensorops.
 
-A rule takes NumPy's arguments, and gives NotImplemented for those that it leaves to NumPy.
+A rule takes NumPy's arguments, and gives NotImplemented for those that it leaves to NumPy. What it
+does give has NumPy's values, dtype and memory order: tests/tensor/rule_cases.py lists the calls.
 """
 
-from tensorops._rules import composed, simple
+from tensorops._rules import composed, products, simple
 
-TABLE = simple.TABLE | composed.TABLE
+TABLE = simple.TABLE | composed.TABLE | products.TABLE

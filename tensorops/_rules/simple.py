@@ -1,18 +1,30 @@
 """NumPy's functions and ufuncs that are ops or views of tensorops."""
 
 import sys
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
-from tensorops._astype import astype
-from tensorops._core import Handle, View, as_array, assign, call_op, functions, quietly, take, wrap
+from tensorops._core import Handle, View, assign, call_op, functions, quietly, take
+from tensorops._rules import reductions
+from tensorops._rules.arguments import (
+    UNSET,
+    Rule,
+    are_plain,
+    copy_as,
+    element,
+    in_c_order,
+    is_integer,
+    is_numpys_own,
+    is_real,
+    is_tensor,
+    on_plain_arguments,
+    operand,
+    strong,
+    tensor,
+)  # fmt: skip
 from tensorops._table import ELEMENTWISE
 
-Rule = Callable[..., Any]
-
-_UNSET: Any = np._NoValue
 _ROWS = {getattr(np, row.ufunc): row for row in ELEMENTWISE if row.ufunc}
 # Ufuncs that compute what an op does, but by dtype rules of their own.
 ALIKE = {
@@ -24,25 +36,8 @@ _REDUCING = {
     np.add: np.sum, np.multiply: np.prod, np.minimum: np.min, np.maximum: np.max,
     np.logical_and: np.all, np.logical_or: np.any,
 }  # fmt: skip
-# How a reduction takes in its initial value.
-_JOINS: dict[str, Rule] = {
-    "sum": functions.add, "prod": functions.mul, "min": functions.minimum, "max": functions.maximum,
-}  # fmt: skip
 _DEFAULTS = {"casting": "same_kind", "order": "K", "subok": True}
-
-
-def operand(value: Any) -> Any:
-    """A Tensor or a Python number as it is, and anything else as an array."""
-    return (
-        value
-        if isinstance(value, Handle) or type(value) in (int, float, complex)
-        else as_array(value)
-    )
-
-
-def tensor(value: Any) -> Any:
-    """The value as a Tensor."""
-    return value if isinstance(value, Handle) else wrap(as_array(value))
+_CASTINGS = ("no", "equiv", "safe", "same_kind")
 
 
 def _op_for(ufunc: np.ufunc, inputs: Any, dtype: Any) -> tuple[Rule | None, Any]:
@@ -63,6 +58,8 @@ def _is_default(key: str, value: Any) -> bool:
 
 
 def _ufunc(ufunc: np.ufunc, method: str, inputs: Any, keywords: dict[str, Any]) -> Any:
+    if not are_plain((*inputs, *keywords.values())):
+        return NotImplemented
     if method == "reduce" and ufunc in _REDUCING:
         return TABLE[_REDUCING[ufunc]](*inputs, **{"axis": 0} | keywords)
     rest = {key: value for key, value in keywords.items() if not _is_default(key, value)}
@@ -75,17 +72,20 @@ def _ufunc(ufunc: np.ufunc, method: str, inputs: Any, keywords: dict[str, Any]) 
     if op is None or rest or method not in ("__call__", "outer"):
         return NotImplemented
     if method == "outer":
-        x, y = (value if isinstance(value, Handle) else as_array(value) for value in inputs)
-        inputs = x[(..., *[None] * y.ndim)], y  # type: ignore[index]
+        x, y = map(strong, inputs)
+        inputs = x[(..., *[None] * y.ndim)], y
     if mask is True:
         return op(*inputs, out=out, dtype=dtype)
     mask, inputs = operand(mask), list(map(operand, inputs))
     if getattr(mask, "dtype", None) != np.bool_:
         return NotImplemented
     row = _ROWS.get(ufunc)
-    if row and (row.divides or row.name == "pow") and hasattr(inputs[-1], "dtype"):
-        # What is not selected must earn no warning and no error.
-        inputs[-1] = functions.where(mask, inputs[-1], np.ones((), inputs[-1].dtype))
+    # What is not selected must earn no warning and no error.
+    if row and (row.divides or row.name == "pow"):
+        if hasattr(inputs[-1], "dtype"):
+            inputs[-1] = functions.where(mask, inputs[-1], np.ones((), inputs[-1].dtype))
+        elif type(inputs[-1]) is int and (inputs[-1] == 0 if row.divides else inputs[-1] < 0):
+            return NotImplemented
     result = op(*inputs, dtype=dtype)
     if out is None:
         return functions.where(mask, result, np.zeros((), result.dtype))
@@ -94,65 +94,50 @@ def _ufunc(ufunc: np.ufunc, method: str, inputs: Any, keywords: dict[str, Any]) 
     return call_op("masked_fill_", (result, mask, out), (), out, out.dtype)
 
 
-def _reduction(name: str, positional: str) -> Rule:
-    """`positional` lists NumPy's parameters after the axis."""
-    op, names = getattr(functions, name), positional.split()
-
-    def reduce(a: Any, axis: Any = None, *args: Any, **kwargs: Any) -> Any:
-        if not args and (not kwargs or (len(kwargs) == 1 and kwargs.get("keepdims") is True)):
-            return op(a, axis, **kwargs)
-        pairs = (*zip(names, args, strict=False), *kwargs.items())
-        given = {key: value for key, value in pairs if value is not None and value is not _UNSET}
-        if "correction" in given and "ddof" not in given:
-            given["ddof"] = given.pop("correction")
-        if len(args) > len(names) or "out" in given or not set(given) <= set(names):
-            return NotImplemented
-        return _reduce(name, a if isinstance(a, Handle) else as_array(a), axis, **given)
-
-    return reduce
-
-
-def _reduce(
-    name: str,
-    a: Any,
-    axis: Any,
-    keepdims: Any = False,
-    ddof: Any = 0,
-    where: Any = True,
-    initial: Any = None,
-    dtype: Any = None,
-) -> Any:
-    masks = [] if where is True else [tensor(where)]
-    if not isinstance(keepdims, int | np.bool_) or (masks and masks[0].dtype != bool):
+def _clip(a: Any, a_min: Any = UNSET, a_max: Any = UNSET, out: Any = None, **kwargs: Any) -> Any:
+    if a_min is UNSET and a_max is UNSET:
+        return _clip_method(a, out=out, **kwargs)
+    if a_min is UNSET or a_max is UNSET or kwargs:
         return NotImplemented
-    if initial is None and masks and name.endswith(("min", "max")):
-        return NotImplemented
-    if initial is not None and (name not in _JOINS or not a.size or np.ndim(initial)):
-        return NotImplemented
-    if dtype is not None:
-        integers = (np.int64, np.uint64) if name in _JOINS else ()
-        if np.dtype(dtype) not in (np.float32, np.float64, *integers) or a.dtype.kind == "c":
-            return NotImplemented
-        a = astype(a, dtype)
-    options = (axis, keepdims, ddof) if name.endswith(("var", "std")) else (axis, keepdims)
-    result = call_op(name, (a, *masks), options)
-    return result if initial is None else _JOINS[name](result, np.array(initial, result.dtype))
+    return _clip_method(a, a_min, a_max, out)
 
 
-def _clip(a: Any, a_min: Any = None, a_max: Any = None, out: Any = None, **kwargs: Any) -> Any:
-    if a_min is None and a_max is None:
-        a_min, a_max = kwargs.pop("min", None), kwargs.pop("max", None)
-    return NotImplemented if kwargs else functions.clamp(a, a_min, a_max, out=out)
+def _clip_method(a: Any, min: Any = None, max: Any = None, out: Any = None, **kwargs: Any) -> Any:
+    if kwargs or (min is None and max is None) or type(out) is tuple:
+        return NotImplemented
+    if not all(map(is_numpys_own, (a, min, max))):
+        return NotImplemented
+    return functions.clamp(strong(a), min, max, out=out)
 
 
 def _where(condition: Any, *choices: Any) -> Any:
-    return functions.where(condition, *choices) if len(choices) == 2 else NotImplemented
+    if len(choices) != 2 or not all(map(is_numpys_own, choices)):
+        return NotImplemented
+    result = functions.where(condition, *choices)
+    return result if result.ndim else quietly(np.asarray, result)
+
+
+def _round(a: Any, decimals: Any = 0, out: Any = None) -> Any:
+    a = tensor(a)
+    if not is_integer(decimals) or not is_numpys_own(a) or type(out) is tuple:
+        return NotImplemented
+    if a.dtype.kind == "f" and not decimals:
+        return functions.round(a, out=out)
+    if out is not None:  # in whose dtype NumPy would scale
+        same = a.dtype.kind == "f" and getattr(out, "dtype", None) == a.dtype
+        return functions.round(a, decimals, out=out) if same else NotImplemented
+    is_scaled = a.dtype.kind == "f" or (a.dtype.kind in "iu" and decimals < 0)
+    if is_scaled and a._in_c_order and a.dtype.isnative:
+        return functions.round(a, decimals)
+    return quietly(np.round, a, decimals)
 
 
 def _nan_to_num(
     x: Any, copy: Any = True, nan: Any = 0.0, posinf: Any = None, neginf: Any = None
 ) -> Any:
-    if any(np.ndim(value) for value in (nan, posinf, neginf)) or x.dtype.kind == "c":
+    if not is_real(nan) or not all(value is None or is_real(value) for value in (posinf, neginf)):
+        return NotImplemented
+    if x.dtype.kind == "c" or not (x.dtype.isnative and is_numpys_own(x) and (copy or x.ndim)):
         return NotImplemented
     if not copy and x.dtype.kind in "biu":
         return x
@@ -165,6 +150,10 @@ def _isclose(a: Any, b: Any, rtol: Any = 1e-5, atol: Any = 1e-8, equal_nan: Any 
             isinstance(tolerance, np.floating) and np.can_cast(tolerance.dtype, tensor(b).dtype)
         ):
             return NotImplemented
+    if not (is_numpys_own(a) and is_numpys_own(b)):
+        return NotImplemented
+    if is_tensor(b) and b.dtype.kind in "biu" and not b._in_c_order:
+        b = copy_as(b, float)
     return functions.isclose(a, b, rtol=rtol, atol=atol, equal_nan=equal_nan)
 
 
@@ -177,11 +166,15 @@ def _astype(
     copy: bool = True,
     device: str | None = None,
 ) -> Any:
-    if casting != "unsafe" and not np.can_cast(x.dtype, dtype, casting):
+    dtype = np.dtype(dtype)
+    if casting != "unsafe" and not (casting in _CASTINGS and np.can_cast(x.dtype, dtype, casting)):
         return NotImplemented
-    if device not in (None, "cpu"):
+    if device not in (None, "cpu") or type(copy) is not bool:
         return NotImplemented
-    x = astype(x, dtype) if copy or x.dtype != dtype else x
+    if order == "A":
+        order = "K" if not copy and x.dtype == dtype and x.flags.forc else "CF"[x.flags.fnc]
+    if copy or x.dtype != dtype:
+        x = copy_as(x, dtype)
     if order == "K" or (order == "C" and x.ndim and copy):
         return x if order == "K" else x.copy()
     return quietly(np.ndarray.astype, x, dtype, order, copy=False)
@@ -201,22 +194,41 @@ def _like(function: Rule, *fill: Any) -> Rule:
         dtype = a.dtype if dtype is None else np.dtype(dtype)
         if np.ndim(value) or not dtype.isnative:
             return quietly(function, a, *args, **kwargs)
+        if not isinstance(value, Handle) or not np.can_cast(value.dtype, dtype, "same_kind"):
+            value = quietly(np.full, (), value, dtype)
         return call_op("full_like", (value, a), (), None, dtype)
 
     return like
 
 
-def _take(a: Any, indices: Any, axis: Any = None, out: Any = None, mode: str = "raise") -> Any:
-    a, indices = (value if isinstance(value, Handle) else as_array(value) for value in (a, indices))
-    if a.ndim != 1 or axis not in (None, 0, -1) or out is not None or mode != "raise":
+def _fill(a: Any, value: Any) -> Any:
+    if not is_tensor(value):
+        return assign(a, element(value, a.dtype))
+    is_safe = not value.ndim and np.can_cast(value.dtype, a.dtype)
+    return assign(a, value) if is_safe else NotImplemented
+
+
+def _take(a: Any, indices: Any, axis: Any = None, out: Any = None, mode: Any = "raise") -> Any:
+    a, indices = strong(a), strong(indices)
+    if a.ndim != 1 or not a.dtype.isnative or out is not None or mode != "raise":
+        return NotImplemented
+    if not (axis is None or (is_integer(axis) and axis in (0, -1))):
         return NotImplemented
     if indices.dtype.kind not in "iu":
         return NotImplemented
-    return take(a, indices) if indices.ndim else tensor(a)[int(indices)]
+    if not indices.ndim:
+        return tensor(a)[int(indices)]
+    return in_c_order(take(a, indices))
 
 
 def _angle(z: Any, deg: bool = False) -> Any:
     return functions.angle(z) * (180 / np.pi) if deg else functions.angle(z)
+
+
+def _conjugate(a: Any, out: Any = None, /) -> Any:
+    if out is not None or not is_numpys_own(a):
+        return NotImplemented
+    return functions.conj(a) if a.dtype.kind == "c" else a
 
 
 def _at_least(function: Rule) -> Rule:
@@ -238,33 +250,25 @@ VIEWS = (
     "broadcast_to diagonal expand_dims flip fliplr flipud moveaxis ravel reshape squeeze swapaxes "
     "transpose"
 )
-_SUMS, _EXTREMES = "dtype out keepdims initial where", "out keepdims initial where"
-_REDUCTIONS = {
-    "sum prod nansum": _SUMS,
-    "mean nanmean": "dtype out keepdims where",
-    "min max nanmin nanmax": _EXTREMES,
-    "any all": "out keepdims where",
-    "var std nanvar nanstd": "dtype out ddof keepdims where",
-    "argmin argmax": "out keepdims",
-    "count_nonzero": "keepdims",
-}
 # By the name of NumPy's function, or of the ndarray method that takes the same arguments.
-_BY_NAME: dict[str, Rule] = {
-    **{
-        name: _reduction(name, rest)
-        for names, rest in _REDUCTIONS.items()
-        for name in names.split()
-    },
+_RULES: dict[str, Rule] = {
+    **reductions.BY_NAME,
     "where": _where,
     "clip": _clip,
-    "round": lambda a, decimals=0, out=None: functions.round(a, decimals, out=out),
+    "round": _round,
     "nan_to_num": _nan_to_num,
     "isclose": _isclose,
     "astype": _astype,
     "take": _take,
     "squeeze": _squeeze,
     "angle": _angle,
+    "fill": _fill,
+    "full_like": _like(np.full_like),
+    "zeros_like": _like(np.zeros_like, 0),
+    "empty_like": _like(np.empty_like, 0),
+    "ones_like": _like(np.ones_like, 1),
 }
+_BY_NAME = {name: on_plain_arguments(rule) for name, rule in _RULES.items()}
 TABLE: dict[Any, Rule] = {
     None: _ufunc,
     **{
@@ -276,17 +280,13 @@ TABLE: dict[Any, Rule] = {
     np.amin: _BY_NAME["min"],
     np.amax: _BY_NAME["max"],
     np.around: _BY_NAME["round"],
+    np.ndarray.clip: on_plain_arguments(_clip_method),
     np.lib.stride_tricks.sliding_window_view: View(np.lib.stride_tricks.sliding_window_view),
     np.matrix_transpose: View(np.matrix_transpose),
     **{view: _at_least(view) for view in (np.atleast_1d, np.atleast_2d, np.atleast_3d)},
-    np.full_like: _like(np.full_like),
-    np.zeros_like: _like(np.zeros_like, 0),
-    np.empty_like: _like(np.empty_like, 0),
-    np.ones_like: _like(np.ones_like, 1),
     np.copy: lambda a, order="K", subok=False: a.copy(order),
-    np.ndarray.fill: assign,
     np.ndarray.flatten: lambda a, order="C": a.ravel(order).copy(),
-    np.ndarray.conjugate: lambda a: functions.conj(a) if a.dtype.kind == "c" else a,
+    np.ndarray.conjugate: _conjugate,
     np.real: lambda val: val.real,
     np.imag: lambda val: val.imag,
     np.result_type: _result_type,
