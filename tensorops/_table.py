@@ -291,6 +291,9 @@ INTERNAL = (
     Row("take", "", rule="take"),
     Row("roll", "", rule="roll"),
     Row("foreign", "", rule="foreign"),
+    Row("assemble", "", rule="assemble"),
+    Row("sum_of_products", "", rule="sum_of_products"),
+    Row("times_matrix", "", rule="times_matrix"),
 )
 # fmt: on
 
