@@ -21,6 +21,16 @@ from tensorops._fusing import notebooks as _notebooks
 from tensorops._fusing.decorator import fuse
 from tensorops._fusing.profiling import profile
 from tensorops._info import info
+from tensorops._ordered import (
+    cummax,
+    cummin,
+    cumprod,
+    cumsum,
+    median,
+    nanmedian,
+    nanquantile,
+    quantile,
+)
 from tensorops._tensor import Tensor
 
 __all__ = [
@@ -30,6 +40,10 @@ __all__ = [
     "__version__",
     "astype",
     "batch",
+    "cummax",
+    "cummin",
+    "cumprod",
+    "cumsum",
     "empty",
     "from_dlpack",
     "full",
@@ -37,8 +51,12 @@ __all__ = [
     "get_num_threads",
     "graph",
     "info",
+    "median",
+    "nanmedian",
+    "nanquantile",
     "ones",
     "profile",
+    "quantile",
     "set_cache_limit",
     "set_num_threads",
     "threads",

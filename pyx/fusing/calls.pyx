@@ -171,6 +171,10 @@ cdef object call(Tracer tracer, object function, tuple args, dict kwargs, bint i
         return call(tracer, (<Wrapper>function)._body, args, kwargs, is_wanted)
     if kind is BUILTIN:
         return call_builtin(tracer, function, args, kwargs, traits)
+    if traits & (LARGE | UNKNOWN) == LARGE and kind.__name__ == "DUFunc":  # Numba's ufuncs
+        result = tracer.inside(function, args, kwargs, traits, True)
+        if result is not NotImplemented:
+            return result
     if traits & CALLBACK:
         args, kwargs = HOOKS.fuse_callbacks(function, args, kwargs)
     return call_python(tracer, function, args, kwargs, traits, is_wanted)

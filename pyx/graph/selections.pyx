@@ -2,7 +2,7 @@
 
 from tensorops._core.casting cimport copied
 from tensorops._core.node cimport ELEMENTWISE, SELECTION, formula_of, new_node, rebuilt
-from tensorops._core.ops cimport Op
+from tensorops._core.ops cimport BY_ITS_RULE, Op
 from tensorops._core.overlap cimport same_view
 from tensorops._core.passes cimport run_passes
 from tensorops._core.rules cimport adopt_rule
@@ -43,7 +43,7 @@ cdef Node unselected(Node values, cnp.ndarray mask):
             replacements.append(node)
         elif node.shape != values.shape:
             return None
-        elif node.kind == ELEMENTWISE:
+        elif node.kind == ELEMENTWISE and not node.kernel.parameters:  # ours take any element
             replacements.append(None)
         elif node.kind == SELECTION and node.y.array is not None and (
             same_view(node.y.array, mask) or np.array_equal(node.y.array, mask)
@@ -54,4 +54,4 @@ cdef Node unselected(Node values, cnp.ndarray mask):
     return copied(rebuilt(order, replacements))
 
 
-adopt_rule("masked_select", lower_masked_select, True)
+adopt_rule("masked_select", lower_masked_select, BY_ITS_RULE)

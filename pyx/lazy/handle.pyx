@@ -80,6 +80,11 @@ cdef class Handle(Holder):
         return cnp.PyArray_IS_C_CONTIGUOUS(self._values())
 
     @property
+    def _is_pending(self):
+        """Whether its elements are still to be computed."""
+        return self.lazy_node() is not None
+
+    @property
     def _runs_at_once(self):
         """Whether it is stored, and too small for the engine to gain on NumPy's own copying."""
         cdef Trace trace = open_trace(self)

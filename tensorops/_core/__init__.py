@@ -30,8 +30,10 @@ from tensorops._core.ops import OPS
 from tensorops._core.overlap import overlaps
 from tensorops._core.playback import play
 from tensorops._core.protocols import RULES, View, call_method
+from tensorops._core.ranking import write_quantiles
 from tensorops._core.recording import Recording
 from tensorops._core.routines import Routine
+from tensorops._core.scanning import scan_dense
 from tensorops._core.system import OPENMP
 from tensorops._core.tensors import empty_beside, set_result_type, wrap
 from tensorops._core.trees import leaves, map_leaves
@@ -50,4 +52,5 @@ __all__ = [
     "is_python_data", "is_supported", "leaves", "map_leaves", "number_of", "overlaps", "play",
     "quietly", "record_call", "set_cache_limit", "set_num_threads", "set_result_type", "settle",
     "take", "threads", "through_numpy", "top_level_helpers", "wrap",
+    "scan_dense", "write_quantiles",
 ]  # fmt: skip

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from tensorops import _rules
+from tensorops import _ordered, _rules
 from tensorops._astype import astype
 from tensorops._core import OPS, Cause, Known, Role, Trait, call_op, functions
 from tensorops._fusing import creating
@@ -80,6 +80,9 @@ def _entries() -> list[Known]:
     for op in (astype, call_op, *(getattr(functions, name) for name in functions.__all__)):
         count = -1 if op is call_op or op.__name__.endswith("_") else _ANY
         found.append(Known(op, op, Role.OURS, Trait.LARGE | Trait.PENDING, Trait.UNKNOWN, count))
+    for name in _ordered.__all__:
+        op = getattr(_ordered, name)
+        found.append(Known(op, op, Role.OURS, Trait.LARGE | Trait.PENDING, Trait.UNKNOWN, 2))
     return found
 
 
