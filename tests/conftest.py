@@ -1,5 +1,7 @@
+import importlib.util
 import os
 import sys
+import textwrap
 from pathlib import Path
 
 import numpy as np
@@ -52,6 +54,21 @@ def frequent_switches():
     sys.setswitchinterval(1e-5)
     yield
     sys.setswitchinterval(previous)
+
+
+@pytest.fixture
+def module_of(tmp_path):
+    """Makes a module of some text or bytes, in a file, so that `fuse` finds its source."""
+
+    def make(source):
+        path = tmp_path / f"made{len(list(tmp_path.iterdir()))}.py"
+        path.write_bytes(source if type(source) is bytes else textwrap.dedent(source).encode())
+        spec = importlib.util.spec_from_file_location(path.stem, path)
+        module = importlib.util.module_from_spec(spec)
+        spec.loader.exec_module(module)
+        return module
+
+    return make
 
 
 @pytest.fixture

@@ -1,0 +1,88 @@
+"""The oracle for `fuse`: the plain function on ndarrays."""
+
+import contextlib
+import copy
+
+import numpy as np
+from oracle import assert_same
+from tensorops._core import Watcher, hooks
+
+import tensorops as to
+
+
+class Counts(Watcher):
+    """How many ops were put off, and how often the engine then ran."""
+
+    ops = runs = 0
+
+    def record(self):
+        self.ops += 1
+
+    def compute(self):
+        self.runs += 1
+
+
+@contextlib.contextmanager
+def counting():
+    counts = Counts()
+    hooks.new_watcher = lambda: counts
+    try:
+        yield counts
+    finally:
+        hooks.new_watcher = None
+
+
+def assert_alike(ours, theirs, ulps=0):
+    """The same types all the way down, and the same bits and memory order in arrays."""
+    assert type(ours) is type(theirs), f"{type(ours)} is not {type(theirs)}"
+    if isinstance(theirs, dict):
+        assert_alike(list(ours.items()), list(theirs.items()), ulps)
+    elif isinstance(theirs, tuple | list):
+        assert len(ours) == len(theirs)
+        for pair in zip(ours, theirs, strict=True):
+            assert_alike(*pair, ulps)
+    elif isinstance(theirs, np.ndarray | np.generic | to.Tensor) and theirs.dtype.kind in "biufc":
+        assert_same(ours, theirs, ulps)
+    elif isinstance(theirs, BaseException):
+        assert str(ours) == str(theirs) and lines_of(ours) == lines_of(theirs)
+    elif isinstance(theirs, float | complex):
+        assert_same(ours, theirs, ulps)
+    elif hasattr(theirs, "__dict__") and type(theirs).__eq__ is object.__eq__:
+        assert_alike(vars(ours), vars(theirs), ulps)
+    else:
+        assert np.array_equal(ours, theirs) if isinstance(theirs, np.ndarray) else ours == theirs
+
+
+def lines_of(error):
+    """The functions and lines of its traceback, below the caller."""
+    step, found = error.__traceback__.tb_next, []
+    while step is not None:
+        if step.tb_frame.f_code.co_name not in ("<listcomp>", "<dictcomp>"):
+            found.append((step.tb_frame.f_code.co_qualname, step.tb_lineno))
+        step = step.tb_next
+    return found
+
+
+def outcome(function, args):
+    """The result or the error, and the arguments afterwards."""
+    try:
+        return function(*args), args
+    except Exception as error:
+        return error, args
+
+
+def check(function, *args, ulps=0, fuses=True, raises=False):
+    """Call it plain and fused on copies of the arguments, and return the fused result."""
+    with np.errstate(all="ignore"):
+        wanted = outcome(function, copy.deepcopy(args))
+        assert raises is None or isinstance(wanted[0], Exception) == raises, wanted[0]
+        # A watcher changes which barriers are looked at, so it gets a call of its own.
+        with counting() as counts:
+            watched = outcome(to.fuse(function), copy.deepcopy(args))
+        actual = outcome(to.fuse(function), copy.deepcopy(args))
+    if isinstance(actual[0], Exception) and not isinstance(wanted[0], Exception):
+        raise actual[0]
+    assert_alike(actual, wanted, ulps)
+    assert_alike(watched, wanted, ulps)
+    assert counts.ops or not fuses, "nothing was fused"
+    return actual[0]
