@@ -57,18 +57,41 @@ cdef int unroll_windows(Node reduction, Runner runner) except -1:
         return 0
     if name in EXTREMES:
         value = combined(EXTREMES[name], terms)
-    elif is_float(x.code):
-        value = float_sum(terms, width if name == "mean" else 1, runner)
-    else:
+    elif not is_float(x.code):
         value = combined("add", [cast(term, reduction.code) for term in terms])
-    value = spread(cast(value, reduction.code), x.shape[:kept] + (1,) * (ndim - kept), None)
-    if not reduction.reducer.keepdims:
-        squeeze = operator.itemgetter((..., *[0] * (ndim - kept)))
-        value = view_node(value, (squeeze,), squeeze(blank_like(value)))
-        resolve_view(value, runner)
+    else:
+        divisor = width if name == "mean" else 1
+        value = divided(sum_in_order([cast(term, FLOAT64) for term in terms]), divisor)
+        if x.code == FLOAT64:
+            # A sum that overflows is rare, and dear to mend as the fold does. So look first.
+            array = stored_if_finite(as_result(value, reduction, kept, runner), runner)
+            if array is not None:
+                reduction.become_array(array)
+                return 0
+            value = select(apply("isfinite", value), value, scaled_sum(terms, divisor), FLOAT64)
+    value = as_result(value, reduction, kept, runner)
     reduction.kind, reduction.kernel = ELEMENTWISE, copy_kernel(reduction.code)
     reduction.read_from(value, None, None)
     return 0
+
+
+cdef Node as_result(Node value, Node reduction, int kept, Runner runner):
+    """The value, whose windows are axes of length 1, in the reduction's dtype, shape and order."""
+    cdef int count = len(reduction.x.shape) - kept
+    value = spread(cast(value, reduction.code), reduction.x.shape[:kept] + (1,) * count, None)
+    if not reduction.reducer.keepdims:
+        squeeze = operator.itemgetter((..., *[0] * count))
+        value = view_node(value, (squeeze,), squeeze(blank_like(value)))
+        resolve_view(value, runner)
+    return spread(value, reduction.shape, reduction.strides)
+
+
+cdef cnp.ndarray stored_if_finite(Node value, Runner runner):
+    cdef uint64_t axes = axis_bits(None, len(value.shape))
+    cdef Node is_finite = reduce("all", apply("isfinite", value), axes, False)
+    run_passes([value, is_finite], [], runner)
+    runner.settle()
+    return value.array if is_finite.array.item() else None
 
 
 cdef bint is_fixed(Node node, object window) noexcept:
@@ -139,19 +162,9 @@ cdef Node combined(str name, list terms):
     return result
 
 
-cdef Node float_sum(list terms, Py_ssize_t divisor, Runner runner):
-    """As the fold, which scales float64 terms down if it must: rarely, so this looks first."""
-    cdef Node result = divided(sum_in_order([cast(term, FLOAT64) for term in terms]), divisor)
-    if (<Node>terms[0]).code != FLOAT64:
-        return result
-    cdef uint64_t axes = axis_bits(None, len(result.shape))
-    cdef Node is_finite = reduce("all", apply("isfinite", result), axes, False)
-    run_passes([result, is_finite], [], runner)
-    runner.settle()
-    if is_finite.array.item():
-        return result
-    scaled = divided(sum_in_order([apply("mul", term, 1 / HUGE_SCALE) for term in terms]), divisor)
-    return select(apply("isfinite", result), result, apply("mul", scaled, HUGE_SCALE), FLOAT64)
+cdef Node scaled_sum(list terms, Py_ssize_t divisor):
+    cdef Node total = sum_in_order([apply("mul", term, 1 / HUGE_SCALE) for term in terms])
+    return apply("mul", divided(total, divisor), HUGE_SCALE)
 
 
 cdef Node divided(Node total, Py_ssize_t divisor):

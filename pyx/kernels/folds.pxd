@@ -19,7 +19,8 @@ from kernels.summing cimport HUGE_SCALE, HUGE_TERM, SUM_LANES
 from kernels.view cimport view
 from scalar.arithmetic cimport fmax, fmin, maximum, minimum
 from scalar.numbers cimport (
-    double_bits, infinity, nan, number, real, smallest_normal, unordered_sum_error, unsigned_integer,
+    double_bits, infinity, nan, number, real, smallest_normal, unordered_sum_error,
+    unsigned_integer,
 )
 
 cdef enum:

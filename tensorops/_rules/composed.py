@@ -45,7 +45,7 @@ def _select(condlist: Any, choicelist: Any, default: Any = 0) -> Any:
     result: Any = last if isinstance(last, Handle) else last.astype(dtype)
     for condition, choice in zip(conditions[::-1], choices[::-1], strict=True):
         result = functions.where(condition, choice, result, dtype=dtype)
-    return in_c_order(result) if result.ndim else quietly(np.asarray, result)
+    return in_c_order(result) if result.ndim else quietly(np.array, result)
 
 
 def _outer(a: Any, b: Any, out: Any = None) -> Any:

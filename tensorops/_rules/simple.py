@@ -114,7 +114,7 @@ def _where(condition: Any, *choices: Any) -> Any:
     if len(choices) != 2 or not all(map(is_numpys_own, choices)):
         return NotImplemented
     result = functions.where(condition, *choices)
-    return result if result.ndim else quietly(np.asarray, result)
+    return result if result.ndim else quietly(np.array, result)  # which is no scalar
 
 
 def _round(a: Any, decimals: Any = 0, out: Any = None) -> Any:

@@ -161,3 +161,30 @@ def test_the_extreme_of_a_wide_window_takes_few_comparisons(width, rng):
     x = rng.random(10_000)
     assert x.size < evaluations("maximum", body, x) < 8 * math.log(8 * width, 8) * x.size
     assert_same(to.fuse(body)(x), body(x))
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        lambda x: np.stack([x * 2, np.sqrt(x)], -1),
+        lambda x: np.pad(x * 2, 2, "reflect"),
+        lambda x: sliding_window_view(x * 2, 5, axis=0).min(-1),
+        lambda x: sliding_window_view(x, 3, axis=1).sum(-1),
+        lambda x: sliding_window_view(x, 100, axis=1).max(-1),
+    ],
+)
+def test_joins_and_windows_in_a_batch(body, rng):
+    items = list(rng.random((4, 600, 450)))
+    for actual, item in zip(to.batch.map(body, items), items, strict=True):
+        assert_same(actual, body(item))
+
+
+def test_a_loop_of_joins_keeps_few_of_them():
+    def body(x):
+        for _ in range(200):
+            x = np.concatenate([x[1:] + 1, x[:1]])
+        return x
+
+    x = np.zeros(2**18)
+    assert peak_growth(to.fuse(body), x) < 24 * x.nbytes
+    assert_same(to.fuse(body)(x), body(x))

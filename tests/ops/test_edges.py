@@ -169,3 +169,11 @@ def test_the_dtypes_of_clip():
     assert_same(np.clip(300, small, small + 1), np.int64([1, 2]))
     halves = np.array([0, 4], BFLOAT16)
     assert_same(np.clip(Tensor(halves), halves[::-1] / 4, halves), np.float32([0, 4]))
+
+
+def test_a_choice_among_scalars_is_an_array():
+    truth = Tensor(np.array(True))
+    for result in (np.where(truth, 1.0, 2.0), np.select([truth], [1.0])):
+        alias = result
+        result += 1
+        assert alias == 2

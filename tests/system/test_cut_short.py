@@ -7,11 +7,9 @@ import pytest
 from oracle import run_python
 
 UPDATES = {
-    "in bands": "to.add(u[1:], u[:-1], out=u[1:])",
     "in bands that all wait": "to.add(u, u[::-1], out=u)",
-    "in bands that wait longer": "to.add(u[600:], u[:-600], out=u[600:])",
-    "through a temporary": "to.add(u[1:300], u[:299], out=u[1:300])",
-    "with a cast": "to.add(u, np.ones(2000, 'int8'), out=u)",
+    "in bands that wait after the first stores": "to.add(u[300:1500], 1, out=u[::2])",
+    "through a temporary": "to.add(u[1:900], u[:899], out=u[1:900])",
 }
 
 
@@ -24,7 +22,7 @@ def test_an_update_that_runs_out_of_memory_has_stored_nothing(update):
         to.set_cache_limit(0)
         to.set_num_threads(2)
         def update(to):
-            u = np.ones((2000, 2000))
+            u = np.ones((2400, 2000))
             used = int(re.search(r"VmData:\\s*(\\d+)", open("/proc/self/status").read())[1]) << 10
             resource.setrlimit(resource.RLIMIT_DATA, (used + room, hard))
             try:
@@ -36,30 +34,34 @@ def test_an_update_that_runs_out_of_memory_has_stored_nothing(update):
                 resource.setrlimit(resource.RLIMIT_DATA, (hard, hard))
         hard, room = resource.getrlimit(resource.RLIMIT_DATA)[1], 1 << 30
         wanted, _ = update(np)
-        for room in [0, 1 << 16, 1 << 20, 3 << 20, 7 << 20, 20 << 20, 80 << 20]:
+        for room in [0, 1 << 20, 3 << 20, 5 << 20, 7 << 20, 20 << 20, 80 << 20]:
             u, is_done = update(to)
             assert (u == (wanted if is_done else 1)).all(), room
-        print(is_done)
+            print(is_done)
     """
-    assert run_python(code) == "True"
+    env = os.environ | {"MALLOC_MMAP_THRESHOLD_": "65536"}  # so that freed memory goes back
+    assert set(run_python(code, env=env).split()) == {"False", "True"}
 
 
-@pytest.mark.parametrize(
-    "call", ["to.sum(to.sin(x[0]))", "to.logsumexp(x)", "to.batch.map(to.sin, [x[0]] * 200)"]
-)
-def test_the_interpreter_exits_while_a_daemon_thread_is_in_a_call(call):
+# Ways to outlast the time between a call's polls for signals.
+LINGERING = {
+    "during finalisation": "time.slow = type('Slow', (), {'__del__': partial(time.sleep, 0.3)})()",
+    "after finalisation": "libc = CDLL(None); libc['__cxa_atexit'](libc.usleep, 300_000, None)",
+}
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs the C library's handlers of exit")
+@pytest.mark.parametrize("lingering", LINGERING)
+@pytest.mark.parametrize("threads", [1, 2])
+def test_the_interpreter_exits_while_a_daemon_thread_is_in_a_call(threads, lingering):
     code = f"""
         import threading, time, numpy as np, tensorops as to
-        to.set_num_threads(2)
+        from ctypes import CDLL
+        from functools import partial
+        to.set_num_threads({threads})
         x = np.broadcast_to(np.linspace(0, 1, 1 << 17), (1 << 20, 1 << 17))
-        def work(x=x, to=to):
-            while True:
-                {call}
-        class Slow:  # keeps finalisation going for longer than a call goes between polls
-            def __del__(self, sleep=time.sleep):
-                sleep(0.5)
-        time.slow = Slow()
-        threading.Thread(target=work, daemon=True).start()
+        {LINGERING[lingering]}
+        threading.Thread(target=to.sum, args=[x], daemon=True).start()
         time.sleep(0.1)
         print("leaving")
     """
