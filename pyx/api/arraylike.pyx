@@ -37,7 +37,7 @@ cdef inline bint is_for_matmul(object other) except -1:
 
 cdef inline object matmul(object x, object y, object other):
     if isinstance(other, Handle) or type(other) is cnp.ndarray:
-        return hand_over(MATMUL, (x, y), None, READS)
+        return array_ufunc(MATMUL, "__call__", (x, y), None)
     if not is_for_matmul(other):
         return NotImplemented
     return hand_over(operator.matmul, (x, y), None, READS, MATMUL)

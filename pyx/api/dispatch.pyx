@@ -3,7 +3,7 @@
 cimport numpy as cnp
 
 from tensorops._core.counterparts cimport call_counterpart, raise_events
-from tensorops._core.dtypes cimport Unsupported, checked_dtype, code_for, is_weak
+from tensorops._core.dtypes cimport BOOL, Unsupported, checked_dtype, code_for, is_weak
 from tensorops._core.errstate cimport acts_on_errors
 from tensorops._core.handle cimport Handle
 from tensorops._core.handover cimport MAY_WRITE, hand_over
@@ -22,6 +22,7 @@ from tensorops._core.ops import OPS
 cnp.import_array()
 
 cdef Op CLAMP = op_named("clamp"), ASTYPE = op_named("astype"), COPY = op_named("copy_")
+cdef Op POW = op_named("pow"), SQUARE = op_named("square")
 cdef type GENERIC = np.generic
 cdef tuple OUR_ERRORS = (
     TypeError, ValueError, OverflowError, MemoryError, BufferError, Unsupported, NoKernel,
@@ -103,6 +104,8 @@ cdef object apply(Op op, tuple values, tuple options, object out, object dtype):
 
 cdef object operate(Op op, object x, object y, object other, object out):
     """A Python operator, with NEP 13's manners towards other types."""
+    if op is POW and type(y) is int and y == 2 and (<Handle>x).dtype_code() == BOOL:
+        return call_simple(SQUARE, x, None, out, None)  # as ndarray's operator has it
     result = None if other is None else quick_call(op, x, y, out)
     if result is not None:
         return result

@@ -51,8 +51,10 @@ cdef object array_ufunc(object ufunc, object method, tuple inputs, dict kwargs):
                     <Op>op, inputs[0], inputs[1] if (<Op>op).binary else None,
                     kwargs["out"][0] if kwargs else None, None,
                 )
-            if ufunc is not MATMUL and not acts_on_errors():
-                result = rules[None](ufunc, method, inputs, kwargs)
+            if not acts_on_errors():
+                result = by_rule(ufunc, inputs, kwargs) if ufunc is MATMUL and is_call else (
+                    rules[None](ufunc, method, inputs, kwargs)
+                )
                 if result is not NotImplemented:
                     return result
         except Unsupported:

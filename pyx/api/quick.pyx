@@ -22,6 +22,7 @@ from tensorops._core.handle cimport Handle
 from tensorops._core.literals cimport fits, store_number, store_scalar
 from tensorops._core.meaning cimport is_cast_to_integer
 from tensorops._core.memory cimport new_array
+from tensorops._core.node cimport has_windows
 from tensorops._core.ops cimport op_named
 from tensorops._core.overlap cimport same_elements, span_of, spans_meet
 from tensorops._core.schedule cimport BEYOND_CACHE
@@ -331,7 +332,7 @@ cdef object quick_reduction(Op op, object x, object axis, bint keepdims, Trace t
     if not take(x, &grid, &found, 1) or found.arrays[1] == NULL or acts_on_errors():
         return None
     cdef cnp.ndarray array = <cnp.ndarray>found.arrays[1]
-    if not cnp.PyArray_SIZE(array) or found.trace != NULL and not (
+    if not cnp.PyArray_SIZE(array) or has_windows(array) or found.trace != NULL and not (
         is_ready(&found, 1)
         and cnp.PyArray_NBYTES(array) // CONTIGUOUS_FACTOR < (<Trace>found.trace).smallest
     ):

@@ -1,3 +1,4 @@
+# cython: binding=False
 """What rewritten code calls. Unless it says otherwise, a helper takes and gives pending values."""
 
 cimport cython
@@ -142,7 +143,7 @@ cdef class Helpers(Tracer):
     def spent(self, value, /):
         """What a local is to hold after its last use."""
         if is_stand_in(value) and (<Handle>value).settled is not None:
-            return (<Handle>value).settled
+            return values.real_of(value)
         return SPENT if is_pending(value) and not keeps_others_alive(value) else value
 
     def has_stand_ins(self):

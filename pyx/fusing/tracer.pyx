@@ -13,7 +13,7 @@ from tensorops._core.node cimport size_of
 from tensorops._core.tensors cimport is_tensor, tensor_of
 from tensorops._core.trace cimport default_smallest, new_trace
 from tensorops._core.values cimport (
-    ARRAY, LABELLED, LARGE, PENDING, TENSOR, Bundle, settle, settle_all, settle_named,
+    ARRAY, LABELLED, LARGE, PENDING, TENSOR, Bundle, real_of, settle, settle_all, settle_named,
     settle_within,
 )
 from tensorops._core.watching cimport COMPUTED_ELSEWHERE, RAN_UNSEEN_CODE
@@ -143,7 +143,7 @@ cdef class Tracer:
         if tensor.trace is None:
             return result if as_tensor else tensor.array[()] if tensor.scalar else tensor.array
         if tensor.settled is not None and not tensor.number:
-            return tensor.settled
+            return real_of(tensor)
         if tensor.settled is None:
             tensor.as_tensor = as_tensor
         if tensor.node is None and not tensor.number:

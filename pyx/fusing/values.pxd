@@ -40,6 +40,11 @@ cdef inline bint is_stand_in(object value) noexcept:
     return isinstance(value, Handle) and (<Handle>value).trace is not None
 
 
+cdef inline object real_of(Handle stand_in):
+    """For one that has settled."""
+    return stand_in.array if stand_in.settled is True else stand_in.settled
+
+
 cdef inline bint is_pending(object value) noexcept:
     return is_stand_in(value) or isinstance(value, Carrier)
 

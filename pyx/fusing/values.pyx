@@ -90,10 +90,11 @@ cpdef object settle(object value):
     stand_in.trace.observe()
     if stand_in.settled is None:
         array = stand_in._values() if stand_in.scalar else stand_in.stored()
-        stand_in.settled = in_its_type(array, stand_in)
+        real = in_its_type(array, stand_in)
+        stand_in.settled = True if real is array else real  # ndarray.resize counts references
         if stand_in.trace.watcher is not None:
             stand_in.trace.watcher.made(array)
-    return stand_in.settled
+    return real_of(stand_in)
 
 
 cdef object in_its_type(cnp.ndarray array, Handle stand_in):
@@ -143,7 +144,7 @@ cdef object specimen(object value):
         return settle(value)
     cdef Handle stand_in = <Handle>value
     if stand_in.settled is not None:
-        return stand_in.settled
+        return real_of(stand_in)
     cdef tuple lengths = stand_in.lengths()
     cdef Py_ssize_t[64] shape
     for axis in range(len(lengths)):
