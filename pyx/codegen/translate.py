@@ -19,6 +19,23 @@ from Cython.Compiler import CmdLine, Main  # noqa: E402
 
 SHARED = "tensorops._core.cython_shared"  # the helpers that each module would otherwise compile
 
+CATCH = r"\s*if \(__Pyx_GetException\(&\w+, &\w+, &(\w+)\) < 0\) __PYX_ERR\(.*\)"
+ADJUSTMENTS = [
+    # A function adds itself to a traceback only if TRACEBACKS is set.
+    (r'(?m)^( +)(__Pyx_AddTraceback\(".*\);$)(?!\s*if \(__Pyx_GetE)', r"\1if (TRACEBACKS) \2"),
+    # An `except` or a `with` counts on a traceback, so None stands for it until a bare `raise`.
+    (
+        rf'(__Pyx_AddTraceback\(".*\);{CATCH})',
+        r"if (TRACEBACKS) \1\nif (!\2) \2 = Py_NewRef(Py_None);",
+    ),
+    (
+        r"(__Pyx_ErrRestoreWithState\(\w+, \w+, (__pyx_t_\d+)\);)",
+        r"if (\2 == Py_None) Py_CLEAR(\2);\n\1",
+    ),
+    # See kernels/view.pxd.
+    (r"(?s)\bindependent\(\);(.*?)\bfor \(", r"\1INDEPENDENT_LOOP for ("),
+]
+
 
 def inputs_of(output: Path) -> list[str]:
     """What Cython read to write it, as a depfile spells them."""
@@ -28,16 +45,17 @@ def inputs_of(output: Path) -> list[str]:
 
 def is_fresh(output: Path) -> bool:
     try:
-        newest = max(Path(name).stat().st_mtime for name in inputs_of(output))
+        newest = max(Path(name).stat().st_mtime for name in [__file__, *inputs_of(output)])
         return newest <= output.stat().st_mtime
     except OSError:
         return False
 
 
 def adjusted(code: str) -> str:
-    """The C, with two things that Cython has no way to say."""
-    code = code.replace('  __Pyx_AddTraceback("', '  if (TRACEBACKS) __Pyx_AddTraceback("')
-    return re.sub(r"\bindependent\(\);(.*?)\bfor \(", r"\1INDEPENDENT_LOOP for (", code, flags=re.S)
+    """The C, with what Cython has no way to say."""
+    for pattern, replacement in ADJUSTMENTS:
+        code = re.sub(pattern, replacement, code)
+    return code
 
 
 def write_shared(output: str) -> int:

@@ -22,7 +22,6 @@ c_args += ['-DCYTHON_COMPRESS_STRINGS=0', '-Wno-unused-function']
 gcc = cc.get_id() == 'gcc'
 if gcc
   c_args += ['-pipe', '-ftrack-macro-expansion=0', '--param=ggc-min-heapsize=500000']
-  c_args += ['-fno-gcse-after-reload', '-fno-rerun-cse-after-loop', '-fno-ipa-icf']
 endif
 numpy_headers = run_command(py, '-c', 'import numpy; print(numpy.get_include())', check: true)
 numpy = declare_dependency(compile_args: [
@@ -106,14 +105,14 @@ if gcc
   # What a kernel needs inlined says so. The other passes cost a quarter of the time, and buy none.
   lean = ['-fno-inline-functions', '-fno-ipa-cp-clone', '-fno-partial-inlining', '-fno-thread-jumps']
   lean += ['-fno-split-paths', '-fno-tree-partial-pre', '-fno-expensive-optimizations']
-  lean += ['-fno-predictive-commoning', '-falign-loops=64']
+  lean += ['-fno-predictive-commoning', '-fno-ipa-icf', '-falign-loops=64']
   loops = lean + ['-funroll-loops', '--param=max-unroll-times=4', '-fno-rename-registers']
   loops += ['--param=max-completely-peel-times=8']  # the vectors of a run of comparisons
   chain = ['--param=max-completely-peeled-insns=1000', '-fno-unswitch-loops', '-fno-tree-pre']
   chain += ['-fno-thread-jumps', '-fno-schedule-insns']
   chain += ['-Wno-maybe-uninitialized']  # GCC cannot know that a chain's first step is a load
   spare = lean + ['-O2', '-ftree-vectorize', '--param=vect-epilogues-nomask=0']
-  spare += ['-fira-region=one', '-fno-gcse', '-fno-schedule-insns2']
+  spare += ['-fira-region=one', '-fno-gcse', '-fno-rerun-cse-after-loop', '-fno-schedule-insns2']
 else
   lean = []
   loops = []

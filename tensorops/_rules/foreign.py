@@ -5,7 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from tensorops._core import Handle, call_op, quietly, wrap
+from tensorops._core import call_op, quietly
+from tensorops._rules.arguments import is_tensor, tensor
 from tensorops._rules.events import numpy_watches, scipy_watches
 
 _MOST_ARRAYS = 3  # that a kernel reads
@@ -18,9 +19,7 @@ def _is_in(module: str, ufunc: np.ufunc) -> bool:
 def _is_small(arrays: list[Any]) -> bool:
     """Broadcasting may make much of little. Reading the shapes also keeps recordings away."""
     shaped = [a for a in arrays if a.shape]
-    return len({a.shape for a in shaped}) <= 1 and all(
-        (a if isinstance(a, Handle) else wrap(a))._runs_at_once for a in shaped
-    )
+    return len({a.shape for a in shaped}) <= 1 and all(tensor(a)._runs_at_once for a in shaped)
 
 
 def _is_for_numpy(ufunc: np.ufunc) -> bool:
@@ -46,7 +45,7 @@ def _compiled_part(function: Any) -> np.ufunc | None:
 def call_foreign(function: Any, inputs: list[Any], out: Any, dtype: Any) -> Any:
     """The inputs are Tensors, arrays and Python numbers."""
     ufunc = _compiled_part(function)
-    are_scalars = [not isinstance(x, Handle) and not np.ndim(x) for x in inputs]
+    are_scalars = [not is_tensor(x) and not np.ndim(x) for x in inputs]
     arrays = [x for x, is_scalar in zip(inputs, are_scalars, strict=True) if not is_scalar]
     if ufunc is None or ufunc.signature or ufunc.nout != 1 or len(arrays) > _MOST_ARRAYS:
         return NotImplemented
@@ -55,7 +54,7 @@ def call_foreign(function: Any, inputs: list[Any], out: Any, dtype: Any) -> Any:
     if _is_for_numpy(ufunc):
         return NotImplemented
     may_raise = not (_is_in("scipy.special._ufuncs", ufunc) or _is_in("numpy", ufunc))
-    if out is not None and (may_raise or not isinstance(out, Handle)):
+    if out is not None and (may_raise or not is_tensor(out)):
         return NotImplemented
     try:
         kinds = [getattr(x, "dtype", type(x)) for x in inputs]

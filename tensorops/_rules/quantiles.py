@@ -8,8 +8,8 @@ import numpy as np
 from numpy.lib.array_utils import normalize_axis_tuple
 
 from tensorops._core import Handle, functions, quietly, write_quantiles
+from tensorops._rules.arguments import UNSET, Rule, is_axes, is_flag, on_plain_arguments, tensor
 from tensorops._rules.events import numpy_watches
-from tensorops._rules.simple import Rule, tensor
 
 # How far a bracket reaches from a sample's quantile. It misses a few times in a million.
 _DEVIATIONS = 4.5
@@ -43,13 +43,18 @@ def _of_array(
         lanes, result.transpose(1, 0, 2), q.ravel()[places], places,
         name.startswith("nan"), name.endswith("median"), _DEVIATIONS,
     )  # fmt: skip
+    # NumPy takes the dtype from the first lane, and one of only NaN keeps its own.
+    if name == "nanquantile" and np.isnan(result[0, 0, 0]) and np.isnan(lanes[0, :, 0]).all():
+        result = result.astype(array.dtype, copy=False)
     return result.reshape((*q.shape, *kept))[()]
 
 
 def _order_statistic(name: str, a: Any, q: Any, axis: Any, keepdims: Any, is_weak: bool) -> Any:
     """`is_weak` says that q leaves the dtype of floats as it is."""
-    keepdims = keepdims is not np._NoValue and bool(keepdims)  # type: ignore[attr-defined]
-    if not a.size and name != "quantile":
+    keepdims = keepdims is not UNSET and keepdims
+    if not (is_flag(keepdims) and is_axes(axis)):
+        return NotImplemented
+    if not a.size and name != "quantile" and a.dtype.kind != "c":
         return functions.mean(a, axis, keepdims)
     is_float = a.dtype.char in "fd"
     if not (a.size and a.ndim and a.dtype.isnative and (is_float or a.dtype.kind in "iu")):
@@ -99,10 +104,12 @@ def _quantile(
     overwrite_input: Any = False,
     method: Any = "linear",
     keepdims: Any = False,
+    *,
+    weights: Any = None,
     **others: Any,
 ) -> Any:
     """`whole` is the q of the largest element."""
-    if out is not None or method != "linear" or any(v is not None for v in others.values()):
+    if out is not None or method != "linear" or weights is not None or others:
         return NotImplemented
     a, is_weak = tensor(a), type(q) in (int, float)
     q = np.asarray(q._values() if isinstance(q, Handle) else q)
@@ -117,7 +124,7 @@ def _quantile(
     return _order_statistic(name, a, q, axis, keepdims, is_weak)
 
 
-TABLE: dict[Any, Rule] = {
+_RULES = {
     np.median: functools.partial(_median, "median"),
     np.nanmedian: functools.partial(_median, "nanmedian"),
     np.quantile: functools.partial(_quantile, "quantile", 1),
@@ -125,3 +132,4 @@ TABLE: dict[Any, Rule] = {
     np.percentile: functools.partial(_quantile, "quantile", 100),
     np.nanpercentile: functools.partial(_quantile, "nanquantile", 100),
 }
+TABLE: dict[Any, Rule] = {function: on_plain_arguments(rule) for function, rule in _RULES.items()}

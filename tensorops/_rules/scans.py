@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_index
 
-from tensorops._core import Handle, as_array, call_op, quietly, scan_dense, wrap
+from tensorops._core import functions, quietly, scan_dense
+from tensorops._rules.arguments import Rule, is_integer, is_tensor, on_plain_arguments, tensor
 from tensorops._rules.events import numpy_watches
 
 # On bools, the logical ufuncs are the extremes.
@@ -30,9 +31,9 @@ def _is_dense(array: Any) -> bool:
 
 def accumulate(ufunc: np.ufunc, a: Any, axis: Any = 0, dtype: Any = None, out: Any = None) -> Any:
     """``ufunc.accumulate``."""
-    if ufunc not in _JOINS or out is not None or type(axis) is not int:
+    if ufunc not in _JOINS or out is not None or not is_integer(axis):
         return NotImplemented
-    a = a if isinstance(a, Handle) else wrap(as_array(a))
+    a = tensor(a)
     total = _total_dtype(ufunc, a.dtype)
     if dtype is not None and np.dtype(dtype) != total:
         if "b" in (total.kind, np.dtype(dtype).kind) or not np.can_cast(
@@ -48,19 +49,19 @@ def accumulate(ufunc: np.ufunc, a: Any, axis: Any = 0, dtype: Any = None, out: A
         return quietly(ufunc.accumulate, a, axis, total)
     # A formula, a cast or a gather goes straight into the result, and is scanned there.
     in_place = a._is_pending or a.dtype != total or not _is_dense(a._values())
-    a = call_op("copy_", (a,), (), None, total) if in_place else a
+    if in_place:
+        a = functions.ne(a, 0) if total.kind == "b" else functions.positive(a, dtype=total)
     return quietly(scan_dense, a, _JOINS[ufunc], normalize_axis_index(axis, a.ndim), in_place)
 
 
 def _cumulative(
     ufunc: np.ufunc, a: Any, axis: Any = None, dtype: Any = None, out: Any = None
 ) -> Any:
-    if not isinstance(a, Handle) or out is not None:
+    if not is_tensor(a) or out is not None:
         return NotImplemented
-    source: Any = a
     if axis is None:
-        source, axis = source.ravel(), 0
-    return accumulate(ufunc, source, axis, dtype)
+        a, axis = a.ravel(), 0
+    return accumulate(ufunc, a, axis, dtype)
 
 
 def _standard(ufunc: np.ufunc, x: Any, /, *, include_initial: Any = False, **named: Any) -> Any:
@@ -70,8 +71,8 @@ def _standard(ufunc: np.ufunc, x: Any, /, *, include_initial: Any = False, **nam
     return _cumulative(ufunc, x, **named)
 
 
-TABLE: dict[Any, Any] = {
-    getattr(owner, prefix + name): functools.partial(rule, ufunc)
+TABLE: dict[Any, Rule] = {
+    getattr(owner, prefix + name): on_plain_arguments(functools.partial(rule, ufunc))
     for name, ufunc in (("sum", np.add), ("prod", np.multiply))
     for owner, prefix, rule in (
         (np, "cum", _cumulative), (np.ndarray, "cum", _cumulative), (np, "cumulative_", _standard),

@@ -13,6 +13,8 @@ made in every dtype and layout, on these arrays:
 `a` and `b` are the lengths. A key lists functions that take the same calls.
 """
 
+import numpy as np
+
 AXES = [
     "x", "x, 0", "x, axis=-1", "x, 1, keepdims=True", "x, keepdims=True", "x, np.int8(1)",
     "x, 3", "x, 1.0", "x, [0, 1]", "x, True", "x, np.array(1)", "z", "z, 0", "e, 1", "n, 0",
@@ -42,6 +44,11 @@ JOINS_ON_AXES = [
 LIKES = [
     "x{}", "x{}, 'f4'", "x{}, dtype='U1'", "x{}, order='F'", "x{}, subok=False", "x{}, shape=(2,)",
     "x{}, device='cpu'", "z{}", "e{}", "x{}, '>i4'",
+]  # fmt: skip
+SCANS = [
+    "x", "x, 0", "x, axis=-1", "x, axis=np.int8(1)", "x, axis=3", "x, axis=1.0", "x, axis=(0,)",
+    "z", "z, axis=0", "e, axis=0", "e, axis=1", "n, axis=1", "x, axis=1, dtype='f4'",
+    "v, dtype='i2'", "x, axis=0, dtype='>f8'", "v, dtype=bool", "v, dtype='O'", "x, axis=2, out=y",
 ]  # fmt: skip
 PRODUCTS = [
     "x, s", "x, v", "x, s[:, :2]", "x[0], s.T", "u1, s", "f4, v", "n, s", "x, s[:2]", "v, s",
@@ -194,7 +201,19 @@ CASES = {
     "ndarray.conjugate": ["x", "x, y"],
     "size": ["x", "x, axis=1", "x, 3"],
     "result_type": ["x", "x, 1.0", "x, u1, 'i1'"],
+    "cumsum cumprod ndarray.cumsum ndarray.cumprod": SCANS,
+    "median nanmedian": [*FOLDS, "x, 0, out=y[0]", "x, 0, overwrite_input=False", "[1, 2, z]"],
+    "quantile nanquantile percentile nanpercentile": [
+        *(call.replace("x", "x, 0.4", 1) for call in FOLDS if call.startswith("x")),
+        "n, [1, 0.25], 0", "n, [0.5], (0, 1), keepdims=True", "x, 1", "x, [0, 1], 2", "x, []",
+        "x, np.float32(0.3)", "x, np.float64(0.3), 1", "x, [[0.1], [0.9]], 0", "x, 101", "x, -0.5",
+        "z, 0.5", "e, 0.5, 0", "e, [0.1, 0.2], 1", "x, 0.5, 0, out=y[0]", "x, 0.3, method='lower'",
+        "x, 0.3, overwrite_input=False", "x, 0.5, 0, method='inverted_cdf', weights=abs(f4)",
+        "x, 0.5, nonsense=None", "x, 0.5, interpolation=None",
+    ],
 }  # fmt: skip
+if hasattr(np, "cumulative_sum"):
+    CASES["cumulative_sum cumulative_prod"] = [*SCANS, "x, axis=1, include_initial=True", "r"]
 
 # The one rule for ufuncs, whose calls are written out whole.
 UFUNCS = [
@@ -213,4 +232,9 @@ UFUNCS = [
     "np.logical_or.reduce(x, 1)", "np.logical_and.reduce(x, dtype='f4')", "np.add.reduce(z)",
     "np.maximum.reduce(x, dtype='f8')", "np.add.reduce(x, out=y[0])", "np.rint(x)", "np.fabs(x)",
     "np.radians(x)", "np.degrees(x, out=y)",
+    "np.add.accumulate(x)", "np.maximum.accumulate(n, 1)", "np.minimum.accumulate(x, 2, 'f8')",
+    "np.logical_or.accumulate(x, -1)", "np.logical_and.accumulate(x, dtype='f4')",
+    "np.add.accumulate(x, None)", "np.add.accumulate(z)", "np.multiply.accumulate(x, out=y)",
+    "np.gcd(x, y)", "np.gcd(x, 300)", "np.float_power(w, v)", "np.ldexp(x, u1, out=y)",
+    "np.lcm(x, y, dtype='i8')", "np.logaddexp2(x, z)", "np.spacing(x, out=f4)",
 ]  # fmt: skip
