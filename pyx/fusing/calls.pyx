@@ -204,6 +204,8 @@ cdef object call_python(
         traits & LABELLED or tracer.site(routine).is_hot(tracer)
     )):
         return by_library(tracer, function, args, kwargs, traits | UNKNOWN)
+    if routine.is_users and traits & LARGE:
+        tracer.site(routine).rest = 0  # or its recursion would all be on the C stack
     inner = rewritten(inner, routine, tracer.sibling() if routine.pauses else tracer)
     if inner is None:
         if routine.refusal:

@@ -1,7 +1,7 @@
 from tensorops._core.operators cimport Operator
 from tensorops._core.tracer cimport Tracer
 
-cdef object looked_up(type kind, str name)
+cdef object looked_up(object kind, str name)
 cdef bint is_plain_attribute(object value, str name) except -1
 cdef object get_attribute(Tracer tracer, object value, str name)
 cdef object get_part(Tracer tracer, object value, object key)

@@ -46,13 +46,13 @@ cdef set LIMITS = {np.finfo, np.iinfo}
 cdef type MODULE = types.ModuleType
 
 
-cdef object looked_up(type kind, str name):
+cdef object looked_up(object kind, str name):
     """What the class has under that name, with no descriptor applied; or None."""
     cdef PyObject* found = LOOK_UP(kind, name)
     return None if found == NULL else <object>found
 
 
-cdef inline bint is_plain_member(type kind, str name) except -1:
+cdef inline bint is_plain_member(object kind, str name) except -1:
     found = looked_up(kind, name)
     return not IS_DESCRIPTOR(found) or type(found) in PLAIN_DESCRIPTORS or (
         isinstance(found, Wrapper)
@@ -64,7 +64,7 @@ cdef bint is_plain_attribute(object value, str name) except -1:
     if type(value) is MODULE:
         return name in value.__dict__
     if HAS_TYPES_GETATTR(value):
-        return is_plain_member(type(value), name) and is_plain_member(<type>value, name)
+        return is_plain_member(type(value), name) and is_plain_member(value, name)
     if HAS_USUAL_GETATTR(value) and is_plain_member(type(value), name):
         return True
     return type(value) in LIMITS or not traits_of(value, 0) & UNKNOWN

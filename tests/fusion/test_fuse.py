@@ -12,7 +12,7 @@ import pandas as pd
 import pytest
 import scipy.stats
 from oracle import assert_same, peak_growth, run_python
-from tensorops._core.trace import set_smallest_recorded
+from tensorops._core.trace import set_smallest_deferred
 
 import tensorops as to
 
@@ -304,7 +304,7 @@ def test_loops_over_many_rows(loop, rng):
 
 
 def test_a_long_loop_records_in_bounded_memory():
-    set_smallest_recorded(0)  # which the fixture undoes
+    set_smallest_deferred(0)  # which the fixture undoes
 
     @to.fuse
     def f(x, rounds):

@@ -12,7 +12,7 @@ import pytest
 from oracle import assert_same, run_python
 from programs import Draw, noting
 from tensorops._core.pacing import PACER
-from tensorops._core.trace import set_smallest_recorded
+from tensorops._core.trace import set_smallest_deferred
 
 import tensorops as to
 
@@ -119,9 +119,9 @@ def check_among_unmapped_pages():
             x, y = among_unmapped_pages(*layout), among_unmapped_pages(*layout)
             print(layout, flush=True)
             check_formulas(x, y, count)
-            previous = set_smallest_recorded(0)
+            previous = set_smallest_deferred(0)
             check_formulas(x, y, count)
-            set_smallest_recorded(previous)
+            set_smallest_deferred(previous)
             count += 1
     print(count)
 
