@@ -97,8 +97,6 @@ cdef class Batch:
         if self.shares and not acts_on_errors():
             reusable = self.reusables.get(signature(arguments, arrays))
         cdef bint writes = reusable is not None and reusable.recording.writes
-        if writes and self.has_unread_scalars():
-            return False
         if reusable is not None and not (writes and self.is_stale_after(arrays)):
             try:
                 outputs = reusable.bind(arrays, jobs)
@@ -112,15 +110,6 @@ cdef class Batch:
         for array in arrays + outputs:
             self.waiting_bytes += cnp.PyArray_NBYTES(array)
         return True
-
-    cdef bint has_unread_scalars(self) except -1:
-        """A 0-d result may be an argument's memory, which a later item must not change first."""
-        # Those before the last item that writes have been looked at.
-        for _, _, outputs in self.waiting[(len(self.waiting) - 1) * self.backlog.writes:]:
-            for output in outputs:
-                if not output.ndim:
-                    return True
-        return False
 
     cdef list drain(self):
         """Finish the planned items. Planning is serial, so it goes on while workers run them."""

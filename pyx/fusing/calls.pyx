@@ -10,7 +10,7 @@ from tensorops._core.ops cimport Op
 from tensorops._core.protocols cimport OPS_BY_UFUNC
 from tensorops._core.quick cimport quick_call
 from tensorops._core.routines cimport Routine, Wrapper, rewritten, routine_of
-from tensorops._core.tracer cimport HELPER_COST, QUICK_GAIN
+from tensorops._core.tracer cimport HELPER_COST, QUICK_GAIN, REFUSALS
 from tensorops._core.values cimport (
     ARRAY, CALLBACK, LABELLED, LARGE, MAPPED, NUMBER, PENDING, SIZED, TENSOR, UNKNOWN, Bundle,
     is_pending, operand_traits, settle, settle_all, settle_named, specimen, traits_of,
@@ -224,13 +224,23 @@ cdef object call_python(
     return instance
 
 
+cdef object by_direct_rule(Tracer tracer, object rule, tuple args, dict kwargs):
+    cdef Py_ssize_t failures = tracer.trace.failures
+    try:
+        return rule(tracer, *args, **kwargs)
+    except REFUSALS:
+        if tracer.trace.failures != failures:
+            raise
+    return NotImplemented
+
+
 cdef object by_rule(Tracer tracer, Known known, tuple args, dict kwargs, int traits):
     if known is None or known.rule is None or traits & known.barred or (
         known.wanted and not traits & known.wanted
     ):
         return NotImplemented
     if known.role == DIRECT:
-        return known.rule(tracer, *args, **(kwargs or {}))
+        return by_direct_rule(tracer, known.rule, args, kwargs or {})
     if known.role == OURS:
         return tracer.inside(known.rule, args, kwargs, traits, False)
     if traits & (TENSOR | LARGE) == TENSOR:

@@ -43,7 +43,8 @@ def _copy_arrays(arrays: list[np.ndarray[Any, Any]]) -> dict[int, Any]:
         buffer = np.zeros(high - low, np.uint8)
         for array in members:
             copied = np.ndarray(array.shape, array.dtype, buffer, array.ctypes.data - low, array.strides)
-            np.copyto(copied, array)
+            once = (*(slice(None if step else 1) for step in array.strides), ...)
+            np.copyto(copied[once], array[once])
             copied.flags.writeable = array.flags.writeable
             copies[id(array)] = copied
     return copies
