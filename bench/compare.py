@@ -13,7 +13,10 @@ from bench.measure import Run, choice, in_new_process
 from bench.report import MAIN
 from bench.suites import SUITES
 
-PACKAGES = ("torch==2.13.0", "numexpr", "jax", "numba", "ml_dtypes", "xarray", "gevent")
+PACKAGES = (
+    "torch==2.13.0", "numexpr", "jax", "numba", "bottleneck", "ml_dtypes", "xarray", "gevent",
+    "scikit-image", "scikit-learn", "colour-science",
+)  # fmt: skip
 AVX2_ONLY = {
     "TENSOROPS_ISA": "avx2",
     "NPY_DISABLE_CPU_FEATURES": "X86_V4 AVX512F AVX512CD AVX512_SKX AVX512_ICL AVX512_SPR",

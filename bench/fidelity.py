@@ -35,6 +35,8 @@ def fuse_public_functions(name: str) -> int:
         for key, value in list(vars(other).items()) if other_name.startswith(package) else ():
             if id(value) in fused:
                 setattr(other, key, fused[id(value)])
+            elif type(value) is dict:  # SciPy keeps tables by function
+                value.update({fused[id(each)]: value[each] for each in value if id(each) in fused})
     return len(fused)
 
 

@@ -12,7 +12,7 @@ import numpy as np
 
 import tensorops as to
 from bench.checking import check_ours
-from bench.suite import ops, steps, workloads
+from bench.suite import libraries, ops, steps, workloads
 from bench.suite.case import Function
 from bench.suite.data import several, uniform
 
@@ -45,6 +45,15 @@ def memory_beyond_results(name: str) -> None:
     results = MEMORY_CASES[name].ours(*data)
     results = results if type(results) is tuple else [results]
     print(status("VmHWM") - before - sum(result.nbytes for result in results))
+
+
+def first_library_call(name: str, side: str) -> None:
+    """Print its seconds, with the library already imported."""
+    case = next(case for case in libraries.LIBRARIES if case.name == name)
+    libraries.plain(name)
+    data, start = case.data(), time.perf_counter()
+    getattr(case, side)(*data)
+    print(time.perf_counter() - start)
 
 
 def first_fused_call() -> None:

@@ -36,7 +36,14 @@ def _in_turns(ours: Callable[[], float], one_thread: Callable[[], float], rounds
 
 def first_call() -> Times:
     """The first fused call of a process."""
-    return {US: _ask("first_fused_call"), "5 ms": 0.005}
+    return {US: _ask("first_fused_call"), "25 ms": 0.025}
+
+
+def first_library_call(name: str) -> Times:
+    """The first call of a process, against NumPy's first call and the allowance."""
+    importlib.import_module(name.partition(".")[0])
+    ours, plain = (_ask("first_library_call", name, side) for side in ("ours", "numpy"))
+    return {US: ours, "plain + 0.15 s": plain + 0.15}
 
 
 def memory(case: str) -> Times:

@@ -16,7 +16,7 @@ import numpy as np
 import tensorops as to
 from bench import peers
 from bench.checking import check_ours, check_peer
-from bench.suite import ops, steps
+from bench.suite import ops, programs, steps
 from bench.suite.case import Case
 from bench.suite.data import several, uniform
 from bench.timing import US, Times, race
@@ -99,7 +99,31 @@ def ten_cheap_ops() -> Times:
     return race({US: Timer(lambda: fused(x)), "copy": Timer(lambda: to.astype(x, "float32"))})
 
 
-def labelled() -> Times:
+def beside_bottleneck(name: str) -> Times:
+    """A case of the "reach" suite. Bottleneck's moving mean starts with NaN, which is left out."""
+    case = next(case for case in programs.REACH if case.name == name)
+    function, *options = programs.BOTTLENECK[name]
+    (x,), theirs = case.data(), getattr(importlib.import_module("bottleneck"), str(function))
+    result = case.ours(x)
+    check_ours(result, theirs(x, *options)[..., -result.shape[-1] :])
+    return race({US: Timer(lambda: case.ours(x)), "Bottleneck": Timer(lambda: theirs(x, *options))})
+
+
+def on_columns() -> Times:
+    """A formula of ten ops on a frame's columns."""
+    pd = importlib.import_module("pandas")
+
+    def score(table: Any) -> Any:
+        margin = (table["price"] - table["cost"]) / table["price"]
+        return np.log(table["count"] * table["price"] + 1) * margin + (margin - 0.5) ** 2 * 3
+
+    table = pd.DataFrame({name: uniform(2**21, "float64") for name in ("price", "cost", "count")})
+    fused = to.fuse(score)
+    pd.testing.assert_series_equal(fused(table), score(table), rtol=1e-9)
+    return race({US: Timer(lambda: fused(table)), "plain": Timer(lambda: score(table))})
+
+
+def by_name() -> Times:
     """An xarray formula that broadcasts by name."""
     xr = importlib.import_module("xarray")  # which is optional, and only partly typed
 
@@ -112,11 +136,11 @@ def labelled() -> Times:
         xr.DataArray(uniform((2000,) * len(dims), "float64"), {d: axes[d] for d in dims}, dims)
         for dims in (("y", "x"), ("x",), ("y",))
     ]
-    fused = to.fuse(anomaly, labels="keep")
+    fused = to.fuse(anomaly)
     result, wanted = fused(*data), anomaly(*data)
     xr.testing.assert_allclose(result, wanted)
     check_ours(result.data, wanted.data)
-    return race({US: Timer(lambda: fused(*data)), "xarray": Timer(lambda: anomaly(*data))})
+    return race({US: Timer(lambda: fused(*data)), "plain": Timer(lambda: anomaly(*data))})
 
 
 @functools.cache

@@ -19,7 +19,8 @@ NOTES = {
     "the limit": "The speed-up is the add's share of the bytes a second of a streaming copy.",
     "ten cheap ops": "The speed-up is the chain's share of the speed of tensorops's own copy.",
     "sizes": "Speed-ups over NumPy, by the number of elements.",
-    "coverage": "For `logsumexp`, the NumPy column is SciPy's.",
+    "libraries": "Functions of scikit-image, scikit-learn, SciPy and colour-science, with `fuse` "
+    "on each and no other change.",
     "every op": "Speed-ups over NumPy's ufuncs on 2^20 elements, the lowest first.",
     "Ctrl-C": "The longest wait for `KeyboardInterrupt` in a fused call of 60,000 ops.",
     "NPBench": "The NumPy programs of [NPBench](https://github.com/spcl/npbench), with `fuse` on "
@@ -120,7 +121,7 @@ def _lists(suite: str, cases: Cases) -> str:
 
 
 def _section(suite: str, runs: Runs) -> list[str]:
-    title = f"## {suite if suite == 'xarray' else suite[0].upper() + suite[1:]}"
+    title = f"## {suite[0].upper() + suite[1:]}"
     cases = runs[MAIN]["suites"].get(suite)
     if not cases:
         hint = " `make compare NPBENCH=path` runs a checkout of it." if suite == "NPBench" else ""
@@ -152,7 +153,7 @@ def page(runs: Runs) -> str:
         "Below, times are for all threads. A speed-up is over the fastest of the others, "
         "and a loss is in bold.",
     ]
-    for suite in ("NPBench", *SUITES):
+    for suite in dict.fromkeys(("libraries", "NPBench", *SUITES)):
         if suite != "memory":
             parts += _section(suite, runs)
     return "\n\n".join(parts) + "\n"

@@ -5,7 +5,7 @@ from functools import partial
 
 import tensorops as to
 from bench import probes, processes, races
-from bench.suite import formulas, ops, steps, workloads
+from bench.suite import formulas, libraries, ops, programs, steps, workloads
 from bench.suite.case import Case
 from bench.timing import Times
 
@@ -19,6 +19,10 @@ def _races(cases: Iterable[Case], *others: str) -> Suite:
 
 _WORKLOADS = _races(workloads.WORKLOADS, "PyTorch", "numexpr", "JAX", "Numba")
 SUITES: dict[str, Suite] = {
+    "libraries": _races(libraries.LIBRARIES),
+    "libraries, first call": {
+        case.name: partial(processes.first_library_call, case.name) for case in libraries.LIBRARIES
+    },
     "workloads": _WORKLOADS,
     "workloads, warm": _WORKLOADS,
     "single ops": _races(ops.SINGLE_OPS, "PyTorch", "numexpr", "JAX"),
@@ -33,10 +37,13 @@ SUITES: dict[str, Suite] = {
     "small steps": _races(steps.SMALL_STEPS),
     "sizes": _races(steps.SIZES),
     "stencils": _races(formulas.STENCILS),
+    "time steps": _races(programs.TIME_STEPS),
     "coverage": _races(formulas.COVERAGE),
+    "reach": _races(programs.REACH),
+    "beside Bottleneck": {name: partial(races.beside_bottleneck, name) for name in programs.BOTTLENECK},
     "batch": _races([steps.BATCH]),
     "batch with views": _races([steps.BATCH_WITH_VIEWS]),
-    "xarray": {"anomaly (2000,2000)": races.labelled},
+    "labelled": {"pandas 2**21": races.on_columns, "xarray (2000,2000)": races.by_name},
     "long loops": {
         "a coefficient of 15,000": partial(races.per_coefficient, 15_000),
         "a coefficient of 150,000": partial(races.per_coefficient, 150_000),

@@ -7,7 +7,7 @@ from typing import Any
 import tensorops as to
 from tensorops._table import ASTYPE, PUBLIC
 
-from . import formulas, ops, steps, workloads
+from . import formulas, libraries, ops, programs, steps, workloads
 from .case import Case
 from .crowd import exp_loop
 from .data import several, uniform
@@ -92,6 +92,34 @@ class Coverage(_Cases):
 
     cases = _by_name(*formulas.COVERAGE)
     params = (list(cases),)
+
+
+class Reach(_Cases):
+    """Scans, medians, padding, masks and short products."""
+
+    cases = _by_name(*programs.REACH)
+    params = (list(cases),)
+
+
+class TimeSteps(_Cases):
+    """Many steps on grids that fit in cache."""
+
+    cases = _by_name(*programs.TIME_STEPS)
+    params = (list(cases),)
+
+
+class Libraries(_Cases):
+    """Other projects' functions. Those that are not installed are skipped."""
+
+    cases = _by_name(*sorted(libraries.LIBRARIES, key=lambda case: "scipy" not in case.name))
+    params = (list(cases),)
+
+    def setup(self, name: str) -> None:
+        try:
+            libraries.plain(name)
+        except ModuleNotFoundError as error:
+            raise NotImplementedError(error) from None  # which is how asv skips
+        super().setup(name)
 
 
 class FusionsCost(_Cases):

@@ -113,12 +113,7 @@ COVERAGE = [
     fused("nanmean", lambda x: x - np.nanmean(x, axis=0), _with_nans),
     fused("argmax", lambda x, y: np.argmax(x * y, axis=1), _two),
     fused("norm", lambda x, y: np.linalg.norm(x - y, axis=1), _two),
-    Case(
-        "logsumexp",
-        _one,
-        to.fuse(lambda x: x - to.logsumexp(x, axis=1, keepdims=True)),
-        lambda x: x - scipy.special.logsumexp(x, axis=1, keepdims=True),
-    ),
+    fused("logsumexp", lambda x: x - scipy.special.logsumexp(x, axis=1, keepdims=True), _one),
     fused("diff", lambda x: np.abs(np.diff(x, axis=1)) * 0.5, _one),
     fused("roll", lambda x: np.roll(x, 1, axis=1) + np.roll(x, -1, axis=1) - 2 * x, _one),
     fused("stack", lambda x, y: np.stack([x + y, x - y]), _two),

@@ -48,6 +48,10 @@ def _views(a: Any) -> Any:
     return view
 
 
+def _fib(n: int) -> int:
+    return n if n < 2 else _fib(n - 1) + _fib(n - 2)
+
+
 def _matrix(columns: int) -> tuple[Any, ...]:
     return several(1, (500, columns), "float64")
 
@@ -57,6 +61,7 @@ SMALL_STEPS = [
     fused("rows of 64", _rows, lambda: _matrix(64), in_place=True),
     fused("dot products", _products, lambda: _matrix(500)),
     fused("views", _views, lambda: _matrix(64)),
+    fused("fib(20)", _fib, lambda: (20,)),
     *(_ten_ops_on(size) for size in (16, 1000, 10_000)),
 ]
 
@@ -69,6 +74,10 @@ def _stencil(u: Any) -> Any:
     return u[1:-1] + 0.1 * (u[2:] - 2 * u[1:-1] + u[:-2])
 
 
+def _reduction(x: Any, y: Any) -> Any:
+    return ((x - y) ** 2).sum()
+
+
 # The steps are finer where recording and threads begin to pay.
 _SIZES = sorted([10**power for power in range(8)] + [3000, 30_000, 300_000])
 SIZES = [
@@ -77,6 +86,7 @@ SIZES = [
         fused(f"stencil {n:,}", _stencil, functools.partial(several, 1, n + 2, "float64"))
         for n in _SIZES
     ),
+    *(fused(f"reduction {n:,}", _reduction, functools.partial(several, 2, n)) for n in _SIZES),
 ]
 
 

@@ -13,8 +13,8 @@ from tensorops._core.node cimport size_of
 from tensorops._core.tensors cimport is_tensor, tensor_of
 from tensorops._core.trace cimport default_smallest, new_trace
 from tensorops._core.values cimport (
-    ARRAY, LABELLED, LARGE, PENDING, TENSOR, Bundle, real_of, settle, settle_all, settle_named,
-    settle_within,
+    ARRAY, LABELLED, LARGE, PENDING, TENSOR, Bundle, operand_traits, real_of, settle, settle_all,
+    settle_named, settle_within,
 )
 from tensorops._core.watching cimport COMPUTED_ELSEWHERE, RAN_UNSEEN_CODE
 
@@ -205,7 +205,7 @@ cdef class Tracer:
 
 
 cdef Py_ssize_t largest_of(tuple args) except -1:
-    return max([getattr(settle(value), "size", 0) for value in args], default=0)
+    return max([value.size for value in args if operand_traits(value, 0) & ARRAY], default=0)
 
 
 cdef object run(Tracer tracer, object function, tuple args, dict kwargs, int traits, Cause cause):

@@ -37,13 +37,13 @@ from tensorops._core.scanning import scan_dense
 from tensorops._core.system import OPENMP
 from tensorops._core.tensors import empty_beside, set_result_type, wrap
 from tensorops._core.trees import leaves, map_leaves
-from tensorops._core.values import Carrier, Trait, settle
+from tensorops._core.values import Bundle, Carrier, Trait, settle
 from tensorops._core.version import VERSION
 from tensorops._core.watching import Cause, Watcher
 
 __all__ = [
     "AVAILABLE_ISAS", "INTERCEPTORS", "ISA", "MODE", "OPENMP", "OPERATOR_NAMES", "OPS", "RULES",
-    "VERSION", "ArrayLike", "Batch", "Carrier", "Cause", "Entry", "Handle", "Helpers", "Known",
+    "VERSION", "ArrayLike", "Batch", "Bundle", "Carrier", "Cause", "Entry", "Handle", "Helpers", "Known",
     "Recording", "Role", "Routine", "Trait", "View", "Watcher", "acts_on_errors",
     "as_array", "as_source", "assign",
     "call_method", "call_op", "call_watched", "checked_dtype", "close_helpers", "code_for",

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from tensorops._core import Handle, Helpers, Trait, empty_beside, is_supported
+from tensorops._core import Bundle, Handle, Helpers, Trait, empty_beside, is_supported
 
 
 def _is_array(value: Any) -> bool:
@@ -21,6 +21,10 @@ def _converted(copies: bool | None, in_c_order: bool = False) -> Callable[..., A
         copy, order = named.pop("copy", copies), named.pop("order", "C" if in_c_order else None)
         if named.pop("device", None) not in (None, "cpu") or named.keys() - {"subok"} or rest:
             return NotImplemented
+        parts = list(a) if type(a) in (list, tuple, Bundle) and copy is not False else []
+        if parts and order != "K" and all(map(_is_array, parts)) and len({(p.shape, p.dtype) for p in parts}) == 1:
+            # The parts may lie in any order, and the result is in C's.
+            a, copy, order = helpers.call(np.stack, (a,), {}), None, order or "C"
         if not _is_array(a) or not a.ndim or copy not in (None, True) or order not in (None, "K", "C"):
             return NotImplemented
         dtype = a.dtype if dtype is None else np.dtype(dtype)

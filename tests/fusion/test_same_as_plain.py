@@ -259,7 +259,7 @@ def carrying(x):
     f, g = (v * 2 for v in (c, d))
     first, *rest = e + 1, f + 1, g + 1
     named = {k: v * 2 for k, v in (("a", a), ("b", b))}
-    return np.stack([first, *rest], -1), rest, named, sum(w * a for w in (1, 2, 3))
+    return np.stack([first, *rest], -1), np.array([a.T, b.T], "f4"), rest, named, sum(w * a for w in (1, 2, 3))
 
 
 def closures_and_globals(x):
