@@ -16,6 +16,7 @@ from pathlib import Path
 from typing import Any
 
 _MODULE, _REPORT = "FIDELITY_MODULE", "FIDELITY_REPORT"
+_START = "import sys, pytest; sys.path.append({!r}); pytest.main()"
 _outcomes: dict[str, str] = {}
 
 
@@ -46,6 +47,12 @@ def pytest_configure() -> None:
         raise SystemExit(f"{os.environ[_MODULE]} has no public Python functions")
 
 
+def pytest_collection_modifyitems(items: list[Any]) -> None:
+    """A pytest hook. Before the run, the report holds the tests to choose, or none for all."""
+    if chosen := set(json.loads(Path(os.environ[_REPORT]).read_text())):
+        items[:] = [item for item in items if item.nodeid in chosen]
+
+
 def pytest_runtest_logreport(report: Any) -> None:
     """A pytest hook."""
     if report.failed:
@@ -60,18 +67,21 @@ def pytest_sessionfinish() -> None:
     Path(os.environ[_REPORT]).write_text(json.dumps(_outcomes))
 
 
-def outcomes(module: str, tests: list[str]) -> dict[str, str]:
+def outcomes(module: str, tests: list[str], chosen: list[str]) -> dict[str, str]:
     """By test, the failure's message or nothing. With no module, nothing is fused."""
     with tempfile.TemporaryDirectory() as folder:
         report = Path(folder, "outcomes.json")
+        report.write_text(json.dumps(chosen))
         settings = {_MODULE: module, _REPORT: str(report), "TENSOROPS_FUSE": "all"}
         # The checkout goes last on the path, so that its sources do not shadow the package.
-        start = f"import sys, pytest; sys.path.append({str(Path(__file__).parents[1])!r}); pytest.main()"
+        start = _START.format(str(Path(__file__).parents[1]))
         options = ["-p", "bench.fidelity", "-p", "no:cacheprovider", "-q", "--tb=line"]
         command = [sys.executable, "-c", start, *options, "--pyargs", *tests]
-        done = subprocess.run(command, cwd=folder, env=os.environ | settings, capture_output=True, text=True)
-        found: dict[str, str] = json.loads(report.read_text()) if report.exists() else {}
-    if not found:
+        done = subprocess.run(
+            command, cwd=folder, env=os.environ | settings, capture_output=True, text=True
+        )
+        found = json.loads(report.read_text())
+    if not found or not isinstance(found, dict):
         raise SystemExit(f"no tests ran:\n{done.stdout[-2000:]}{done.stderr[-2000:]}")
     return found
 
@@ -82,12 +92,14 @@ def main() -> int:
     parser.add_argument("module", help="whose public functions are fused")
     parser.add_argument("tests", nargs="+", help="installed test modules or packages")
     options = parser.parse_args()
-    plain, fused = outcomes("", options.tests), outcomes(options.module, options.tests)
-    passing = [test for test, message in plain.items() if not message]
-    broken = {test: fused.get(test, "did not run") for test in passing if fused.get(test) != ""}
+    fused = outcomes(options.module, options.tests, [])
+    failed = [test for test, message in fused.items() if message]
+    plain = outcomes("", options.tests, failed) if failed else {}
+    broken = {test: fused[test] for test in failed if not plain.get(test)}
     for test, message in broken.items():
         print(f"{test}\n    {message}")
-    print(f"{options.module}: {len(broken)} of {len(passing)} tests fail with fuse")
+    total = len(fused) - len(failed) + len(broken)
+    print(f"{options.module}: {len(broken)} of {total} tests fail only with fuse")
     return bool(broken)
 
 

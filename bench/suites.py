@@ -40,7 +40,9 @@ SUITES: dict[str, Suite] = {
     "time steps": _races(programs.TIME_STEPS),
     "coverage": _races(formulas.COVERAGE),
     "reach": _races(programs.REACH),
-    "beside Bottleneck": {name: partial(races.beside_bottleneck, name) for name in programs.BOTTLENECK},
+    "beside Bottleneck": {
+        name: partial(races.beside_bottleneck, name) for name in programs.BOTTLENECK
+    },
     "batch": _races([steps.BATCH]),
     "batch with views": _races([steps.BATCH_WITH_VIEWS]),
     "labelled": {"pandas 2**21": races.on_columns, "xarray (2000,2000)": races.by_name},

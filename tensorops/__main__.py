@@ -23,9 +23,15 @@ def _parser() -> argparse.ArgumentParser:
         "functions it calls are fused too. With no arguments, run a demo.",
         allow_abbrev=False,
     )
-    parser.add_argument("--profile", action="store_true", help="print the costliest lines at the end")
-    parser.add_argument("-m", action="store_true", dest="is_module", help="the program is a module's name")
-    parser.add_argument("program", help="the script, or the module; what follows it is the program's own")
+    parser.add_argument(
+        "--profile", action="store_true", help="print the costliest lines at the end"
+    )
+    parser.add_argument(
+        "-m", action="store_true", dest="is_module", help="the program is a module's name"
+    )
+    parser.add_argument(
+        "program", help="the script, or the module; what follows it is the program's own"
+    )
     return parser
 
 
@@ -75,7 +81,9 @@ def _compiled(source: str | bytes, path: str) -> types.CodeType:
 def _fail(error: BaseException) -> NoReturn:
     """As Python does at an uncaught error, with none of the runner's frames."""
     traceback = error.__traceback__
-    while traceback is not None and traceback.tb_frame.f_globals is not vars(sys.modules["__main__"]):
+    while traceback is not None and traceback.tb_frame.f_globals is not vars(
+        sys.modules["__main__"]
+    ):
         traceback = traceback.tb_next
     hook = sys.excepthook
 
@@ -89,7 +97,9 @@ def _fail(error: BaseException) -> NoReturn:
 def main(arguments: list[str]) -> None:
     """Run the program, which ends the process in its own way."""
     parser = _parser()
-    own = next((i for i, text in enumerate(arguments) if text[:1] != "-" or text == "-"), len(arguments))
+    own = next(
+        (i for i, text in enumerate(arguments) if text[:1] != "-" or text == "-"), len(arguments)
+    )
     options = parser.parse_args(arguments[: own + 1])
     program, runner = types.ModuleType("__main__"), sys.modules["__main__"]
     names = vars(program)

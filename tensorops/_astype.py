@@ -44,7 +44,9 @@ def astype(x: Operand, dtype: DTypeLike, *, saturate: bool = False) -> Any:
     result = call_op("astype", (x,), (saturate,), None, dtype.newbyteorder())
     if isinstance(result, np.generic):
         return result
-    return quietly(np.asarray, result, dtype) if isinstance(result, Handle) else result.astype(dtype)
+    return (
+        quietly(np.asarray, result, dtype) if isinstance(result, Handle) else result.astype(dtype)
+    )
 
 
 astype.__module__ = "tensorops"  # which pickles name

@@ -5,9 +5,9 @@ import copy
 
 import numpy as np
 from oracle import assert_same
-from tensorops._core import Watcher, hooks
 
 import tensorops as to
+from tensorops._core import Watcher, hooks
 
 
 class Counts(Watcher):

@@ -6,8 +6,6 @@ from typing import Any
 import numpy as np
 import scipy.special
 
-import tensorops as to
-
 from .case import Case, Function, fused
 from .data import RNG, several, uniform
 from .ops import reduction

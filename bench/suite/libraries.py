@@ -23,7 +23,11 @@ _CALLS: list[tuple[str, Data, dict[str, Any]]] = [
     ("skimage.exposure.adjust_sigmoid", _images(1, _GREY), {}),
     ("skimage.exposure.rescale_intensity", lambda: (uniform((720, 960, 3), "uint8", 20, 200),), {}),
     ("skimage.metrics.structural_similarity", _images(2, _GREY), {"data_range": 1}),
-    ("skimage.restoration.denoise_tv_chambolle", _images(1, (512, 512)), {"max_num_iter": 15, "eps": 0}),
+    (
+        "skimage.restoration.denoise_tv_chambolle",
+        _images(1, (512, 512)),
+        {"max_num_iter": 15, "eps": 0},
+    ),
     ("sklearn.metrics.r2_score", _images(2, _COLUMN), {}),
     ("sklearn.metrics.mean_poisson_deviance", _images(2, _COLUMN), {}),
     ("sklearn.preprocessing.scale", _images(1, _TABLE), {}),

@@ -7,7 +7,7 @@ import numpy as np
 import scipy.special
 from numpy.lib.stride_tricks import sliding_window_view
 
-from .case import fused
+from .case import Data, fused
 from .data import RNG, several, uniform
 
 STEPS = 50
@@ -41,13 +41,19 @@ def _relax(u: Any) -> Any:
     return u
 
 
+def _grids(count: int, side: int) -> Data:
+    return functools.partial(several, count, (side, side), "float64", 0, 0.5)
+
+
 TIME_STEPS = [
-    fused(f"{name} {n}**2", step, functools.partial(several, count, (n, n), "float64", 0, 0.5), writes)
-    for name, step, count, writes in (
-        ("diffusion", _diffuse, 1, True), ("reaction", _react, 2, True), ("rolls", _relax, 1, False),
+    fused(f"{name} {side}**2", step, _grids(count, side), in_place=step is not _relax)
+    for name, step, count in (
+        ("diffusion", _diffuse, 1),
+        ("reaction", _react, 2),
+        ("rolls", _relax, 1),
     )
-    for n in (48, 96, 192, 384)
-]  # fmt: skip
+    for side in (48, 96, 192, 384)
+]
 
 _table = functools.partial(several, 1, (2048, 1000), "float64")
 _IMAGE = (720, 960, 3)
@@ -89,7 +95,9 @@ REACH = [
         lambda x, matrix: np.clip(x / 10 @ matrix, 0, 10),
         lambda: (uniform(_IMAGE, "float64"), uniform((3, 3), "float64")),
     ),
-    fused("einsum", lambda x, y: np.einsum("ijk,ijk->ij", x, y), lambda: several(2, _IMAGE, "float64")),
+    fused(
+        "einsum", lambda x, y: np.einsum("ijk,ijk->ij", x, y), lambda: several(2, _IMAGE, "float64")
+    ),
     fused("median of frames", lambda x: np.median(x, axis=0), lambda: _frames(0)),
     fused("nanmedian of frames", lambda x: np.nanmedian(x, axis=0), lambda: _frames(0.05)),
     fused("meshgrid", _surface, tuple),

@@ -79,7 +79,8 @@ cdef object device_of(value):
 cdef cnp.ndarray convert(value, bint by_dlpack):
     kind = type(value)
     if hides_meaning(value):
-        raise TypeError(f"a {type(value.data).__name__} inside a {kind.__name__} would lose its meaning")
+        inner = type(value.data).__name__
+        raise TypeError(f"a {inner} inside a {kind.__name__} would lose its meaning")
     if "numpy.ma" in sys.modules and isinstance(value, np.ma.MaskedArray):
         raise TypeError("a masked array would lose its mask; pass its filled() or its data")
     device = device_of(value)

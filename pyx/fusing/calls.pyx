@@ -28,10 +28,10 @@ cnp.import_array()
 cdef type FUNCTION = types.FunctionType, METHOD = types.MethodType, PARTIAL = functools.partial
 cdef type BUILTIN = types.BuiltinFunctionType, UFUNC = np.ufunc, DISPATCHER = type(np.sum)
 cdef object NEW_OBJECT = object.__dict__["__new__"], CALL_TYPE = type.__dict__["__call__"]
+cdef object OWN_CLASS = object.__dict__["__class__"]
 cdef set WRITING = {"out", "overwrite_input", "copy"}  # keywords
 cdef set REDUCTIONS = {"all", "any", "max", "mean", "min", "std", "sum", "var"}
 cdef set READING_METHODS = {"get", "items", "keys", "values"}
-
 
 
 @cython.final
@@ -140,7 +140,8 @@ cdef object call_method(Tracer tracer, object receiver, str name, tuple args, di
     function, extra = HOOKS.methods[name]
     if not own & TENSOR and function is not None and (not kwargs or extra.isdisjoint(kwargs)):
         # A memmap's reductions give plain results, but its other methods give memmaps.
-        if own & SIZED and (not own & MAPPED or name in REDUCTIONS and len(args) == 1 and not kwargs):
+        is_total = name in REDUCTIONS and len(args) == 1 and not kwargs
+        if own & SIZED and (is_total or not own & MAPPED):
             return call_known(tracer, HOOKS.known[id(function)], args, kwargs, traits & ~MAPPED)
     elif not own & TENSOR or traits & (LARGE | PENDING) and not traits & UNKNOWN:
         if traits & UNKNOWN:
@@ -266,7 +267,7 @@ cdef bint is_plain_question(object function, tuple args) except -1:
     """Whether a builtin answers it for any object without running that object's code."""
     if function is isinstance and len(args) == 2:
         return is_plain_class(args[1]) and (
-            is_pending(args[0]) or looked_up(type(args[0]), "__class__") is object.__dict__["__class__"]
+            is_pending(args[0]) or looked_up(type(args[0]), "__class__") is OWN_CLASS
         )
     if function is hasattr and len(args) == 2 and type(args[1]) is str:
         return is_pending(args[0]) or is_plain_attribute(args[0], args[1])

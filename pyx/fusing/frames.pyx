@@ -32,7 +32,7 @@ cdef list values_of(tuple names):
 
 
 cdef int before_releasing(Tracer tracer, tuple names) except -1:
-    """These locals are about to let go. A finaliser might change an array that is yet to be read."""
+    """These locals are about to let go. A finaliser might change an array yet to be read."""
     if not has_work(tracer.trace):
         return 0
     cdef list values = values_of(names)

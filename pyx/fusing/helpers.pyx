@@ -231,7 +231,7 @@ cdef inline bint is_new(object value) noexcept:
 
 
 cdef bint keeps_others_alive(object value) except -1:
-    """Whether it holds something besides arrays and plain data, which must live as long as before."""
+    """Whether it holds more than arrays and plain data, which must live as long as before."""
     return type(value) is Bundle and traits_of(value, 0) & UNKNOWN != 0
 
 

@@ -22,8 +22,14 @@ cdef enum Effect:  # of taking an iterator's next item
     UNTESTED, NO_EFFECT, READS_AN_ARRAY, ANY_EFFECT
 
 cdef set OF_SEQUENCES = {type(iter([])), type(iter(())), type(reversed([]))}
-cdef set INERT = {type(iter(range(0))), *[type(iter(view({}))) for view in (iter, dict.values, dict.items)]}
+cdef set INERT = {type(iter(each)) for each in (range(0), {}, {}.values(), {}.items())}
 cdef type OF_ARRAYS = type(iter(cnp.PyArray_Arange(0, 1, 1, cnp.NPY_INTP)))
+
+
+cdef tuple parts_of(object iterator):
+    """The iterators inside a zip or an enumerate."""
+    parts = iterator.__reduce__()[1]
+    return parts if type(iterator) is zip else parts[:1]
 
 
 cdef Effect effect_of(object iterator) except UNTESTED:
@@ -31,8 +37,7 @@ cdef Effect effect_of(object iterator) except UNTESTED:
     if kind in INERT:
         return NO_EFFECT
     if kind is zip or kind is enumerate:
-        parts = iterator.__reduce__()[1]
-        return max([effect_of(part) for part in (parts if kind is zip else parts[:1])] or [NO_EFFECT])
+        return max([effect_of(part) for part in parts_of(iterator)] or [NO_EFFECT])
     if kind is not OF_ARRAYS and kind not in OF_SEQUENCES:
         return ANY_EFFECT
     source = iterator.__reduce__()[1][0]
@@ -46,8 +51,7 @@ cdef Effect effect_of(object iterator) except UNTESTED:
 cdef bint is_short(object iterable) except -1:
     cdef type kind = type(iterable)
     if kind is zip or kind is enumerate:
-        parts = iterable.__reduce__()[1]
-        return any([is_short(part) for part in (parts if kind is zip else parts[:1])])
+        return any([is_short(part) for part in parts_of(iterable)])
     is_builtin = kind.__module__ == "builtins" or kind is Bundle or kind is cnp.ndarray
     return is_builtin and operator.length_hint(iterable, SHORT + 1) <= SHORT
 

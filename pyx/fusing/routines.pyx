@@ -22,7 +22,7 @@ cdef dict routines = {}  # by the id of the plain code, for as long as that live
 
 
 cdef class Routine:
-    """A subclass has `rewrite(function)`, which calls `accept` or `refuse`, or else may be retried."""
+    """A subclass has `rewrite(function)`, which is tried until it calls `accept` or `refuse`."""
 
     def __init__(self, bint is_users, bint pauses):
         self.is_users, self.pauses = is_users, pauses

@@ -43,14 +43,12 @@ from tensorops._core.watching import Cause, Watcher
 
 __all__ = [
     "AVAILABLE_ISAS", "INTERCEPTORS", "ISA", "MODE", "OPENMP", "OPERATOR_NAMES", "OPS", "RULES",
-    "VERSION", "ArrayLike", "Batch", "Bundle", "Carrier", "Cause", "Entry", "Handle", "Helpers", "Known",
-    "Recording", "Role", "Routine", "Trait", "View", "Watcher", "acts_on_errors",
-    "as_array", "as_source", "assign",
-    "call_method", "call_op", "call_watched", "checked_dtype", "close_helpers", "code_for",
-    "empty_beside",
-    "from_python", "get_num_threads", "hooks", "is_foreign", "is_labelled", "is_operand",
-    "is_python_data", "is_supported", "leaves", "map_leaves", "number_of", "overlaps", "play",
-    "quietly", "record_call", "set_cache_limit", "set_num_threads", "set_result_type", "settle",
-    "take", "threads", "through_numpy", "top_level_helpers", "wrap",
-    "scan_dense", "write_quantiles",
+    "VERSION", "ArrayLike", "Batch", "Bundle", "Carrier", "Cause", "Entry", "Handle", "Helpers",
+    "Known", "Recording", "Role", "Routine", "Trait", "View", "Watcher", "acts_on_errors",
+    "as_array", "as_source", "assign", "call_method", "call_op", "call_watched", "checked_dtype",
+    "close_helpers", "code_for", "empty_beside", "from_python", "get_num_threads", "hooks",
+    "is_foreign", "is_labelled", "is_operand", "is_python_data", "is_supported", "leaves",
+    "map_leaves", "number_of", "overlaps", "play", "quietly", "record_call", "scan_dense",
+    "set_cache_limit", "set_num_threads", "set_result_type", "settle", "take", "threads",
+    "through_numpy", "top_level_helpers", "wrap", "write_quantiles",
 ]  # fmt: skip

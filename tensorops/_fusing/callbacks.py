@@ -12,7 +12,8 @@ _OF_THREADS = {
     "threading": {"Thread": 1, "Thread.__init__": 1, "Timer": 1},
     "concurrent.futures": {"Executor.map": 0, "ThreadPoolExecutor.submit": 0},
     "multiprocessing.pool": {
-        f"Pool.{name}": 0 for name in ("apply", "apply_async", "imap", "imap_unordered", "map", "starmap")
+        f"Pool.{name}": 0
+        for name in ("apply", "apply_async", "imap", "imap_unordered", "map", "starmap")
     },
     "asyncio": {"to_thread": 0, "BaseEventLoop.run_in_executor": 1},
 }
@@ -41,14 +42,21 @@ def fuse_callbacks(
     if is_solver:
         place, keywords = 0, _SOLVERS_KEYWORDS
     else:
-        places = next((found for start, found in _OF_THREADS.items() if module.startswith(start)), {})
+        places = next(
+            (found for start, found in _OF_THREADS.items() if module.startswith(start)), {}
+        )
         if plain.__qualname__ not in places:
             return args, kwargs
-        place, keywords = places[plain.__qualname__], {"target", "function"} if module == "threading" else set()
+        place, keywords = (
+            places[plain.__qualname__],
+            {"target", "function"} if module == "threading" else set(),
+        )
 
     def fused(value: Any) -> Any:
         # A solver's calls come in a fixed order, so they may share a count of what fusing gains.
         return Fused(value, False, None, is_solver) if is_users_function(value) else value
 
     args = tuple(fused(value) if index == place else value for index, value in enumerate(args))
-    return args, {key: fused(value) if key in keywords else value for key, value in (kwargs or {}).items()}
+    return args, {
+        key: fused(value) if key in keywords else value for key, value in (kwargs or {}).items()
+    }

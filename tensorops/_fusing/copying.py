@@ -42,7 +42,9 @@ def _copy_arrays(arrays: list[np.ndarray[Any, Any]]) -> dict[int, Any]:
     for low, high, *members in groups:
         buffer = np.zeros(high - low, np.uint8)
         for array in members:
-            copied = np.ndarray(array.shape, array.dtype, buffer, array.ctypes.data - low, array.strides)
+            copied = np.ndarray(
+                array.shape, array.dtype, buffer, array.ctypes.data - low, array.strides
+            )
             once = (*(slice(None if step else 1) for step in array.strides), ...)
             np.copyto(copied[once], array[once])
             copied.flags.writeable = array.flags.writeable

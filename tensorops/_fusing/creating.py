@@ -17,15 +17,27 @@ def _is_array(value: Any) -> bool:
 
 
 def _converted(copies: bool | None, in_c_order: bool = False) -> Callable[..., Any]:
-    def convert(helpers: Helpers, a: Any = None, dtype: Any = None, *rest: Any, **named: Any) -> Any:
+    def convert(
+        helpers: Helpers, a: Any = None, dtype: Any = None, *rest: Any, **named: Any
+    ) -> Any:
         copy, order = named.pop("copy", copies), named.pop("order", "C" if in_c_order else None)
         if named.pop("device", None) not in (None, "cpu") or named.keys() - {"subok"} or rest:
             return NotImplemented
         parts = list(a) if type(a) in (list, tuple, Bundle) and copy is not False else []
-        if parts and order != "K" and all(map(_is_array, parts)) and len({(p.shape, p.dtype) for p in parts}) == 1:
+        if (
+            parts
+            and order != "K"
+            and all(map(_is_array, parts))
+            and len({(p.shape, p.dtype) for p in parts}) == 1
+        ):
             # The parts may lie in any order, and the result is in C's.
             a, copy, order = helpers.call(np.stack, (a,), {}), None, order or "C"
-        if not _is_array(a) or not a.ndim or copy not in (None, True) or order not in (None, "K", "C"):
+        if (
+            not _is_array(a)
+            or not a.ndim
+            or copy not in (None, True)
+            or order not in (None, "K", "C")
+        ):
             return NotImplemented
         dtype = a.dtype if dtype is None else np.dtype(dtype)
         if order == "C" and not (copy or dtype != a.dtype):
@@ -46,7 +58,14 @@ def _lengths(helpers: Helpers, shape: Any) -> tuple[int, ...] | None:
     return lengths if helpers.large <= math.prod(lengths) < 1 << 32 else None
 
 
-def _full(helpers: Helpers, shape: Any = None, fill_value: Any = None, dtype: Any = None, *rest: Any, **named: Any) -> Any:
+def _full(
+    helpers: Helpers,
+    shape: Any = None,
+    fill_value: Any = None,
+    dtype: Any = None,
+    *rest: Any,
+    **named: Any,
+) -> Any:
     """A constant, which takes no memory until it is stored."""
     lengths = _lengths(helpers, shape)
     if lengths is None or rest or named or type(fill_value) not in (int, float, bool):
@@ -67,7 +86,9 @@ def _empty(helpers: Helpers, shape: Any = None, dtype: Any = None, *rest: Any, *
     return helpers.adopt(empty_beside(helpers.lift(np.empty(0)), lengths, dtype))
 
 
-def _empty_like(helpers: Helpers, a: Any = None, dtype: Any = None, *rest: Any, **named: Any) -> Any:
+def _empty_like(
+    helpers: Helpers, a: Any = None, dtype: Any = None, *rest: Any, **named: Any
+) -> Any:
     if not _is_array(a) or not helpers.lift(a)._in_c_order:
         return NotImplemented
     return _empty(helpers, a.shape, a.dtype if dtype is None else dtype, *rest, **named)

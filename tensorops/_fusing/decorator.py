@@ -172,7 +172,11 @@ def fuse(function: Any = None, *, strict: bool = False, labels: Labels = None) -
     if isinstance(function, Fused):
         if not strict and labels is None:
             return function
-        function, strict, labels = function._body, strict or function._strict, labels or function._labels
+        function, strict, labels = (
+            function._body,
+            strict or function._strict,
+            labels or function._labels,
+        )
     fused: Any = Fused(function, bool(strict), labels)
     # All else is looked up on the function itself.
     fused.__doc__, fused.__module__ = function.__doc__, getattr(function, "__module__", None)

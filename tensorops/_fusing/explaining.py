@@ -64,8 +64,14 @@ class _Journal(Watcher):
     def stop(self, cause: Cause, culprit: Any, values: tuple[Any, ...]) -> None:
         if cause == Cause.COMPUTED_ELSEWHERE and not arrays_in(values):
             cause = Cause.READ_A_VALUE if values else Cause.RAN_UNSEEN_CODE
-        if self.has_just_computed or cause in (Cause.COMPUTED_ELSEWHERE, Cause.NOT_REWRITTEN, Cause.WENT_COLD):
-            entry = _Stop(running_line(), running_line(True), cause, describe(cause, culprit, values))
+        if self.has_just_computed or cause in (
+            Cause.COMPUTED_ELSEWHERE,
+            Cause.NOT_REWRITTEN,
+            Cause.WENT_COLD,
+        ):
+            entry = _Stop(
+                running_line(), running_line(True), cause, describe(cause, culprit, values)
+            )
             self.entries.setdefault((entry.line, entry.words), entry).count += 1
         self.has_just_computed = False
 
@@ -75,7 +81,9 @@ class _Journal(Watcher):
             times = f" ({entry.count} times)" if entry.count > 1 else ""
             if isinstance(entry, _Pass):
                 passes += 1
-                lines.append(f"pass {passes}: {entry.shapes if in_full else entry.summary()}{times}")
+                lines.append(
+                    f"pass {passes}: {entry.shapes if in_full else entry.summary()}{times}"
+                )
                 lines += entry.instructions.splitlines() if in_full else []
                 continue
             lines.append(f"stop: {entry.line}: {entry.words}{times}")
@@ -111,7 +119,9 @@ def _why_not_shared(function: Callable[..., Any], args: Any, kwargs: Any) -> lis
                 places.append(Line(step.tb_frame.f_code.co_filename, step.tb_lineno))
             step = step.tb_next
         place = f": {places[-1]}" if places else ""
-        return [f"batch{place}: reads a shape or a value, or has an effect, so it runs for each item"]
+        return [
+            f"batch{place}: reads a shape or a value, or has an effect, so it runs for each item"
+        ]
     return []
 
 

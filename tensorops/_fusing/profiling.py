@@ -30,7 +30,9 @@ class _Runner(NamedTuple):
 
 
 _ENGINE = _Runner("tensorops")
-_PYTHON = _Runner("Python", "small arrays, and Python's own work", "work on larger arrays at a time")
+_PYTHON = _Runner(
+    "Python", "small arrays, and Python's own work", "work on larger arrays at a time"
+)
 
 
 def _runner(cause: Cause, culprit: Any, values: tuple[Any, ...]) -> _Runner:
@@ -42,18 +44,24 @@ def _runner(cause: Cause, culprit: Any, values: tuple[Any, ...]) -> _Runner:
     callback = next(filter(is_users_function, values), None)
     if callback is not None:
         name = name_of(getattr(callback, "func", callback))
-        return _Runner("other", f"{name_of(culprit)} called {name}, which ran plain", f"put @to.fuse on {name}")
+        return _Runner(
+            "other", f"{name_of(culprit)} called {name}, which ran plain", f"put @to.fuse on {name}"
+        )
     if is_users_function(culprit):
-        return _Runner("Python", f"{name_of(culprit)} ran as plain Python", "it does no large array maths")
+        return _Runner(
+            "Python", f"{name_of(culprit)} ran as plain Python", "it does no large array maths"
+        )
     if words.endswith("in NumPy"):
         return _Runner("NumPy", words, "it does not fuse: call it less often, or on less data")
     if cause == Cause.COMPUTED_ELSEWHERE and arrays_in(values):
-        return _Runner("other", words, "fuse cannot see into it: call it less often, or on less data")
+        return _Runner(
+            "other", words, "fuse cannot see into it: call it less often, or on less data"
+        )
     return _Runner("other", words) if cause == Cause.RAN_UNSEEN_CODE else _PYTHON
 
 
 class _Clock(Watcher):
-    """Times one fused call. A call inside it, from code that is not fused, has the time it takes."""
+    """Times one fused call, but for the fused calls that plain code makes inside it."""
 
     def __init__(self, report: Report) -> None:
         self._report, self._recorded = report, list[Line]()
@@ -114,6 +122,25 @@ def _duration(seconds: float) -> str:
     return f"{seconds:.2f} s" if seconds >= 1 else f"{seconds * 1000:.1f} ms"
 
 
+def _cells(tag: str, contents: list[str]) -> str:
+    cells = (f'<{tag} style="text-align: left">{content}</{tag}>' for content in contents)
+    return f"<tr>{''.join(cells)}</tr>"
+
+
+_HTML_HEADER = _cells("th", ["time", "share", "", "ran in", "line", "source"])
+
+
+def _html_row(row: _Row, share: float) -> str:
+    """The classes keep a notebook from reading dollar signs in the source as maths."""
+    colour = "#2a9d5c" if row.runner is _ENGINE else "#e0862c"
+    bar = f'<div style="width: {100 * share:.0f}px; height: 1em; background: {colour}"></div>'
+    note = html.escape("; ".join(filter(None, (row.runner.cause, row.runner.advice))))
+    source = f'<code class="tex2jax_ignore mathjax_ignore">{html.escape(row.line.text)}</code>'
+    source += f'<div style="opacity: 0.7">{note}</div>'
+    seconds, line = _duration(row.seconds).replace(" ", "&nbsp;"), html.escape(str(row.line))
+    return _cells("td", [seconds, f"{share:.0%}", bar, row.runner.name, line, source])
+
+
 class Report:
     """What `profile` has seen. Print it, or show it in a notebook."""
 
@@ -127,7 +154,11 @@ class Report:
             entries = sorted(self._seconds.items(), key=lambda entry: entry[1])
         total = sum(seconds for _, seconds in entries)
         if not total:
-            return "No fused call ran. Put @to.fuse on a function, or use python -m tensorops.", 0, []
+            return (
+                "No fused call ran. Put @to.fuse on a function, or use python -m tensorops.",
+                0,
+                [],
+            )
         rows: dict[Line, _Row] = {}
         for (line, runner), seconds in entries:
             rows[line] = _Row(line, seconds + (rows[line].seconds if line in rows else 0), runner)
@@ -142,25 +173,16 @@ class Report:
         for line, seconds, (name, cause, advice) in rows:
             start = f"{_duration(seconds):>9} {seconds / total:4.0%}  {name:9}  {line}  "
             room = max(_WIDTH - len(start), 20)
-            lines.append(start + (line.text[: room - 3] + "..." if len(line.text) > room else line.text))
+            lines.append(
+                start + (line.text[: room - 3] + "..." if len(line.text) > room else line.text)
+            )
             lines += [" " * 16 + "; ".join(filter(None, (cause, advice)))] if cause else []
         return "\n".join(lines)
 
     def _repr_html_(self) -> str:
         heading, total, rows = self._summary()
-        left = '<td style="text-align: left">'
-        cells = ["<tr>" + "".join(f'<th style="text-align: left">{name}</th>' for name in ("time", "share", "", "ran in", "line", "source")) + "</tr>"]
-        for line, seconds, runner in rows:
-            colour = "#2a9d5c" if runner is _ENGINE else "#e0862c"
-            bar = f'<div style="width: {100 * seconds / total:.0f}px; height: 1em; background: {colour}"></div>'
-            note = html.escape("; ".join(filter(None, (runner.cause, runner.advice))))
-            cells.append(
-                f'<tr><td style="white-space: nowrap">{_duration(seconds)}</td><td>{seconds / total:.0%}</td>{left}{bar}</td>'
-                f"{left}{runner.name}</td>{left}{html.escape(str(line))}</td>"
-                f'{left}<code class="tex2jax_ignore mathjax_ignore">{html.escape(line.text)}</code>'
-                f'<div style="opacity: 0.7">{note}</div></td></tr>'
-            )
-        return f"<p>{heading}</p>" + (f"<table>{''.join(cells)}</table>" if rows else "")
+        body = "".join(_html_row(row, row.seconds / total) for row in rows)
+        return f"<p>{heading}</p>" + (f"<table>{_HTML_HEADER}{body}</table>" if rows else "")
 
 
 @contextlib.contextmanager

@@ -54,10 +54,16 @@ class _Routine(Routine):
         if reader := frame_reader(source.body, code):
             return self.refuse(f"it uses {reader}, which may look at any local")
         by_user = is_users(code.co_filename)
-        rewriter = Rewriter(source.body, own_locals(source.body, code, by_user), class_of(code), by_user)
+        rewriter = Rewriter(
+            source.body, own_locals(source.body, code, by_user), class_of(code), by_user
+        )
         body = rewriter.function(source.parameters, code.co_cellvars, self.pauses)
-        made = with_originals(compiled(code, source.parameters, body, source.imported), source.originals)
-        cells = [-1 if name == HELPERS else code.co_freevars.index(name) for name in made.co_freevars]
+        made = with_originals(
+            compiled(code, source.parameters, body, source.imported), source.originals
+        )
+        cells = [
+            -1 if name == HELPERS else code.co_freevars.index(name) for name in made.co_freevars
+        ]
         return self.accept(made, tuple(cells))
 
 

@@ -39,12 +39,15 @@ class Line(NamedTuple):
 
 
 def running_line(of_user: bool = False) -> Line:
-    """The innermost that is neither ours nor NumPy's; if asked, the user's own where there is one."""
+    """The innermost that is neither ours nor NumPy's; if asked, the user's own if there is one."""
     frame: FrameType | None = sys._getframe(1)
     found = None
     while frame is not None:
         names = frame.f_globals
-        if package_of(names) not in ("tensorops", "numpy") or names["__name__"] == "tensorops._demo":
+        if (
+            package_of(names) not in ("tensorops", "numpy")
+            or names["__name__"] == "tensorops._demo"
+        ):
             line = Line(frame.f_code.co_filename, frame.f_lineno)
             if not of_user or is_users(line.path):
                 return line

@@ -1,4 +1,4 @@
-"""``strict=True``: an error wherever something else would compute on an argument or a fused value."""
+"""``strict=True``: an error where other code would compute on an argument or a fused value."""
 
 import weakref
 from typing import Any

@@ -8,7 +8,9 @@ from tensorops._interop import dask, labels
 
 
 def _handler_of(value: object) -> Callable[..., Any] | None:
-    return dask.lazy_op if dask.is_dask(value) else labels.labelled_op if is_labelled(value) else None
+    return (
+        dask.lazy_op if dask.is_dask(value) else labels.labelled_op if is_labelled(value) else None
+    )
 
 
 INTERCEPTORS.append(_handler_of)

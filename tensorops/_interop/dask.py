@@ -98,7 +98,7 @@ def _elementwise(function: Callable[..., Any], args: Any, kwargs: Any) -> Any:
 
 
 def on_chunks(function: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
-    """A fused call's lazy result; NotImplemented if it has no Dask argument or is not elementwise."""
+    """A fused call's lazy result; NotImplemented unless it is elementwise on Dask arguments."""
     given = [*args, *kwargs.values()]
     given += [item for value in given if type(value) in (tuple, list) for item in value[:1]]
     given += [next(iter(value.values()), None) for value in given if type(value) is dict]

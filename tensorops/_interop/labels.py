@@ -32,7 +32,11 @@ def along_axes(name: str, values: tuple[Any, ...], options: tuple[Any, ...]) -> 
     if not hasattr(np, name):
         return NotImplemented
     described = zip(OPS[name].row.options, options, strict=True)
-    given = {key.lstrip("*"): value for (key, _, default, _), value in described if repr(value) != default}
+    given = {
+        key.lstrip("*"): value
+        for (key, _, default, _), value in described
+        if repr(value) != default
+    }
     return getattr(np, name)(*values, **given)
 
 
@@ -95,9 +99,13 @@ def _elementwise(name: str, values: tuple[Any, ...], options: tuple[Any, ...], d
     is_extension = not all(isinstance(each, np.dtype) for row in dtypes for each in row)
     is_mixed = any(len(set(row)) > 1 for row in dtypes) or len({t.ndim for t in tables}) > 1
     if OPS[name].row.ufunc and (is_extension or is_mixed):
-        return getattr(np, OPS[name].row.ufunc)(*values, **{} if dtype is None else {"dtype": dtype})
+        return getattr(np, OPS[name].row.ufunc)(
+            *values, **{} if dtype is None else {"dtype": dtype}
+        )
     if is_extension:
-        raise TypeError("not defined for pandas's extension dtypes, whose missing values it would lose")
+        raise TypeError(
+            "not defined for pandas's extension dtypes, whose missing values it would lose"
+        )
     ufunc = _AsUfunc(name, values, options, dtype)
     for value in labelled:
         result = value.__array_ufunc__(ufunc, "__call__", *(v for v in values if v is not None))

@@ -4,6 +4,7 @@ import __future__
 
 import ast
 import inspect
+import itertools
 from collections.abc import Iterable
 from types import CodeType
 
@@ -16,7 +17,7 @@ _NAME = "@function"  # its own name would become a local of the function around 
 def class_of(code: CodeType) -> str | None:
     """The name of the innermost class around it, which mangles its private names."""
     parts = code.co_qualname.split(".")
-    outer = [name for name, after in zip(parts, parts[1:], strict=False) if after != "<locals>"]
+    outer = [name for name, after in itertools.pairwise(parts) if after != "<locals>"]
     return next((name for name in reversed(outer) if name.isidentifier()), None)
 
 

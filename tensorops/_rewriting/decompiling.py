@@ -120,7 +120,9 @@ class _Machine:
 
     def call(self, name: str, argument: int) -> None:
         if name == "KW_NAMES":
-            self.keywords = argument if isinstance(argument, tuple) else self.code.co_consts[argument]
+            self.keywords = (
+                argument if isinstance(argument, tuple) else self.code.co_consts[argument]
+            )
             return
         names = ast.literal_eval(self.stack.pop()) if name == "CALL_KW" else self.keywords
         keywords = list(map(ast.keyword, names, self.pop(len(names))))

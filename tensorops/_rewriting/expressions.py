@@ -118,7 +118,9 @@ class Expressions:
     def key(self, node: ast.expr) -> ast.expr:
         """It goes straight to a helper, so its tuple and slices may hold pending values."""
         if isinstance(node, ast.Tuple):
-            parts = [self.spread(p) if isinstance(p, ast.Starred) else self.key(p) for p in node.elts]
+            parts = [
+                self.spread(p) if isinstance(p, ast.Starred) else self.key(p) for p in node.elts
+            ]
             return changed(node, elts=parts)
         if isinstance(node, ast.Slice):
             return self.with_children(node, self.pending)
@@ -153,7 +155,9 @@ class Expressions:
         first, *others = node.generators
         if isinstance(node, ast.GeneratorExp) or not can_rewrite(node):
             return changed(node, generators=[changed(first, iter=self.real(first.iter)), *others])  # type: ignore[no-any-return]
-        loop = helper(node, "loop", next(sites), self.pending(first.iter), None, depth_of(first.target))
+        loop = helper(
+            node, "loop", next(sites), self.pending(first.iter), None, depth_of(first.target)
+        )
         cold = changed(node, generators=[changed(first, iter=helper(node, "take")), *others])
         stretch = ast.IfExp(member(node, "hot"), self._hot(node, helper(node, "take")), cold)
         stretches = ast.comprehension(member(node, "hot", STORE), loop, [], 0)
@@ -171,7 +175,9 @@ class Expressions:
     def _on_NamedExpr(self, node: ast.NamedExpr) -> ast.expr:
         if node.target.id not in self.own:
             return self.as_written(node)
-        return changed(node, value=helper(node, "bind", self.pending(node.value), (node.target.id,)))
+        return changed(
+            node, value=helper(node, "bind", self.pending(node.value), (node.target.id,))
+        )
 
     def _on_BinOp(self, node: ast.BinOp) -> ast.expr:
         left, right = self.pending(node.left), self.pending(node.right)
@@ -183,7 +189,9 @@ class Expressions:
         return helper(node, "unary", SPELLINGS[type(node.op)], self.pending(node.operand))
 
     def _on_BoolOp(self, node: ast.BoolOp) -> ast.expr:
-        return changed(node, values=[*map(self.test, node.values[:-1]), self.pending(node.values[-1])])
+        return changed(
+            node, values=[*map(self.test, node.values[:-1]), self.pending(node.values[-1])]
+        )
 
     def _on_IfExp(self, node: ast.IfExp) -> ast.expr:
         body, orelse = self.pending(node.body), self.pending(node.orelse)
@@ -199,7 +207,9 @@ class Expressions:
             return helper(node, "binary", SPELLINGS[type(op)], left, right)
         if isinstance(op, ast.Is | ast.IsNot) and isinstance(right, ast.Constant):
             return changed(node, left=left)
-        result = helper(node, "same" if isinstance(op, ast.Is | ast.IsNot) else "contains", left, right)
+        result = helper(
+            node, "same" if isinstance(op, ast.Is | ast.IsNot) else "contains", left, right
+        )
         is_negated = isinstance(op, ast.IsNot | ast.NotIn)
         return at(node, ast.UnaryOp(ast.Not(), result)) if is_negated else result
 
@@ -222,7 +232,9 @@ class Expressions:
         place: ast.expr = node
         if isinstance(node.func, ast.Attribute):
             owner, name = self.pending(node.func.value), self.mangled(node.func.attr)
-            callee = helper(from_name_on(node.func, node.func), "method", owner, name, self.is_users)
+            callee = helper(
+                from_name_on(node.func, node.func), "method", owner, name, self.is_users
+            )
             if not any(isinstance(each, ast.Starred) for each in node.args) and all(
                 keyword.arg for keyword in node.keywords
             ):
@@ -232,12 +244,17 @@ class Expressions:
             callee = helper(node.func, "callee", function)
         args = list(map(self.spread, node.args))
         keywords = [
-            changed(each, value=self.pending(each.value) if each.arg else self.through("spread", each.value))
+            changed(
+                each,
+                value=self.pending(each.value) if each.arg else self.through("spread", each.value),
+            )
             for each in node.keywords
         ]
         if keywords and len(args) == 1 and isinstance(args[0], ast.Starred):
             # Python iterates over a lone starred argument last of all.
-            args = [changed(args[0], value=helper(node, "starred", self.pending(node.args[0].value)))]  # type: ignore[attr-defined]
+            args = [
+                changed(args[0], value=helper(node, "starred", self.pending(node.args[0].value)))
+            ]  # type: ignore[attr-defined]
         return at(place, ast.Call(callee, args, keywords))
 
     def _on_Tuple(self, node: ast.Tuple | ast.List) -> ast.expr:

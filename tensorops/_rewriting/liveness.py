@@ -1,4 +1,4 @@
-"""Where each local is used for the last time. A pending value that nothing holds is not computed."""
+"""Where each local is used for the last time. A value that nothing holds is never computed."""
 
 import ast
 from collections.abc import Iterator
@@ -81,14 +81,20 @@ class Liveness:
             live |= self._block(node.body, live, _Exits(exits.always, after, live)) - assigned
         return live
 
-    def _branches(self, node: ast.Try | ast.TryStar | ast.Match, live: Names, exits: _Exits) -> Names:
+    def _branches(
+        self, node: ast.Try | ast.TryStar | ast.Match, live: Names, exits: _Exits
+    ) -> Names:
         if isinstance(node, ast.Match):
-            cases = [self._block(each.body, live, exits) | self.reads(each.guard) for each in node.cases]
+            cases = [
+                self._block(each.body, live, exits) | self.reads(each.guard) for each in node.cases
+            ]
             return live.union(self.reads(node.subject), *cases)
         live |= exits.on_break | exits.on_continue
         last = self._block(node.finalbody, live, exits)
         inner = exits._replace(always=exits.always | last) if node.finalbody else exits
-        handlers = [self._block(each.body, last, inner) | self.reads(each.type) for each in node.handlers]
+        handlers = [
+            self._block(each.body, last, inner) | self.reads(each.type) for each in node.handlers
+        ]
         after = self._block(node.orelse, last, inner)
         if isinstance(node, ast.TryStar):  # several handlers may run
             inner = inner._replace(always=inner.always.union(*handlers))

@@ -82,7 +82,9 @@ def own_locals(body: list[ast.stmt], code: CodeType, is_users: bool) -> set[str]
 
 
 def _declared_nonlocal(node: ast.AST) -> set[str]:
-    return {name for each in ast.walk(node) if isinstance(each, ast.Nonlocal) for name in each.names}
+    return {
+        name for each in ast.walk(node) if isinstance(each, ast.Nonlocal) for name in each.names
+    }
 
 
 def _formulas(nodes: Iterable[ast.AST]) -> Iterator[str]:

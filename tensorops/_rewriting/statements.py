@@ -33,7 +33,9 @@ def without_declarations(body: list[ast.stmt], found: list[ast.stmt]) -> list[as
         if isinstance(node, _DEFINITIONS):
             return node
         fields = ("body", "orelse", "finalbody", "handlers", "cases")
-        blocks = {name: list(map(visit, getattr(node, name))) for name in fields if hasattr(node, name)}
+        blocks = {
+            name: list(map(visit, getattr(node, name))) for name in fields if hasattr(node, name)
+        }
         return changed(node, **blocks) if blocks else node
 
     return list(map(visit, body))
@@ -62,7 +64,9 @@ class Rewriter(Expressions):
             count += 1
         return self.body[:count] + self.declarations + self.block(self.body[count:], ())
 
-    def function(self, parameters: ast.arguments, cells: Iterable[str], pauses: bool) -> list[ast.stmt]:
+    def function(
+        self, parameters: ast.arguments, cells: Iterable[str], pauses: bool
+    ) -> list[ast.stmt]:
         """`cells` are the locals that inner scopes share."""
         self.is_function, self.pauses = True, pauses
         start = at_start(self.body[0], ast.Pass())
@@ -73,7 +77,11 @@ class Rewriter(Expressions):
         prologue += [self._replace(start, "settle", name) for name in sorted(self.bound - self.own)]
         body = self.block(self.body, self.bound & self.own)
         names = {*self.bound, *cells, *names_in(*self.body)}
-        end = step(start, "flush") if pauses else step(start, "leave", tuple(map(self.mangled, names)))
+        end = (
+            step(start, "flush")
+            if pauses
+            else step(start, "leave", tuple(map(self.mangled, names)))
+        )
         return [*self.declarations, guarded(prologue + body, end)]
 
     def block(self, statements: list[ast.stmt], held: Iterable[str]) -> list[ast.stmt]:
@@ -93,7 +101,9 @@ class Rewriter(Expressions):
     def _assigned(self, node: ast.stmt) -> set[str]:
         if isinstance(node, ast.Assign):
             found = names_in(*filter(is_pattern_of_names, node.targets))
-            return found | {each.target.id for each in ast.walk(node) if isinstance(each, ast.NamedExpr)}
+            return found | {
+                each.target.id for each in ast.walk(node) if isinstance(each, ast.NamedExpr)
+            }
         if isinstance(node, ast.Expr | ast.Return):
             return {each.target.id for each in ast.walk(node) if isinstance(each, ast.NamedExpr)}
         found = set()
@@ -172,21 +182,33 @@ class Rewriter(Expressions):
 
     def _rebinding(self, value: ast.expr, targets: list[ast.expr]) -> ast.expr:
         stored = (each for target in targets for each in ast.walk(target))
-        names = {each.id for each in stored if isinstance(each, ast.Name) and isinstance(each.ctx, ast.Store)}
-        return helper(value, "bind", value, tuple(names & self.bound)) if names & self.bound else value
+        names = {
+            each.id
+            for each in stored
+            if isinstance(each, ast.Name) and isinstance(each.ctx, ast.Store)
+        }
+        return (
+            helper(value, "bind", value, tuple(names & self.bound)) if names & self.bound else value
+        )
 
     def _on_Assign(self, node: ast.Assign) -> list[ast.stmt]:
-        self._note_last_uses(node, node.value, *(t for t in node.targets if not is_pattern_of_names(t)))
+        self._note_last_uses(
+            node, node.value, *(t for t in node.targets if not is_pattern_of_names(t))
+        )
         if not all(map(self._takes_pending, node.targets)):
             return [self.as_written(node)]
         depth = max(map(depth_of, node.targets))
-        if isinstance(node.value, ast.GeneratorExp) and can_rewrite(node.value) and (
-            depth and len(node.targets) == 1
+        if (
+            isinstance(node.value, ast.GeneratorExp)
+            and can_rewrite(node.value)
+            and (depth and len(node.targets) == 1)
         ):
             value = self.drained(None, node.value, lambda plain: plain)
         else:
             value = self.pending(node.value)
-        value = self._rebinding(helper(node.value, "unpack", value, depth) if depth else value, node.targets)
+        value = self._rebinding(
+            helper(node.value, "unpack", value, depth) if depth else value, node.targets
+        )
         return [changed(node, value=value, targets=list(map(self._target, node.targets)))]
 
     def _on_AnnAssign(self, node: ast.AnnAssign) -> list[ast.stmt]:
@@ -219,7 +241,9 @@ class Rewriter(Expressions):
     def _cooling(self, node: ast.For | ast.While) -> list[ast.stmt]:
         """Before a loop's plain form, which reads the locals directly."""
         parts = [node.test if isinstance(node, ast.While) else node.target, *node.body]
-        return self._for_pending(node, "settle", self.liveness.reads(*parts) & self.liveness.kept[node])
+        return self._for_pending(
+            node, "settle", self.liveness.reads(*parts) & self.liveness.kept[node]
+        )
 
     def _on_For(self, node: ast.For) -> list[ast.stmt]:
         """Stretches of hot rounds and of plain ones take turns."""
@@ -233,7 +257,9 @@ class Rewriter(Expressions):
         start = at(node.iter, ast.Pass())
         rounds = {"iter": helper(start, "take"), "orelse": [at(start, ast.Continue())]}
         hot = changed(node, target=target, body=self.block(node.body, held & self.own), **rounds)
-        choice = ast.If(member(start, "hot"), [hot], [*self._cooling(node), changed(node, **rounds)])
+        choice = ast.If(
+            member(start, "hot"), [hot], [*self._cooling(node), changed(node, **rounds)]
+        )
         names = tuple(names_in(node.target) & self.own)
         return [
             changed(
@@ -285,7 +311,10 @@ class Rewriter(Expressions):
             body = [guarded(body, step(node, "finish"))]
         handlers = [self._handler(each) for each in node.handlers]
         orelse, last = self.block(node.orelse, ()), self.block(node.finalbody, ())
-        return [*finishing, changed(node, body=body, handlers=handlers, orelse=orelse, finalbody=last)]
+        return [
+            *finishing,
+            changed(node, body=body, handlers=handlers, orelse=orelse, finalbody=last),
+        ]
 
     _on_TryStar = _on_Try
 
@@ -293,7 +322,9 @@ class Rewriter(Expressions):
         """The error dies at its end, and with that whatever the traceback's frames held."""
         self.last_uses = set()
         kind = node.type and self.through("settle", node.type)
-        return changed(node, type=kind, body=[guarded(self.block(node.body, ()), step(node, "flush"))])
+        return changed(
+            node, type=kind, body=[guarded(self.block(node.body, ()), step(node, "flush"))]
+        )
 
     def _on_Match(self, node: ast.Match) -> list[ast.stmt]:
         self.bound |= self._assigned(node)

@@ -67,13 +67,16 @@ class Writer(random.Random):
             f"({x} + {y})", f"({x} - {y})", f"({x} * 2 % 11)", f"(-{x})", f"abs({x})", f"{x}.T",
             f"np.where({x} > {y}, {x}, 1)", f"np.clip({x}, 1, 6)", f"{x}[::-1]", f"{x}.copy()",
             f"np.asarray({x})", f"np.array({x})", f"np.roll({x}, 1, 0)", f"np.sort({x})",
-            f"({x} - {y}.max(axis=1, keepdims=True))", f"({x} + {y}.sum() % 3)", f"({x} + {y}[1, 2])",
+            f"({x} - {y}.max(axis=1, keepdims=True))", f"({x} + {y}.sum() % 3)",
+            f"({x} + {y}[1, 2])",
             f"({x} + {y}[0])", f"(box + {x})", f"({x} if box else {y})", "box.stirred",
             f"box.scaled({x}, k=3)", f"pair({x}, {y})[1]", f"bump({x} + 0, {y}, by=2)",
             f"(box and {x})", f"({x} if {y}.min() < 0 else {y})", f"np.stack([{x}, {y}])[1]",
             f"sum(k * v for k, v in enumerate(({x}, {y})))", f"[v + 1 for v in ({x}, {y})][0]",
-            f"(lambda v: v + shared)({x})", f"(Frame({x} + 1).array + {y})", f"(np.ones(a.shape, int) * {x})",
-            f"(np.cumsum({x}, 0) % 9)", f"{x}.astype('i1').astype(int)", f"(np.zeros_like({x}) + {y})",
+            f"(lambda v: v + shared)({x})", f"(Frame({x} + 1).array + {y})",
+            f"(np.ones(a.shape, int) * {x})",
+            f"(np.cumsum({x}, 0) % 9)", f"{x}.astype('i1').astype(int)",
+            f"(np.zeros_like({x}) + {y})",
         ])  # fmt: skip
 
     def statement(self, depth, in_loop):
@@ -81,11 +84,14 @@ class Writer(random.Random):
         x, y = self.value(), self.value(1)
         simple = [
             f"{name} = {x}", f"{name} = {x}", f"{name} = {x}", f"{place} = {x}", f"{place} += {x}",
-            f"{place} -= {y}", f"{place}[...] = {x}", f"{place}[1:] = ({x})[:-1]", f"{place}[0, 1] = 3",
+            f"{place} -= {y}", f"{place}[...] = {x}", f"{place}[1:] = ({x})[:-1]",
+            f"{place}[0, 1] = 3",
             f"{name}[{y} > 2] = 0", f"mask = {y} > 1; {name}[mask] = {other}[mask] * 2 - 1",
-            f"{name}[({y})[:, 0] > 1, 2] = 4", f"{name}, {other} = pair({x}, {y})", f"bump({place})",
+            f"{name}[({y})[:, 0] > 1, 2] = 4", f"{name}, {other} = pair({x}, {y})",
+            f"bump({place})",
             f"{name}, {place} = {other}, {x}", f"np.add({x}, 1, out={place})", f"{name}.sort()",
-            f"log.append({x})", f"log.append(int(({x}).sum()))", f"frame = Frame({name})", "frame = None",
+            f"log.append({x})", f"log.append(int(({x}).sum()))", f"frame = Frame({name})",
+            "frame = None",
             f"{name} = {other} = {x}", f"{name} = ({other} := {x}) + 1", f"{name}[:, 1] *= 2",
         ]  # fmt: skip
         if in_loop:
@@ -131,7 +137,9 @@ class Writer(random.Random):
 
 
 @pytest.mark.parametrize("size", [5, 150])
-@pytest.mark.parametrize("seeds", [range(start, start + 25) for start in range(0, 100, 25)], ids=str)
+@pytest.mark.parametrize(
+    "seeds", [range(start, start + 25) for start in range(0, 100, 25)], ids=str
+)
 def test_random_functions(seeds, size, laziness, module_of):
     ops = 0
     for seed in seeds:

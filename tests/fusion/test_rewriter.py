@@ -10,8 +10,8 @@ from oracle import run_python
 from tensorops._fusing.routines import routine_of
 
 MODULES = """
-    argparse ast asyncio.base_events asyncio.tasks configparser dataclasses difflib email.message enum
-    fractions inspect json.encoder pathlib pickle pprint re._parser statistics tarfile textwrap
+    argparse ast asyncio.base_events asyncio.tasks configparser dataclasses difflib email.message
+    enum fractions inspect json.encoder pathlib pickle pprint re._parser statistics tarfile textwrap
     traceback typing
 """
 

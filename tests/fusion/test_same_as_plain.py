@@ -204,10 +204,13 @@ class Meddler:
 
 
 MEDDLING = [
-    "m + 1", "1 + m", "-m", "m[0]", "m[0] = 1", "del m[0]", "m.value", "m.value = 1", "m()", "not m",
-    "m and 1", "1 if m else 2", "0 in m", "m == 1", "m in [1]", "m in {1}", "{m}", "{m: 1}", "f'{m}'",
+    "m + 1", "1 + m", "-m", "m[0]", "m[0] = 1", "del m[0]", "m.value", "m.value = 1", "m()",
+    "not m",
+    "m and 1", "1 if m else 2", "0 in m", "m == 1", "m in [1]", "m in {1}", "{m}", "{m: 1}",
+    "f'{m}'",
     "x[m]", "x[m:]", "[1][m]", "[*m]", "(a,) = m", "m += 1", "m[0] += 1", "m < 1 < 2", "range(m)",
-    "np.roll(x, m)", "'{}'.format(m)", "{}.get(m)", "assert m", "[1 for _ in m]", "[1 for _ in (1,) if m]",
+    "np.roll(x, m)", "'{}'.format(m)", "{}.get(m)", "assert m", "[1 for _ in m]",
+    "[1 for _ in (1,) if m]",
     "with m: z = x * 3", "for _ in m: pass", "while not m: pass", "for (a,) in [m]: pass",
     "sum(1 for _ in m)", "max(m, 1)", "hasattr(m, 'value')", "getattr(m, 'value')",
 ]  # fmt: skip
@@ -239,9 +242,12 @@ def resizing(x):
 def numpys_ways_to_write(x):
     results = []
     for write in (
-        lambda: np.add(x, 1, x), lambda: np.add.at(x, 0, 1), lambda: x.sort(), lambda: x.fill(x[0, 0] + 1),
-        lambda: np.copyto(x, 3), lambda: np.nan_to_num(x, copy=False), lambda: np.putmask(x, x > 1, 5),
-        lambda: np.fill_diagonal(x, 7), lambda: np.cumsum(x, 0, None, x), lambda: np.clip(x, 0, 9, x),
+        lambda: np.add(x, 1, x), lambda: np.add.at(x, 0, 1), lambda: x.sort(),
+        lambda: x.fill(x[0, 0] + 1),
+        lambda: np.copyto(x, 3), lambda: np.nan_to_num(x, copy=False),
+        lambda: np.putmask(x, x > 1, 5),
+        lambda: np.fill_diagonal(x, 7), lambda: np.cumsum(x, 0, None, x),
+        lambda: np.clip(x, 0, 9, x),
         lambda: np.dot(x * 1, np.eye(len(x)) * 2, x), lambda: x.flat.__setitem__(0, 11),
     ):  # fmt: skip
         y = x * 2
@@ -259,7 +265,13 @@ def carrying(x):
     f, g = (v * 2 for v in (c, d))
     first, *rest = e + 1, f + 1, g + 1
     named = {k: v * 2 for k, v in (("a", a), ("b", b))}
-    return np.stack([first, *rest], -1), np.array([a.T, b.T], "f4"), rest, named, sum(w * a for w in (1, 2, 3))
+    return (
+        np.stack([first, *rest], -1),
+        np.array([a.T, b.T], "f4"),
+        rest,
+        named,
+        sum(w * a for w in (1, 2, 3)),
+    )
 
 
 def closures_and_globals(x):
@@ -361,7 +373,8 @@ def miscounting(x):
 FAILING = [
     raising_after_a_write, raising_in_a_callee, dividing_by_zero, unbound, miscounting,
     lambda x: (x * 2) + x[:2, :3], lambda x: (x * 2).astype("u1") + 300, lambda x: (x * 2).missing,
-    lambda x: (x * 2)[x > 3, 0], lambda x: -(x > 2), lambda x: bool(x * 2), lambda x: np.exp(x * 2, 1, 2),
+    lambda x: (x * 2)[x > 3, 0], lambda x: -(x > 2), lambda x: bool(x * 2),
+    lambda x: np.exp(x * 2, 1, 2),
 ]  # fmt: skip
 
 
@@ -595,7 +608,9 @@ def test_other_code_gets_the_plain_function(x):
 
 
 def test_a_file_edited_after_its_import(x, same, module_of):
-    module = module_of("def f(x):\n    return x * 2 + 1\ndef g(x):\n    return x * 2 if x.ndim else 0")
+    module = module_of(
+        "def f(x):\n    return x * 2 + 1\ndef g(x):\n    return x * 2 if x.ndim else 0"
+    )
     with open(module.__file__, "w") as file:
         file.write("def f(x):\n    return x * 3 + 1\ndef g(x):\n    return x * 3 if x.ndim else 0")
     same(module.f, x)

@@ -16,7 +16,9 @@ def _library_of(value: Any) -> Any:
     return None if not is_labelled(value) else pandas if is_pandas(value) else xarray
 
 
-def call(helpers: Helpers, function: Any, args: tuple[Any, ...], kwargs: dict[str, Any] | None) -> Any:
+def call(
+    helpers: Helpers, function: Any, args: tuple[Any, ...], kwargs: dict[str, Any] | None
+) -> Any:
     """`function` may be the name of a method of the first argument."""
     libraries = set(map(_library_of, (*args, *(kwargs or {}).values()))) - {None}
     if len(libraries) != 1 or acts_on_errors():

@@ -27,7 +27,9 @@ def is_plain(value: Any) -> bool:
     """Whether it is a number or an array of them, pending or not, whose arithmetic is NumPy's."""
     if isinstance(value, Handle):
         return value._is_traced and not value._as_tensor
-    if type(value) is np.ndarray or (isinstance(value, np.generic) and type(value).__module__ == "numpy"):
+    if type(value) is np.ndarray or (
+        isinstance(value, np.generic) and type(value).__module__ == "numpy"
+    ):
         return value.dtype.kind in "biuf"
     return type(value) in (bool, int, float)
 

@@ -18,8 +18,8 @@ _LOGIC = {operator.and_, operator.or_, operator.xor, np.bitwise_and, np.bitwise_
 _UPDATES = {operator.iadd: operator.add, operator.isub: operator.sub, operator.imul: operator.mul}
 _UPDATES[operator.itruediv] = operator.truediv
 _REDUCTIONS: dict[str, tuple[Any, dict[str, int]]] = {
-    "sum": (np.nansum, {}), "mean": (np.nanmean, {}), "min": (np.nanmin, {}), "max": (np.nanmax, {}),
-    "std": (np.nanstd, {"ddof": 1}), "var": (np.nanvar, {"ddof": 1}),
+    "sum": (np.nansum, {}), "mean": (np.nanmean, {}), "min": (np.nanmin, {}),
+    "max": (np.nanmax, {}), "std": (np.nanstd, {"ddof": 1}), "var": (np.nanvar, {"ddof": 1}),
 }  # fmt: skip
 _AS_METHODS = {np.clip: "clip", np.sum: "sum", np.mean: "mean", np.min: "min", np.max: "max"}
 _LABELS = {"columns", "dtype", "index", "name", "ndim", "shape", "size"}
@@ -39,8 +39,12 @@ class Table(Carrier):
         return self.real
 
     def around(self, values: Any) -> Any:
-        labels = {"name": self.empty.name} if self.empty.ndim == 1 else {"columns": self.empty.columns}
-        return type(self.empty)(values, index=self.index, copy=False, **labels).__finalize__(self.empty)
+        labels = (
+            {"name": self.empty.name} if self.empty.ndim == 1 else {"columns": self.empty.columns}
+        )
+        return type(self.empty)(values, index=self.index, copy=False, **labels).__finalize__(
+            self.empty
+        )
 
 
 def _is_exact(value: Any, *names: str) -> bool:
@@ -57,7 +61,9 @@ def _table(helpers: Helpers, value: Any) -> Table | None:
         return value
     if not _is_exact(value, "Series", "DataFrame") or not value.flags.allows_duplicate_labels:
         return None
-    dtype, *others = set(value.dtypes) if value.ndim == 2 and value.size else [getattr(value, "dtype", None)]
+    dtype, *others = (
+        set(value.dtypes) if value.ndim == 2 and value.size else [getattr(value, "dtype", None)]
+    )
     if others or not isinstance(dtype, np.dtype) or dtype.kind not in "biuf" or not dtype.isnative:
         return None
     helpers.commit()
@@ -70,7 +76,8 @@ def call(helpers: Helpers, function: Any, args: tuple[Any, ...], kwargs: dict[st
     if function is operator.getitem:
         return _column(helpers, *args)
     if not any(
-        isinstance(each, Table) or (_is_exact(each, "Series", "DataFrame") and is_large(helpers, each.size))
+        isinstance(each, Table)
+        or (_is_exact(each, "Series", "DataFrame") and is_large(helpers, each.size))
         for each in args
     ):
         return NotImplemented
@@ -101,12 +108,16 @@ def attribute(helpers: Helpers, value: Any, name: str) -> Any:
     """See the package."""
     value = _current(value)
     if isinstance(value, Table):
-        is_of_values = name in ("shape", "ndim", "size") or (name == "dtype" and value.empty.ndim == 1)
+        is_of_values = name in ("shape", "ndim", "size") or (
+            name == "dtype" and value.empty.ndim == 1
+        )
         return getattr(value.values, name) if is_of_values else NotImplemented
     if _is_exact(value, "Series", "DataFrame") and name in _LABELS and hasattr(type(value), name):
         return getattr(value, name)
-    is_column = _is_exact(value, "DataFrame") and not hasattr(type(value), name) and (
-        name not in vars(value) and name in value.columns
+    is_column = (
+        _is_exact(value, "DataFrame")
+        and not hasattr(type(value), name)
+        and (name not in vars(value) and name in value.columns)
     )
     return _column(helpers, value, name) if is_column else NotImplemented
 
@@ -152,7 +163,11 @@ def _result(values: Any, index: Any, empty: Any) -> Any:
 
 def _elementwise(helpers: Helpers, function: Any, args: tuple[Any, ...]) -> Any:
     operands = _operands(helpers, args)
-    if operands is None or function in _DIVISIONS or len(args) != getattr(function, "nin", len(args)):
+    if (
+        operands is None
+        or function in _DIVISIONS
+        or len(args) != getattr(function, "nin", len(args))
+    ):
         return NotImplemented
     values = _values(operands)
     dtypes = {np.dtype(getattr(each, "dtype", type(each))) for each in values}
@@ -172,7 +187,8 @@ def _update(helpers: Helpers, function: Any, table: Table, other: Any) -> Any:
     """Nothing else has the table yet, so it can simply stand for new values."""
     result = _elementwise(helpers, _UPDATES[function], (table, other))
     if result is NotImplemented or (result.values.shape, result.values.dtype) != (
-        table.values.shape, table.values.dtype,
+        table.values.shape,
+        table.values.dtype,
     ):
         return NotImplemented
     table.values = result.values
@@ -181,7 +197,7 @@ def _update(helpers: Helpers, function: Any, table: Table, other: Any) -> Any:
 
 def _reduce(helpers: Helpers, name: str, table: Table) -> Any:
     dtype = table.values.dtype
-    if dtype != np.float64 and not (dtype == bool and name in ("sum", "mean")):
+    if dtype != np.float64 and not (dtype.kind == "b" and name in ("sum", "mean")):
         return NotImplemented
     function, options = _REDUCTIONS[name]
     if table.empty.ndim == 1:
@@ -197,8 +213,10 @@ def _choose(helpers: Helpers, name: str, table: Table, cond: Any, other: Any = n
     if operands is None or table.values.dtype != np.float64:
         return NotImplemented
     truths, others = _values(operands)
-    if getattr(truths, "dtype", None) != np.bool_ or truths.shape != table.values.shape or (
-        np.dtype(getattr(others, "dtype", type(others))) not in (np.float64, np.int64)
+    if (
+        getattr(truths, "dtype", None) != np.bool_
+        or truths.shape != table.values.shape
+        or (np.dtype(getattr(others, "dtype", type(others))) not in (np.float64, np.int64))
     ):
         return NotImplemented
     empty = getattr(table.empty, name)(*(_sample(each, table) for each in operands))
@@ -208,8 +226,10 @@ def _choose(helpers: Helpers, name: str, table: Table, cond: Any, other: Any = n
 
 def _clip(helpers: Helpers, name: str, table: Table, lower: Any = None, upper: Any = None) -> Any:
     bounds = [bound for bound in (lower, upper) if bound is not None]
-    if table.values.dtype != np.float64 or not bounds or not (
-        all(type(bound) in (int, float) for bound in bounds) and bounds[0] <= bounds[-1]
+    if (
+        table.values.dtype != np.float64
+        or not bounds
+        or not (all(type(bound) in (int, float) for bound in bounds) and bounds[0] <= bounds[-1])
     ):
         return NotImplemented
     values = helpers.call(np.clip, (table.values, lower, upper), {})
@@ -230,7 +250,11 @@ def _absolute(helpers: Helpers, name: str, table: Table) -> Any:
 
 def _convert(helpers: Helpers, name: str, table: Table, dtype: Any) -> Any:
     """To an integer, pandas would first look for NaN."""
-    empty = table.empty.astype(dtype) if dtype in (float, int, "float32", "float64", np.float32, np.float64) else None
+    empty = (
+        table.empty.astype(dtype)
+        if dtype in (float, int, "float32", "float64", np.float32, np.float64)
+        else None
+    )
     if empty is None or (dtype is int and table.values.dtype.kind == "f"):
         return NotImplemented
     return _result(helpers.call(np.ndarray.astype, (table.values, dtype), {}), table.index, empty)

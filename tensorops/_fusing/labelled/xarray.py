@@ -1,4 +1,4 @@
-"""xarray objects whose data are pending. xarray takes any array, so its own code runs on stand-ins."""
+"""xarray objects whose data are pending. Its own code runs on stand-ins, as on any array."""
 
 import operator
 import sys
@@ -81,7 +81,9 @@ def call(helpers: Helpers, function: Any, args: tuple[Any, ...], kwargs: dict[st
     form, given = _fusing_form(function, kwargs), [*args, *kwargs.values()]
     if form is None or "out" in kwargs or "drop" in kwargs or len(args) > getattr(form, "nin", 3):
         return NotImplemented
-    if not all(isinstance(v, Pending) or _is_in_memory(v) or is_plain(v) or _is_option(v) for v in given):
+    if not all(
+        isinstance(v, Pending) or _is_in_memory(v) or is_plain(v) or _is_option(v) for v in given
+    ):
         return NotImplemented
     lengths: dict[Any, int] = {}
     for value in filter(_is_in_memory, given):
@@ -94,7 +96,9 @@ def call(helpers: Helpers, function: Any, args: tuple[Any, ...], kwargs: dict[st
     lifted = [_on_stand_ins(helpers, value) for value in args]
     named = {key: _on_stand_ins(helpers, value) for key, value in kwargs.items()}
     result = helpers.as_numpy_code(lambda: form(*lifted, **named))
-    if not _is_exact(result, "DataArray", "Dataset", "Variable") or any(result is v for v in lifted):
+    if not _is_exact(result, "DataArray", "Dataset", "Variable") or any(
+        result is v for v in lifted
+    ):
         return NotImplemented
     for variable in _variables(result):
         if isinstance(variable._data, Handle):

@@ -1,0 +1,165 @@
+"""``python -m tensorops`` runs a program as Python does, and a notebook's cells likewise."""
+
+import subprocess
+import sys
+import textwrap
+
+import pytest
+
+FUSES = """
+import numpy as np
+def work(x):
+    return float(np.sqrt(x * x + 1).sum().round(3))
+x = np.arange(200_000.0) % 7
+"""
+PROGRAMS = {
+    "surroundings": """
+        '''Its docstring.'''
+        from __future__ import annotations
+        import sys, __main__
+        count: int = 3
+        print(sys.argv, sys.path[0], __name__, __file__, __doc__, __spec__, __package__)
+        print(sorted(globals()), __annotations__, vars(__main__) is globals(), sys.stdin.read())
+    """,
+    "an exit code": "import sys; print(1); sys.exit(3)",
+    "an exit message": "raise SystemExit('no')",
+    "a traceback": """
+        import numpy as np
+        def inner(x):
+            return (x * 2) + x[:3]
+        def outer():
+            try:
+                inner(np.ones(100_000))
+            except ValueError as error:
+                raise KeyError(1) from error
+        outer()
+    """,
+    "a syntax error": "x = (1,\ny = 2 +\n",
+    "an interrupt": "raise KeyboardInterrupt",
+    "functions as they were": """
+        import dis, inspect
+        def f(x):
+            return x * 2
+        f(1), dis.dis(f), print(inspect.getsource(f))
+    """,
+    "pickles and processes": FUSES
+    + textwrap.dedent("""
+        import atexit, multiprocessing, pickle
+        class Point:
+            pass
+        if __name__ == "__main__":
+            atexit.register(lambda: print(work(x)))
+            print(type(pickle.loads(pickle.dumps(Point()))) is Point)
+            with multiprocessing.get_context("spawn").Pool(1) as pool:
+                print(pool.map(work, [x]))
+    """),
+    "top-level loops": """
+        import numpy as np
+        from math import *
+        u = np.ones(100_000)
+        for i in range(5000):
+            if i % 1000 == 0:
+                u[1:] += u[:-1] * 2
+                v = u + 1
+        else:
+            print(u[-1], v[-1], i, [floor(k / 2) for k in range(3000)][-1])
+    """,
+}
+
+
+def run(folder, *arguments):
+    done = subprocess.run(
+        [sys.executable, *arguments], cwd=folder, input="typed", capture_output=True, text=True
+    )
+    return done.returncode, done.stdout, done.stderr
+
+
+@pytest.mark.parametrize("name", PROGRAMS)
+def test_a_script_runs_as_under_python(name, tmp_path):
+    (tmp_path / "folder").mkdir()
+    (tmp_path / "folder/script.py").write_text(textwrap.dedent(PROGRAMS[name]))
+    arguments = "folder/script.py", "--profile", "-m", "a b"
+    assert run(tmp_path, "-m", "tensorops", *arguments) == run(tmp_path, *arguments)
+    assert [path.name for path in tmp_path.rglob("*.py*")] == ["script.py"]
+
+
+@pytest.mark.parametrize("arguments", [("-m", "package", "-x"), ("package", "-x")], ids=" ".join)
+def test_a_module_or_a_folder_runs_as_under_python(arguments, tmp_path):
+    (tmp_path / "package").mkdir()
+    (tmp_path / "package/__init__.py").touch()
+    text = (
+        "import os, sys; print(sys.argv, __package__, __spec__.name, os.path.abspath(sys.path[0]))"
+    )
+    (tmp_path / "package/__main__.py").write_text(text)
+    assert run(tmp_path, "-m", "tensorops", *arguments) == run(tmp_path, *arguments)
+
+
+MAINS = {
+    "a call": "print(work(x))",
+    "argparse": "import argparse\nparser = argparse.ArgumentParser()\n"
+    "parser.set_defaults(run=lambda: print(work(x)))\nparser.parse_args().run()",
+    "click": "import click\n@click.command()\ndef main():\n print(work(x))\nmain()",
+    "typer": "import typer\ndef main():\n print(work(x))\ntyper.run(main)",
+}
+
+
+@pytest.mark.parametrize("name", MAINS)
+def test_the_functions_that_it_calls_are_fused(name, tmp_path):
+    pytest.importorskip(name if name != "a call" else "numpy")
+    text = "# coding: latin-1\n# é" + FUSES + MAINS[name]
+    (tmp_path / "script.py").write_bytes(text.replace("\n", "\r\n").encode("latin-1"))
+    code, printed, report = run(tmp_path, "-m", "tensorops", "--profile", "script.py")
+    assert (code, printed) == run(tmp_path, "script.py")[:2]
+    assert "of it in tensorops" in report
+    checking = text.replace("def work(x):", "def work(x):\n    x.copy().mul_(2)")
+    (tmp_path / "script.py").write_bytes(checking.encode("latin-1"))  # which only fused code can do
+    assert run(tmp_path, "-m", "tensorops", "script.py")[:2] == (0, printed)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "code", "text"),
+    [
+        (["missing.py"], 2, "No such file"), (["-m", "missing"], 1, "No module named missing"),
+        (["--fast", "script.py"], 2, "unrecognized arguments: --fast"),
+        (["--profile"], 2, "required"),
+        (["--help"], 0, "print the costliest lines"),
+    ],
+)  # fmt: skip
+def test_a_bad_command_gets_a_short_message(arguments, code, text, tmp_path):
+    status, printed, complaint = run(tmp_path, "-m", "tensorops", *arguments)
+    assert status == code and text in printed + complaint and len(complaint.splitlines()) <= 2
+
+
+@pytest.mark.slow
+def test_in_a_kernel(tmp_path):
+    manager = pytest.importorskip("jupyter_client.manager")
+    kernel, client = manager.start_new_kernel(cwd=tmp_path)
+
+    def cell(text):
+        shown = {}
+
+        def keep(message):
+            content = message["content"]
+            shown.update(content.get("data", {}))
+            shown.update({"error": content["ename"]} if "ename" in content else {})
+
+        client.execute_interactive(text, output_hook=keep, timeout=60)
+        return shown
+
+    try:
+        only_when_fused = "(x * 2).mul_(2)[1]"
+        assert cell(FUSES) == {} and cell(only_when_fused) == {"error": "AttributeError"}
+        wanted = cell("work(x)")
+        assert cell("%load_ext tensorops") == {} and cell("work(x)") == wanted
+        assert cell(only_when_fused) == {"text/plain": "np.float64(4.0)"}
+        assert cell("y = x * 2; y += 1; 1 / 0") == {"error": "ZeroDivisionError"}
+        assert cell("import asyncio; await asyncio.sleep(0); type(y), y[1]") == {
+            "text/plain": "(numpy.ndarray, np.float64(3.0))"
+        }
+        table = cell("%%tensorops_profile\nfor _ in range(99): np.sort(x * 2 * ('<b>' < 'c'))")
+        assert "np.sort ran in NumPy" in table["text/html"] and "&lt;b&gt;" in table["text/html"]
+        assert cell("%unload_ext tensorops") == {}
+        assert cell(only_when_fused) == {"error": "AttributeError"}
+    finally:
+        client.stop_channels()
+        kernel.shutdown_kernel(now=True)
