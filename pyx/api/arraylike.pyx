@@ -8,14 +8,11 @@ from cpython.ref cimport Py_DECREF
 from tensorops._core.deriving cimport share
 from tensorops._core.dlpack cimport to_dlpack
 from tensorops._core.dtypes cimport BFLOAT16, TYPES, code_of, is_integer
-from tensorops._core.handle cimport open_trace
 from tensorops._core.handover cimport MAY_WRITE, READS, hand_over
 from tensorops._core.indexing cimport get_item, set_item, view_by
 from tensorops._core.node cimport size_of
 from tensorops._core.operand cimport is_operand
 from tensorops._core.protocols cimport array_function, array_ufunc
-from tensorops._core.tensors cimport tensor_of
-from tensorops._core.trace cimport Trace
 
 import operator
 
@@ -96,9 +93,6 @@ cdef class ArrayLike(Handle):
     @property
     def T(self):
         """A view with the axes reversed."""
-        cdef Trace trace = open_trace(self)
-        if self.array is not None and not self.scalar and (trace is None or trace.recording is None):
-            return tensor_of(cnp.PyArray_Transpose(self.array, NULL), trace)
         return view_by(self, TRANSPOSE, (), None)
 
     def reshape(self, *shape, **kwargs):

@@ -64,8 +64,8 @@ def _entries() -> list[Known]:
         wanted = Trait.SIZED if function.__name__ in _AT_ANY_SIZE.split() else Trait.LARGE
         count = reads.get(function, -1 if function is np.ndarray.fill else 1)
         found.append(Known(function, rule, wanted=wanted, reads=count))
-    for function, (rule, wanted) in creating.RULES.items():
-        found.append(Known(function, rule, Role.DIRECT, wanted, reads=reads.get(function, _ANY)))
+    for function, (rule, traits) in creating.RULES.items():
+        found.append(Known(function, rule, Role.DIRECT, traits, reads=reads.get(function, _ANY)))
 
     looking = [getattr(builtins, name) for name in _PYTHON_READERS.split()]
     looking += [function for function in vars(math).values() if type(function) is type(abs)]

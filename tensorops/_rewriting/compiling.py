@@ -39,7 +39,7 @@ def compiled(
     function.name, function.args, function.body = _NAME, _bare(parameters), body
     function.lineno = function.end_lineno = code.co_firstlineno
     flags = code.co_flags & _FUTURE_FLAGS
-    found = compile(module, code.co_filename, "exec", flags, dont_inherit=True)
+    found: CodeType = compile(module, code.co_filename, "exec", flags, dont_inherit=True)
     for _ in path:
         found = next(c for c in found.co_consts if isinstance(c, CodeType))
     return found.replace(co_name=code.co_name, co_qualname=code.co_qualname, co_flags=code.co_flags)

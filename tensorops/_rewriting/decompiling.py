@@ -94,7 +94,8 @@ class _Machine:
         if name == "BINARY_SLICE":
             self.push(ast.Slice(*self.pop(2)))
         if name in ("BINARY_SUBSCR", "BINARY_SLICE") or shown == "[]":
-            self.push(ast.Subscript(*self.pop(2), ast.Load()))
+            owner, key = self.pop(2)
+            self.push(ast.Subscript(owner, key, ast.Load()))
         elif name == "BINARY_OP" and shown in _BINARY:
             left, right = self.pop(2)
             self.push(ast.BinOp(left, _BINARY[shown](), right))

@@ -69,7 +69,7 @@ class Expressions:
         if is_constant(node):
             return node
         rule = getattr(self, f"_on_{type(node).__name__}", self.as_written)
-        return rule(node)  # type: ignore[no-any-return]
+        return rule(node)
 
     def through(self, name: str, node: ast.expr) -> ast.expr:
         return node if is_constant(node) else helper(node, name, self.pending(node))
@@ -223,11 +223,11 @@ class Expressions:
     def _on_Call(self, node: ast.Call) -> ast.expr:
         match node:
             case ast.Call(
-                ast.Name("sum" | "tuple" | "list" as name), [ast.GeneratorExp() as items], []
-            ) if can_rewrite(items) and name not in self.own:
+                ast.Name("sum" | "tuple" | "list" as consumer), [ast.GeneratorExp() as items], []
+            ) if can_rewrite(items) and consumer not in self.own:
                 callee = helper(node, "callee", node.func)
                 return self.drained(
-                    load(node, name), items, lambda cold: changed(node, func=callee, args=[cold])
+                    load(node, consumer), items, lambda cold: changed(node, func=callee, args=[cold])
                 )
         place: ast.expr = node
         if isinstance(node.func, ast.Attribute):
@@ -250,11 +250,9 @@ class Expressions:
             )
             for each in node.keywords
         ]
-        if keywords and len(args) == 1 and isinstance(args[0], ast.Starred):
+        if keywords and len(args) == 1 and isinstance(star := node.args[0], ast.Starred):
             # Python iterates over a lone starred argument last of all.
-            args = [
-                changed(args[0], value=helper(node, "starred", self.pending(node.args[0].value)))
-            ]  # type: ignore[attr-defined]
+            args = [changed(star, value=helper(node, "starred", self.pending(star.value)))]
         return at(place, ast.Call(callee, args, keywords))
 
     def _on_Tuple(self, node: ast.Tuple | ast.List) -> ast.expr:

@@ -49,7 +49,7 @@ def member(place: Any, name: str, context: ast.expr_context = LOAD) -> ast.Attri
 
 def helper(place: Any, name: str, *args: Any) -> ast.expr:
     """A call of one. Arguments that are not nodes are constants."""
-    nodes = [each if isinstance(each, ast.AST) else at(place, ast.Constant(each)) for each in args]
+    nodes = [each if isinstance(each, ast.expr) else at(place, ast.Constant(each)) for each in args]
     return at(place, ast.Call(member(place, name), nodes, []))
 
 
