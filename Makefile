@@ -45,8 +45,11 @@ lint: build $(VENV)/has-lint $(VENV)/has-test
 	  python -m mypy.stubtest tensorops --mypy-config-file $(CURDIR)/pyproject.toml \
 	  --allowlist $(CURDIR)/tests/stubtest-allowlist.txt --ignore-unused-allowlist
 
-docs: build
+# A broken link is a warning, and any warning fails the build.
+docs: build $(VENV)/has-docs
 	$(VENV)/bin/python pyx/codegen/render.py docs/ops.md.in docs/ops.md
+	$(RUN) sphinx --quiet --fresh-env --fail-on-warning --conf-dir docs . build/site
+	cp build/site/README.html build/site/index.html
 
 # Builds the wheel from the sdist, which meson makes of the last commit.
 wheel: $(VENV)/has-build $(VENV)/has-wheel
