@@ -62,6 +62,7 @@ def write_shared(output: str) -> int:
     options, _ = CmdLine.parse_command_line(
         ["-3", "-X", "freethreading_compatible=True", f"--generate-shared={output}"]
     )
+    options.module_name = SHARED
     error, _ = SharedModule.generate_shared_module(options)
     Path(output).write_text(adjusted(Path(output).read_text("utf-8")), "utf-8")
     return int(bool(error))

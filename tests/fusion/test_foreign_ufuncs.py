@@ -64,7 +64,7 @@ def test_formulas_need_no_numpy(formula, rng, thread_count):
     [
         lambda x: sp.sici(x)[1],
         lambda x: sp.hyp2f1(x, x, x + 1, x / 2),
-        lambda x: sp.gamma(x, where=x > 0.5, out=x * 0),
+        lambda x: np.float_power(x, 3, where=x > 0.5, out=x * 0),
         lambda x: sp.gamma(x[:0]),
         lambda x: sp.gamma(x[0, 0]),
         lambda x: np.frompyfunc(abs, 1, 1)(x).astype(float),
