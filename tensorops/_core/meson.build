@@ -138,12 +138,12 @@ endforeach
 hot = ['quick', 'indexing', 'tensors', 'direct', 'arranging', 'dispatch', 'handover', 'protocols']
 # These have kernels that gain too little from an instruction set to be built for each.
 looping = ['scanning', 'ranking']
-# These only pass arguments on, or seldom run.
-cold = ['functions', 'cpu', 'isa', 'journal', 'dlpack', 'twins', 'reach', 'playback', 'shortcuts']
-# The rest are mostly calls into Python, which more than -O1 does not speed up, but for these.
-warm_folders = ['threads', 'run', 'plan']
+# These seldom run.
+cold = ['cpu', 'isa', 'journal', 'dlpack', 'twins', 'reach', 'playback', 'shortcuts']
+# Every pass goes through these. The rest are mostly calls into Python, which -O2 barely speeds up.
+warm_folders = ['threads', 'run', 'plan', 'graph']
 levels = {
-  'hot': ['-O2'] + cc.get_supported_arguments('-finline-limit=2000', '-fno-plt'),
+  'hot': ['-O3'] + cc.get_supported_arguments('-finline-limit=2000', '-fno-plt'),
   'looping': lean + inline_all,
   'warm': ['-O2'],
   'usual': ['-O1'] + cc.get_supported_arguments('-fno-plt'),
@@ -181,7 +181,7 @@ endforeach
 
 py.extension_module(
   'cython_shared', custom_target(output: 'cython_shared.c', command: [py, translator, '@OUTPUT@']),
-  c_args: c_args + levels['usual'], subdir: 'tensorops/_core', install: true,
+  c_args: c_args + levels['warm'], subdir: 'tensorops/_core', install: true,
 )
 
 py.install_sources('__init__.pyi', pyx / 'base/cgroup.py', subdir: 'tensorops/_core')

@@ -10,6 +10,7 @@ from numpy.lib.array_utils import normalize_axis_tuple
 from tensorops._core import Handle, functions, quietly, write_quantiles
 from tensorops._rules.arguments import UNSET, Rule, is_axes, is_flag, on_plain_arguments, tensor
 from tensorops._rules.events import numpy_watches
+from tensorops._rules.networks import is_worth_a_network, median_of_frames
 
 # How far a bracket reaches from a sample's quantile. It misses a few times in a million.
 _DEVIATIONS = 4.5
@@ -65,6 +66,8 @@ def _order_statistic(name: str, a: Any, q: Any, axis: Any, keepdims: Any, is_wea
         return NotImplemented
     if is_float and numpy_watches():
         return NotImplemented
+    if name == "median" and axes == (0,) and is_worth_a_network(a):
+        return median_of_frames(a)[None] if keepdims else median_of_frames(a)
     # For a single rank among wide integers NumPy has a vectorised selection, twice as quick.
     length = math.prod(a.shape[each] for each in axes)
     if name == "median" and not is_float and a.itemsize >= 4 and length % 2 and length > _SORTED:

@@ -152,3 +152,16 @@ def test_between_formulas(rng):
 
     frames = rng.random((7, 60, 70))
     assert_same(to.fuse(strict=True)(spread)(frames), spread(frames))
+
+
+@pytest.mark.parametrize("count", [1, 2, 3, 8, 15, 25])
+def test_a_stack_of_frames_is_not_stored(count, rng):
+    def clipped(frames):
+        return np.median(abs(frames - 1), axis=0, keepdims=count == 3) * 2
+
+    frames = random_values(rng, "float32", (count, 512, 512))
+    frames.flat[rng.integers(0, frames.size, 300)] = [np.nan, np.inf, 1] * 100
+    fused = to.fuse(strict=True)(clipped)
+    assert_same(fused(frames), clipped(frames))
+    with to.threads(1):
+        assert peak_growth(fused, frames) < 2 * frames[0].nbytes
