@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
     from tensorops._types import Operand
 
-    Axes = int | tuple[int, ...] | None
+_Axes = int | tuple[int, ...] | None
 
 _SCAN = """
 
@@ -95,7 +95,7 @@ def cummax(x: Operand, axis: int | None = None) -> Any:
 
 def median(
     a: Operand,
-    axis: Axes = None,
+    axis: _Axes = None,
     out: Any = None,
     overwrite_input: bool = False,
     keepdims: bool = False,
@@ -108,7 +108,7 @@ def median(
 
 def nanmedian(
     a: Operand,
-    axis: Axes = None,
+    axis: _Axes = None,
     out: Any = None,
     overwrite_input: bool = False,
     keepdims: bool = False,
@@ -122,7 +122,7 @@ def nanmedian(
 def quantile(
     a: Operand,
     q: Operand,
-    axis: Axes = None,
+    axis: _Axes = None,
     out: Any = None,
     overwrite_input: bool = False,
     method: str = "linear",
@@ -138,7 +138,7 @@ def quantile(
 def nanquantile(
     a: Operand,
     q: Operand,
-    axis: Axes = None,
+    axis: _Axes = None,
     out: Any = None,
     overwrite_input: bool = False,
     method: str = "linear",
