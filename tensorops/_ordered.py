@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
     from tensorops._types import Operand
 
-    Axes = int | tuple[int, ...] | None
+_Axes = int | tuple[int, ...] | None
 
 __all__ = [
     "cummax", "cummin", "cumprod", "cumsum", "median", "nanmedian", "nanquantile", "quantile",
@@ -99,7 +99,7 @@ def cummax(x: Operand, axis: int | None = None) -> Any:
 
 def median(
     a: Operand,
-    axis: Axes = None,
+    axis: _Axes = None,
     out: Any = None,
     overwrite_input: bool = False,
     keepdims: bool = False,
@@ -112,7 +112,7 @@ def median(
 
 def nanmedian(
     a: Operand,
-    axis: Axes = None,
+    axis: _Axes = None,
     out: Any = None,
     overwrite_input: bool = False,
     keepdims: bool = False,
@@ -126,7 +126,7 @@ def nanmedian(
 def quantile(
     a: Operand,
     q: Operand,
-    axis: Axes = None,
+    axis: _Axes = None,
     out: Any = None,
     overwrite_input: bool = False,
     method: str = "linear",
@@ -142,7 +142,7 @@ def quantile(
 def nanquantile(
     a: Operand,
     q: Operand,
-    axis: Axes = None,
+    axis: _Axes = None,
     out: Any = None,
     overwrite_input: bool = False,
     method: str = "linear",
