@@ -25,7 +25,7 @@ cdef Py_ssize_t arrange(Direct* call, PyObject** arrays, int ndim, Layout* layou
     cdef int count = 0, previous = -1, axis, i
     cdef bint is_new = arrays[0] == NULL
     for axis in range(ndim):
-        axes[axis].strides = layout.steps[axis]
+        axes[axis].strides, axes[axis].shifts = layout.steps[axis], NULL
         if not broadcast(&axes[axis], arrays, call.count, ndim - axis):
             return 0
         layout.shape[axis] = axes[axis].length

@@ -46,7 +46,7 @@ cdef Folder new_folder(Op op, int code, uint64_t axes):
     cdef Folder folder = Folder.__new__(Folder)
     cdef Node sample = array_node(np.empty((2,) * MOST_AXES, dtype_of(code)))
     cdef Node node = reduce(op.name, sample, axes, False)
-    folder.program, folder.code = compile_program(walk([node.x]), [], [node], [], {}), node.code
+    folder.program, folder.code = compile_program(walk([node.x]), [], [node], []), node.code
     folder.cast = node.x.kernel
     return folder
 

@@ -186,6 +186,7 @@ cdef class Compiler:
         value = self.add(ARRAY, node.code, NULL)
         self.values[value].slot = len(self.arrays)
         if node.kind == ROLLED:
+            self.rolls = self.rolls or {}
             self.rolls[len(self.arrays)] = node.shifts
         self.arrays.append(node.array)
         return value
@@ -283,17 +284,16 @@ cdef int chain_type_of(Value* value, int current) noexcept:
     return found
 
 
-cdef Program compile_program(list order, list outputs, list reductions, list arrays, dict rolls):
+cdef Program compile_program(list order, list outputs, list reductions, list arrays):
     """Compile the nodes in `order`, and append the arrays that they read to `arrays`.
 
-    The shifts of those that are rolled go in `rolls`, by their place.
     Reductions in the order are along rows, and the others take their operands from it.
     """
     cdef Compiler compiler = Compiler.__new__(Compiler)
     cdef Program program = Program.__new__(Program)
     cdef Node node
     cdef int value, i
-    compiler.arrays, compiler.rolls, compiler.owners, compiler.capacity = arrays, rolls, [], 4
+    compiler.arrays, compiler.owners, compiler.capacity = arrays, [], 4
     while compiler.capacity < 2 * <size_t>len(order):
         compiler.capacity *= 2
     compiler.known = <Key*>allocated(
@@ -326,7 +326,7 @@ cdef Program compile_program(list order, list outputs, list reductions, list arr
     program.constants = <char**>(program.instructions + compiler.instructions)
     program.last_use = <int*>(program.constants + compiler.constants)
     program.reduced = program.last_use + program.operands
-    program.owners, program.reducers = compiler.owners, []
+    program.owners, program.rolls, program.reducers = compiler.owners, compiler.rolls, []
     memset(program.last_use, 0, program.operands * sizeof(int))
     compiler.assign_slots(program)
     for i, node in enumerate(reductions):

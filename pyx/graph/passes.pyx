@@ -4,11 +4,10 @@ cimport cython
 
 from tensorops._core.blocks cimport scratch_size
 from tensorops._core.compiler cimport compile_program
-from tensorops._core.job cimport Job
-from tensorops._core.node cimport ARRAY, ELEMENTWISE, REDUCTION, ROLLED, strides_of, walk
+from tensorops._core.job cimport Job, plan_job
+from tensorops._core.node cimport ARRAY, ELEMENTWISE, REDUCTION, strides_of, walk
 from tensorops._core.ordering cimport allocate
 from tensorops._core.program cimport Program
-from tensorops._core.rolls cimport obstacle_to_pieces, plan_pieces
 from tensorops._core.schedule cimport LONGEST_WHOLE_SUM
 from tensorops._core.storing cimport worth_hoisting, worth_keeping
 from tensorops._core.team cimport end_reserve, reserve_scratch
@@ -112,13 +111,6 @@ cdef bint must_come_first(Node node, object of_pass) noexcept:
     return node.kind == REDUCTION and not (<Pass>of_pass).has_as_stage(node)
 
 
-cdef bint has_rolls(list order) noexcept:
-    for node in order:
-        if (<Node>node).kind == ROLLED:
-            return True
-    return False
-
-
 cdef int run_pass(list nodes, list writes, Runner runner) except -1:
     cdef Pass this = Pass.__new__(Pass)
     cdef list order, earlier
@@ -134,17 +126,13 @@ cdef int run_pass(list nodes, list writes, Runner runner) except -1:
             earlier = [node for node in order if node.kind == ELEMENTWISE and node.kernel.may_raise]
         if not earlier and may_hoist:
             earlier, may_hoist = worth_hoisting(order, this.tops, this.size), False
-        if not earlier and has_rolls(order):
-            node = obstacle_to_pieces(order, this.shape, this.size, len(this.reductions))
-            earlier = [] if node is None else [node]
         if not earlier:
             break
         run_passes(earlier, [], runner)
     this.outputs += worth_keeping(order, this.outputs, this.reductions, this.shape)
 
     cdef list arrays = [], values = this.outputs + [write.value for write in writes]
-    cdef dict rolls = {}
-    cdef Program program = compile_program(order, values, this.reductions, arrays, rolls)
+    cdef Program program = compile_program(order, values, this.reductions, arrays)
     cdef list stored = this.outputs + this.reductions
     cdef list fresh = [allocate(node) for node in stored]
     arrays += fresh[:len(this.outputs)]
@@ -152,11 +140,10 @@ cdef int run_pass(list nodes, list writes, Runner runner) except -1:
         arrays.append(write.destination)
     arrays += fresh[len(this.outputs):]
     if writes:
-        jobs = prepare_update(program, arrays, rolls, this.shape, len(writes), runner)
+        jobs = prepare_update(program, arrays, this.shape, len(writes), runner)
         do_writes(jobs, writes, runner)
     else:
-        for job in plan_pieces(program, arrays, rolls, this.shape):
-            runner.run(job)
+        runner.run(plan_job(program, arrays, this.shape))
     for node, array in zip(stored, fresh):
         node.become_array(array)
     return 0

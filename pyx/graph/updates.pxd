@@ -2,5 +2,5 @@ from tensorops._core.job cimport Runner
 from tensorops._core.program cimport Program
 
 cdef list prepare_update(
-    Program program, list arrays, dict rolls, tuple shape, int destinations, Runner runner
+    Program program, list arrays, tuple shape, int destinations, Runner runner
 )

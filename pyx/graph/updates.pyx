@@ -9,8 +9,6 @@ from tensorops._core.limits cimport thread_limit
 from tensorops._core.node cimport Node, array_node
 from tensorops._core.ordering cimport allocate
 from tensorops._core.overlap cimport narrowed, overlaps, same_elements, span_of, spans_meet
-from tensorops._core.rolls cimport piece_of, plan_pieces
-from tensorops._core.schedule cimport BEYOND_CACHE
 from tensorops._core.system cimport usable_cores
 
 import collections
@@ -19,10 +17,11 @@ cnp.import_array()
 
 cdef enum:
     BAND_BYTES = 1 << 20  # for each thread
+    FEWEST_BANDS = 4
 
 
 cdef list prepare_update(
-    Program program, list arrays, dict rolls, tuple shape, int destinations, Runner runner
+    Program program, list arrays, tuple shape, int destinations, Runner runner
 ):
     """Do what changes no destination, and return the other jobs, with all the arrays they need.
 
@@ -35,12 +34,14 @@ cdef list prepare_update(
     for k in range(end - destinations, end):
         for i in range(program.inputs):
             if overlaps(arrays[i], arrays[k]) and (
-                i in rolls or not same_elements(arrays[i], arrays[k])
+                not same_elements(arrays[i], arrays[k]) or program.rolls and i in program.rolls
             ):
                 read += 0 if i in sources else cnp.PyArray_NBYTES(narrowed(arrays[i]))
                 written += 0 if k in targets else cnp.PyArray_NBYTES(arrays[k])
                 sources.add(i)
                 targets.add(k)
+    if not targets:
+        return [plan_job(program, arrays, shape)]
     if read < written:
         for i in sources:
             source = narrowed(arrays[i])
@@ -48,15 +49,13 @@ cdef list prepare_update(
             runner.run(plan_copy(arrays[i], source))
         targets.clear()
     # Bands would change the order of a fold, and only clutter a listing.
-    elif 2 * written >= BEYOND_CACHE and runner is AT_ONCE and not (
-        rolls or program.reducers or program.folds_rows
+    elif written >= FEWEST_BANDS * BAND_BYTES and runner is AT_ONCE and not (
+        program.rolls or program.reducers or program.folds_rows
     ):
         return plan_bands(program, arrays, shape, sources, targets, written)
-    cdef list owed = divert(arrays, targets, {}), jobs = plan_pieces(program, arrays, rolls, shape)
+    cdef list owed = divert(arrays, targets, {}), jobs = [plan_job(program, arrays, shape)]
     if len(targets) == destinations:
-        for job in jobs:
-            runner.run(job)
-        jobs = []
+        runner.run(jobs.pop())
     return jobs + [plan_copy(destination, temporary) for destination, temporary in owed]
 
 
@@ -94,9 +93,11 @@ cdef int outermost_axis(cnp.ndarray array) noexcept:
 
 
 cdef object between(array, tuple shape, int axis, Py_ssize_t start, Py_ssize_t stop):
-    box = [(0, length) for length in shape]
-    box[axis] = start, stop
-    return piece_of(array, None, tuple(box))
+    """Its part of a band of the shape that it broadcasts to."""
+    axis -= len(shape) - array.ndim
+    if axis < 0 or array.shape[axis] == 1:
+        return array
+    return array[(slice(None),) * axis + (slice(start, stop),)]
 
 
 cdef bint meets_any(cnp.ndarray array, list others) except -1:
@@ -127,5 +128,5 @@ cdef cnp.ndarray temporary_like(cnp.ndarray array):
 cdef Job plan_copy(cnp.ndarray destination, cnp.ndarray source):
     cdef Node node = array_node(source)
     cdef list arrays = []
-    cdef Program program = compile_program([node], [node], [], arrays, {})
+    cdef Program program = compile_program([node], [node], [], arrays)
     return plan_job(program, [*arrays, destination], node.shape)

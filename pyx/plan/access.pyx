@@ -2,8 +2,8 @@
 
 from base.intrinsics cimport CACHE_LINE, cache_aligned, magnitude
 from run.plan cimport (
-    APPLY, APPLY_TO_ROWS, BUFFERED, DIRECT, IN_PLACE, PANELLED, REPEAT, STREAMED, Access, Axis,
-    Instruction, Operand, Panel, panel_extent,
+    APPLY, APPLY_TO_ROWS, BUFFERED, DIRECT, IN_PLACE, PANELLED, REPEAT, STREAMED, WRAPPED, Access,
+    Axis, Instruction, Operand, Panel, panel_extent,
 )
 from tensorops._core.isa cimport Kernel
 from tensorops._core.pacing cimport DIRECT_COST, MOVE_COST
@@ -28,12 +28,14 @@ cdef void choose_access(Plan* plan, Program program, int k, bint fixed_order) no
                 operand.access = DIRECT
         elif is_contiguous(plan.axes, plan.ndim, k, operand.itemsize):
             operand.access = DIRECT if k < plan.inputs else output_access(plan, program, k)
-        if operand.access == BUFFERED and k < plan.inputs:
+        if operand.access == DIRECT and operand.is_rolled:
+            operand.access = WRAPPED
+        elif operand.access == BUFFERED and k < plan.inputs:
             if is_contiguous(plan.axes, plan.ndim, k, 0) and pass_as_scalar(plan, k, -1):
                 operand.access = DIRECT
     if operand.access == DIRECT:
         operand.buffer_size = 0
-    elif fixed_order and k < plan.inputs:
+    elif fixed_order and k < plan.inputs and operand.access == BUFFERED:
         consider_panel(plan, k)
     plan.cost += operand.itemsize * (
         DIRECT_COST if operand.access == DIRECT or operand.access == IN_PLACE else MOVE_COST

@@ -7,7 +7,7 @@ from libc.stdint cimport uint64_t
 from libc.string cimport memcpy, memset
 
 from kernels.signatures cimport Step
-from run.plan cimport Axis, Instruction, Operand, Reduction
+from run.plan cimport Axis, Instruction, Operand, Reduction, operand_count
 from tensorops._core.chaining cimport MOST_STEPS
 from tensorops._core.dtypes cimport TYPES, code_of
 from tensorops._core.execute cimport run_plan
@@ -64,6 +64,8 @@ cdef Job plan_job(Program program, list arrays, tuple shape):
         size *= plan.axes[k].length
     for k in range(program.operands):
         describe_operand(plan, k, <cnp.ndarray>arrays[k])
+    if program.rolls is not None:
+        describe_rolls(plan, program.rolls)
     for k in range(plan.results):
         plan.reductions[k] = (<Reducer>program.reducers[k]).kernels
         plan.reductions[k].slot = program.reduced[k]
@@ -79,7 +81,7 @@ cdef Step* allocate_tables(Plan* plan, Program program, int ndim) except NULL:
     plan.ndim, plan.length, plan.constants = ndim, program.length, program.constants
     plan.first_register, plan.slots = program.first_register, program.slots
     cdef size_t zeroed = (
-        ndim * (sizeof(Axis) + count * sizeof(Py_ssize_t)) + count * sizeof(Operand)
+        ndim * (sizeof(Axis) + 2 * count * sizeof(Py_ssize_t)) + count * sizeof(Operand)
     )
     plan.axes = <Axis*>memset(allocated(
         zeroed + plan.results * sizeof(Reduction) + plan.length * sizeof(Instruction)
@@ -87,11 +89,26 @@ cdef Step* allocate_tables(Plan* plan, Program program, int ndim) except NULL:
     ), 0, zeroed)
     plan.operands = <Operand*>(plan.axes + ndim)
     for axis in range(ndim):
-        plan.axes[axis].strides = <Py_ssize_t*>(plan.operands + count) + axis * count
+        plan.axes[axis].strides = <Py_ssize_t*>(plan.operands + count) + 2 * axis * count
     plan.reductions = <Reduction*>(<char*>plan.axes + zeroed)
     plan.instructions = <Instruction*>(plan.reductions + plan.results)
     memcpy(plan.instructions, program.instructions, plan.length * sizeof(Instruction))
     return <Step*>(plan.instructions + plan.length)
+
+
+cdef int describe_rolls(Plan* plan, dict rolls) except -1:
+    """An axis has room for its shifts after its strides."""
+    cdef Axis* axis
+    cdef tuple shifts
+    cdef int i, k
+    for k, shifts in rolls.items():
+        plan.operands[k].is_rolled = True
+        for i in range(len(shifts)):
+            axis = &plan.axes[plan.ndim - len(shifts) + i]
+            if shifts[i]:
+                axis.shifts = axis.strides + operand_count(plan)
+                axis.shifts[k] = shifts[i]
+    return 0
 
 
 cdef int describe_operand(Plan* plan, int k, cnp.ndarray array) except -1:

@@ -20,6 +20,7 @@ cdef class Program:
     cdef int length
     cdef char** constants
     cdef list owners  # of the constants, and of what instructions point to
+    cdef dict rolls  # by input: the shifts of those that have any; or None
     cdef list reducers
     cdef int* reduced  # the slot that each reducer folds
     cdef int* last_use  # by slot: the last instruction to read an input, or that writes an output

@@ -48,10 +48,15 @@ cdef int merge(Axis* axes, int ndim, int operands) noexcept:
     cdef int last = 0, axis, k
     for axis in range(1, ndim):
         for k in range(operands):
-            if axes[last].strides[k] != axes[axis].strides[k] * axes[axis].length:
+            if axes[axis].shifts != NULL or (
+                axes[last].strides[k] != axes[axis].strides[k] * axes[axis].length
+            ):
                 last += 1
                 break
         else:
+            axes[axis].shifts = axes[last].shifts
+            for k in range(operands if axes[axis].shifts != NULL else 0):
+                axes[axis].shifts[k] *= axes[axis].length
             axes[axis].length *= axes[last].length
         axes[last] = axes[axis]
     return min(last + 1, ndim)

@@ -8,10 +8,10 @@ from base.intrinsics cimport (
     finish_streaming, stream,
 )
 from kernels.signatures cimport LARGEST_STRIP, STATE_FIELDS, Folding
-from run.boxes cimport Box, corner, transfer
+from run.boxes cimport Box, corner, transfer, wraps
 from run.instructions cimport call, finish, run_instruction
 from run.plan cimport (
-    BUFFERED, DIRECT, IN_PLACE, PANELLED, STREAMED, Axis, Operand, operand_count, panel_extent,
+    DIRECT, IN_PLACE, PANELLED, STREAMED, WRAPPED, Axis, Operand, operand_count, panel_extent,
 )
 from tensorops._core.team cimport interrupted
 
@@ -159,6 +159,7 @@ cdef inline bint lies_open(Workspace* space, int k) noexcept nogil:
     cdef Plan* plan = space.plan
     return plan.operands[k].access == DIRECT or (
         plan.operands[k].access == IN_PLACE and space.size & (plan.strip - 1) == 0
+        or plan.operands[k].access == WRAPPED and not wraps(plan, &space.block, k)
     )
 
 
@@ -171,7 +172,7 @@ cdef inline void load_block(Workspace* space) noexcept nogil:
     for k in range(plan.inputs):
         if plan.operands[k].access == PANELLED:
             space.slots[k] = load_from_panel(space, k)
-        elif plan.operands[k].access == BUFFERED:
+        elif space.slots[k] != space.cursors[k].corner:
             prefetch(space)
             load(space, &space.block, k)
 

@@ -4,7 +4,7 @@ from libc.stdint cimport uint64_t
 
 from base.intrinsics cimport magnitude
 from kernels.signatures cimport Address
-from run.plan cimport Operand, Plan
+from run.plan cimport Axis, Operand, Plan
 from tensorops._core.dtypes cimport MAX_DIMS
 
 cdef struct Box:
@@ -13,6 +13,30 @@ cdef struct Box:
 
 cdef struct Side:  # one axis of a copy
     Py_ssize_t extent, stride, buffer_stride
+    Py_ssize_t wrap, period  # if `wrap` is not 0, there the operand goes back by `period` elements
+
+
+cdef inline Py_ssize_t index_in(Axis* axis, Py_ssize_t index, int k) noexcept nogil:
+    """Where operand k has the element that the pass sees at that index."""
+    if axis.shifts == NULL:
+        return index
+    return index - axis.shifts[k] + axis.length * (index < axis.shifts[k])
+
+
+cdef inline Py_ssize_t wrap_in(Plan* plan, Box* box, int i, int k) noexcept nogil:
+    """How far into the box along axis i operand k wraps around, or 0 if it does not."""
+    cdef Py_ssize_t wrap = 0 if plan.axes[i].shifts == NULL else (
+        plan.axes[i].shifts[k] - box.start[i]
+    )
+    return wrap if 0 < wrap < box.extent[i] else 0
+
+
+cdef inline bint wraps(Plan* plan, Box* box, int k) noexcept nogil:
+    cdef int i
+    for i in range(plan.ndim):
+        if wrap_in(plan, box, i, k):
+            return True
+    return False
 
 
 cdef inline char* corner(Plan* plan, Box* box, int k) noexcept nogil:
@@ -20,13 +44,13 @@ cdef inline char* corner(Plan* plan, Box* box, int k) noexcept nogil:
     cdef char* data = plan.operands[k].data
     cdef int i
     for i in range(plan.ndim):
-        data += box.start[i] * plan.axes[i].strides[k]
+        data += index_in(&plan.axes[i], box.start[i], k) * plan.axes[i].strides[k]
     return data
 
 
 cdef inline bint continues(Side* outer, Side* inner) noexcept nogil:
     return (
-        outer.stride == inner.stride * inner.extent
+        not outer.wrap and not inner.wrap and outer.stride == inner.stride * inner.extent
         and outer.buffer_stride == inner.buffer_stride * inner.extent
     )
 
@@ -48,6 +72,27 @@ cdef inline void move_box(
         )
 
 
+cdef inline void move_pieces(
+    Operand* operand, char* buffer, char* data, Side* sides, int ndim
+) noexcept nogil:
+    """Cut the box wherever the operand wraps around."""
+    cdef Side side
+    cdef int i
+    for i in range(ndim):
+        if sides[i].wrap:
+            side = sides[i]
+            sides[i].extent, sides[i].wrap = side.wrap, 0
+            move_pieces(operand, buffer, data, sides, ndim)
+            sides[i].extent = side.extent - side.wrap
+            move_pieces(
+                operand, buffer + side.wrap * side.buffer_stride,
+                data + (side.wrap - side.period) * side.stride, sides, ndim,
+            )
+            sides[i] = side
+            return
+    move_box(operand, buffer, data, sides, ndim)
+
+
 cdef inline void swap(Operand* operand, char* buffer, Py_ssize_t size) noexcept nogil:
     cdef Address[2] operands = [buffer, buffer]
     operand.swap(operands, size * operand.parts, 0, NULL)
@@ -60,7 +105,7 @@ cdef inline void transfer(Plan* plan, Box* box, int k, char* buffer) noexcept no
     cdef Side side
     cdef Py_ssize_t size = 1
     cdef int ndim = 0, i
-    sides[0] = sides[1] = Side(1, 0, 0)
+    sides[0] = sides[1] = Side(1, 0, 0, 0, 0)
     for i in reversed(range(plan.ndim)):
         if box.extent[i] == 1 or plan.axes[i].reduced and k >= plan.inputs + plan.outputs:
             continue
@@ -68,7 +113,10 @@ cdef inline void transfer(Plan* plan, Box* box, int k, char* buffer) noexcept no
             size += operand.panel.padding
         if plan.gapped:
             size = plan.axes[i].pitch
-        side = Side(box.extent[i], plan.axes[i].strides[k], size * operand.itemsize)
+        side = Side(
+            box.extent[i], plan.axes[i].strides[k], size * operand.itemsize,
+            wrap_in(plan, box, i, k), plan.axes[i].length,
+        )
         if ndim and continues(&side, &sides[ndim - 1]):
             sides[ndim - 1].extent *= side.extent
         else:
@@ -81,6 +129,6 @@ cdef inline void transfer(Plan* plan, Box* box, int k, char* buffer) noexcept no
             sides[1], sides[i] = sides[i], sides[1]
     if operand.swap and k >= plan.inputs:
         swap(operand, buffer, size)
-    move_box(operand, buffer, corner(plan, box, k), sides, ndim)
+    move_pieces(operand, buffer, corner(plan, box, k), sides, ndim)
     if operand.swap and k < plan.inputs:
         swap(operand, buffer, size)

@@ -5,6 +5,7 @@ from kernels.signatures cimport MOST_SOURCES, Loop, Move, Step
 cdef struct Axis:
     Py_ssize_t length
     Py_ssize_t* strides  # by operand
+    Py_ssize_t* shifts  # likewise, of inputs that are rolled along it; null if none is
     bint reduced
     Py_ssize_t tile  # a block's extent
     Py_ssize_t tiles
@@ -17,6 +18,7 @@ cdef enum Access:
     IN_PLACE  # an output that is an input too: buffered where a chain would do a strip twice
     STREAMED  # a contiguous output, copied from a buffer past the caches
     PANELLED  # a transposed input, gathered for many blocks at once
+    WRAPPED  # a rolled input: where it lies, but buffered in the blocks where it wraps around
 
 # A box of consecutive blocks: several tiles along one axis, and all of the axes that move faster.
 cdef struct Panel:
@@ -28,7 +30,7 @@ cdef struct Operand:
     char* data
     int itemsize
     int parts  # whose bytes swap separately
-    bint aligned
+    bint aligned, is_rolled
     Loop swap  # null in native byte order
     Move move
     Access access

@@ -1,7 +1,7 @@
 """NumPy's functions that put elements in new places: joins, padding and rolls."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import numpy as np
@@ -135,16 +135,22 @@ def _widths(array: Any, pad_width: Any, mode: str) -> Any:
 
 def _roll(a: Any, shift: Any, axis: Any = None) -> Any:
     a = tensor(a)
-    if a._runs_at_once or not _is_usual(a) or not a.size:
+    if (a._runs_at_once and not a._is_traced) or not _is_usual(a) or not a.size:
         return quietly(np.roll, a, shift, axis)
-    steps, axis = np.asarray(shift), tuple(axis) if type(axis) is list else axis
-    if steps.ndim > 1 or steps.dtype.kind not in "iu" or not is_axes(axis):
-        return NotImplemented
     source = a.ravel() if axis is None else a
-    axes = normalize_axis_tuple(0 if axis is None else axis, source.ndim, allow_duplicate=True)
-    shifts = [0] * source.ndim
-    for step, each in np.broadcast(steps, axes):
-        shifts[each] = (shifts[each] + int(step)) % source.shape[each]
+    shape = source.shape
+    steps: Iterable[Any]
+    if type(shift) is int and type(axis) is int:
+        steps = [(shift, normalize_axis_index(axis, len(shape)))]
+    else:
+        shift, axis = np.asarray(shift), tuple(axis) if type(axis) is list else axis
+        if shift.ndim > 1 or shift.dtype.kind not in "iu" or not is_axes(axis):
+            return NotImplemented
+        axes = normalize_axis_tuple(0 if axis is None else axis, len(shape), allow_duplicate=True)
+        steps = np.broadcast(shift, axes)
+    shifts = [0] * len(shape)
+    for step, each in steps:
+        shifts[each] = (shifts[each] + int(step)) % shape[each]
     result = call_op("roll", (source,), tuple(shifts))
     return result.reshape(a.shape) if axis is None else result
 
