@@ -157,11 +157,13 @@ cdef inline void start(Found* found, Trace trace) noexcept:
 
 
 cdef object quick_call(
-    Op op, object x, object y, object out, object z=None, int code=UNSET, Trace trace=None
+    Op op, object x, object y, object out, object z=None, int code=UNSET, Trace trace=None,
+    object spare=None,
 ):
     """The operands are in the kernel's order, with None for the y of a unary op.
 
-    A copy takes the dtype of `out`, or else `code`.
+    A copy takes the dtype of `out`, or else `code`. `spare` is an operand that nothing else has,
+    which may become the result.
     """
     cdef Direct call
     cdef Found found
@@ -205,7 +207,7 @@ cdef object quick_call(
     ):
         out = on_elements(&call, &found)
     else:
-        out = on_arrays(op, &call, &found, out)
+        out = on_arrays(op, &call, &found, out, spare)
     if call.divided_by_zero:
         warn_of_division_by_zero(op)
     return out
@@ -247,7 +249,13 @@ cdef inline bint has_shape(cnp.ndarray array, int ndim, Py_ssize_t* shape) noexc
     return True
 
 
-cdef object on_arrays(Op op, Direct* call, Found* found, object out):
+cdef inline bint is_like(cnp.ndarray array, int code, int ndim, Py_ssize_t* shape) except -1:
+    return array.descr is dtype_of(code) and cnp.PyArray_IS_C_CONTIGUOUS(array) and (
+        has_shape(array, ndim, shape)
+    )
+
+
+cdef object on_arrays(Op op, Direct* call, Found* found, object out, object spare):
     cdef Shortcut* shortcut = call.shortcut
     cdef Grid* grids = call.grids
     cdef PyObject* like = found.arrays[0]
@@ -309,7 +317,9 @@ cdef object on_arrays(Op op, Direct* call, Found* found, object out):
     if (needs_buffers or call.clashes) and size > LARGEST_BUFFERED:
         return None
     if out is None:
-        result = new_array(shortcut.result, ndim, shape, strides)
+        result = <cnp.ndarray>spare
+        if spare is None or strides != NULL or not is_like(result, shortcut.result, ndim, shape):
+            result = new_array(shortcut.result, ndim, shape, strides)
         out = tensor_of(result, trace_of(found)) if found.wraps else result
         grids[0].data, grids[0].code, grids[0].is_dense = result.data, shortcut.result, True
         grids[0].column_stride = TYPES[shortcut.result].size

@@ -8,7 +8,7 @@ from tensorops._core.members cimport get_attribute, is_plain_attribute, looked_u
 from tensorops._core.operators cimport apply_op, by_library
 from tensorops._core.ops cimport Op
 from tensorops._core.protocols cimport OPS_BY_UFUNC
-from tensorops._core.quick cimport quick_call
+from tensorops._core.quick cimport quick_call, quick_reduction
 from tensorops._core.routines cimport Routine, Wrapper, rewritten, routine_of
 from tensorops._core.tracer cimport HELPER_COST, QUICK_GAIN, REFUSALS
 from tensorops._core.values cimport (
@@ -27,10 +27,12 @@ cnp.import_array()
 
 cdef type FUNCTION = types.FunctionType, METHOD = types.MethodType, PARTIAL = functools.partial
 cdef type BUILTIN = types.BuiltinFunctionType, UFUNC = np.ufunc, DISPATCHER = type(np.sum)
+cdef type MODULE = types.ModuleType
 cdef object NEW_OBJECT = object.__dict__["__new__"], CALL_TYPE = type.__dict__["__call__"]
 cdef object OWN_CLASS = object.__dict__["__class__"]
 cdef set WRITING = {"out", "overwrite_input", "copy"}  # keywords
 cdef set REDUCTIONS = {"all", "any", "max", "mean", "min", "std", "sum", "var"}
+cdef dict NO_KEYWORDS = {}
 cdef set READING_METHODS = {"get", "items", "keys", "values"}
 
 
@@ -40,20 +42,21 @@ cdef class Known:
 
     Its rule applies if the arguments have one of the `wanted` traits, or if that is 0, and none of
     the `barred` ones. With at most `reads` positional arguments and no keyword that may
-    make it write, it only reads.
+    make it write, it only reads. `fold` is the op of a reduction that may go the quick way.
     """
 
     cdef readonly object function, rule
     cdef Role role
     cdef int wanted, barred, reads
     cdef Cause cause
+    cdef Op fold
 
     def __init__(
         self, function, rule=None, Role role=NUMPYS, int wanted=LARGE,
-        int barred=UNKNOWN | MAPPED, int reads=-1, Cause cause=COMPUTED_ELSEWHERE,
+        int barred=UNKNOWN | MAPPED, int reads=-1, Cause cause=COMPUTED_ELSEWHERE, Op fold=None,
     ):
         self.function, self.rule, self.role, self.wanted = function, rule, role, wanted
-        self.barred, self.reads, self.cause = barred, reads, cause
+        self.barred, self.reads, self.cause, self.fold = barred, reads, cause, fold
 
 
 @cython.final
@@ -106,6 +109,8 @@ cdef object callee(Tracer tracer, object function):
 
 cdef object method(Tracer tracer, object value, str name, bint is_users):
     """What to call in place of ``value.name``."""
+    if type(value) is MODULE:
+        return callee(tracer, get_attribute(tracer, value, name))
     cdef int traits = operand_traits(value, tracer.large)
     if traits & ARRAY and name in HOOKS.methods and (
         is_users or traits & TENSOR or looked_up(cnp.ndarray, name) is not None
@@ -129,7 +134,7 @@ def invoking(str name):
 cdef object call_method(Tracer tracer, object receiver, str name, tuple args, dict kwargs):
     cdef int own = operand_traits(receiver, tracer.large)
     cdef int traits = own | traits_of_all(args, kwargs, tracer.large)
-    args = (receiver, *args)
+    args = (receiver,) + args
     tracer.gain -= 3 * HELPER_COST
     if not own:
         result = HOOKS.labelled.call(tracer, name, args, kwargs)
@@ -172,7 +177,9 @@ cdef object call(Tracer tracer, object function, tuple args, dict kwargs, bint i
         return call(tracer, (<Wrapper>function)._body, args, kwargs, is_wanted)
     if kind is BUILTIN:
         return call_builtin(tracer, function, args, kwargs, traits)
-    if traits & (LARGE | UNKNOWN) == LARGE and kind.__name__ == "DUFunc":  # Numba's ufuncs
+    if traits & (LARGE | UNKNOWN) == LARGE and kind is not FUNCTION and (
+        kind.__name__ == "DUFunc"  # Numba's ufuncs
+    ):
         result = tracer.inside(function, args, kwargs, traits, True)
         if result is not NotImplemented:
             return result
@@ -217,7 +224,7 @@ cdef object call_python(
         tracer.trace.observe()
         args, kwargs = settle_all(args), settle_named(kwargs)
     if not constructs:
-        return inner(*first, *args, **kwargs) if kwargs else inner(*first, *args)
+        return inner(*(first + args), **kwargs) if kwargs else inner(*(first + args))
     instance = object.__new__(function)
     result = inner(instance, *args, **(kwargs or {}))
     if result is not None:
@@ -249,10 +256,26 @@ cdef object by_rule(Tracer tracer, Known known, tuple args, dict kwargs, int tra
     return tracer.inside(known.rule, args, kwargs, traits, True)
 
 
+cdef object fold_quickly(Tracer tracer, Op op, tuple args, dict kwargs):
+    axis, keepdims = args[1] if len(args) > 1 else kwargs.get("axis"), kwargs.get("keepdims", False)
+    if type(args[0]) is not cnp.ndarray or not (<cnp.ndarray>args[0]).ndim or (
+        type(keepdims) is not bool
+        or len(kwargs) != ("keepdims" in kwargs) + (len(args) == 1 and "axis" in kwargs)
+    ):
+        return None
+    result = quick_reduction(op, args[0], axis, keepdims, tracer.trace)
+    tracer.gain += 3 * QUICK_GAIN * (result is not None)
+    return result
+
+
 cdef object call_known(Tracer tracer, Known known, tuple args, dict kwargs, int traits):
     if known.role == ASKS_TYPE or known.role == ASKS_SHAPE:
         if not traits & UNKNOWN or is_plain_question(known.function, args):
             return answer(tracer, known, args, kwargs, traits)
+    if known.fold is not None and 0 < len(args) <= 2 and not traits & (UNKNOWN | PENDING | TENSOR):
+        result = fold_quickly(tracer, known.fold, args, kwargs or NO_KEYWORDS)
+        if result is not None:
+            return result
     result = by_rule(tracer, known, args, kwargs, traits)
     if result is not NotImplemented:
         return result
@@ -312,7 +335,7 @@ cdef object call_builtin(Tracer tracer, object function, tuple args, dict kwargs
 
 
 cdef object call_ufunc(Tracer tracer, object ufunc, tuple args, dict kwargs, int traits):
-    cdef Py_ssize_t inputs = ufunc.nin
+    cdef Py_ssize_t inputs = (<cnp.ufunc>ufunc).nin
     cdef bint writes = len(args) > inputs or kwargs is not None and "out" in kwargs
     if traits & UNKNOWN:
         return by_library(tracer, ufunc, args, kwargs, traits)

@@ -16,44 +16,42 @@ import numpy as np
 
 cnp.import_array()
 
-cdef int CO_OPTIMIZED = inspect.CO_OPTIMIZED
-cdef set WITHOUT_FINALISER = {types.FunctionType, types.ModuleType, type, np.errstate}
+cdef extern from "locals.h":
+    object local_named(object name)
+
+cdef set WITHOUT_FINALISER = {int, float, types.FunctionType, types.ModuleType, type, np.errstate}
+cdef object count_weak_references = weakref.getweakrefcount
 
 
-cdef list values_of(tuple names):
-    """Of those locals that are bound; of all for None."""
-    frame = sys._getframe()
-    found = frame.f_locals
-    values = list(found.values()) if names is None else [found[n] for n in names if n in found]
-    # Before Python 3.13 this is a copy, which would keep the values alive.
-    if type(found) is dict and frame.f_code.co_flags & CO_OPTIMIZED:
-        found.clear()
-    return values
+cdef bint may_have_finaliser(object value) except -1:
+    if type(value) is cnp.ndarray and count_weak_references(value):
+        return True
+    if value is None or is_pending(value) or type(value) in WITHOUT_FINALISER:
+        return False
+    return traits_of(list(value.values()) if type(value) is dict else value, 0) & UNKNOWN != 0
 
 
 cdef int before_releasing(Tracer tracer, tuple names) except -1:
     """These locals are about to let go. A finaliser might change an array yet to be read."""
     if not has_work(tracer.trace):
         return 0
-    cdef list values = values_of(names)
     cdef Py_ssize_t own
-    for value in values:
-        if is_pending(value) or type(value) in WITHOUT_FINALISER:
-            continue
-        if type(value) is cnp.ndarray and weakref.getweakrefcount(value) or (
-            traits_of(list(value.values()) if type(value) is dict else value, 0) & UNKNOWN
-        ):
-            own = 1  # this loop's reference, and two for each local: its own and the list's
-            for other in values:
-                own += 2 * (other is value)
-            other = None
+    for name in names:
+        value = local_named(name)
+        if may_have_finaliser(value):
+            own = 1  # this loop's reference, and one for each local
+            for other in names:
+                own += local_named(other) is value
             if Py_REFCNT(value) <= own:
                 return tracer.barrier(RAN_UNSEEN_CODE, f"the end of a {type(value).__name__}")
     return 0
 
 
 cdef bint holds_pending_values() except -1:
-    for value in values_of(None):
-        if is_pending(value):
-            return True
-    return False
+    frame = sys._getframe()
+    found = frame.f_locals
+    cdef bint holds = any([is_pending(value) for value in found.values()])
+    # Before Python 3.13 a function's is a copy, which would keep the values alive.
+    if type(found) is dict and frame.f_code.co_flags & inspect.CO_OPTIMIZED:
+        found.clear()
+    return holds

@@ -39,6 +39,10 @@ cdef class Helpers(Tracer):
     def binary(self, Py_ssize_t spelling, x, y, /):
         return operators.binary(self, OPERATORS[spelling], x, y)
 
+    def operand(self, Py_ssize_t spelling, x, y, /):
+        """The same, where the result is an operand of another binary operator."""
+        return operators.binary(self, OPERATORS[spelling], x, y, True)
+
     def unary(self, Py_ssize_t spelling, x, /):
         return operators.unary(self, OPERATORS[spelling], x)
 

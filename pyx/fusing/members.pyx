@@ -2,12 +2,15 @@
 
 cimport cython
 cimport numpy as cnp
+from cpython.dict cimport PyDict_Contains
+from cpython.module cimport PyModule_GetDict
 from cpython.object cimport PyObject
 
 from tensorops._core.handle cimport Handle
 from tensorops._core.hooks cimport HOOKS
 from tensorops._core.indexing cimport A_VIEW, AN_ELEMENT, KeyKind, get_item, kind_of_key, set_item
 from tensorops._core.operators cimport update
+from tensorops._core.overlap cimport same_view
 from tensorops._core.routines cimport Wrapper
 from tensorops._core.tracer cimport HELPER_COST, is_busy
 from tensorops._core.values cimport (
@@ -62,7 +65,7 @@ cdef inline bint is_plain_member(object kind, str name) except -1:
 cdef bint is_plain_attribute(object value, str name) except -1:
     """Whether getting it surely runs no code that could reach an array's elements."""
     if type(value) is MODULE:
-        return name in value.__dict__
+        return PyDict_Contains(<object>PyModule_GetDict(value), name)
     if HAS_TYPES_GETATTR(value):
         return is_plain_member(type(value), name) and is_plain_member(value, name)
     if HAS_USUAL_GETATTR(value) and is_plain_member(type(value), name):
@@ -152,17 +155,36 @@ cdef object copied_part(Tracer tracer, cnp.ndarray array, object key):
     return part
 
 
-cdef bint is_worth_deferring(Tracer tracer, object owner, object key, int of_key) except -1:
-    """For an assignment to a large array."""
+cdef bint assign_in_engine(Tracer tracer, owner, key, value, int traits, int of_key) except -1:
+    """For a large array. Return False, with nothing done, if NumPy had better do it."""
+    cdef cnp.ndarray array
+    cdef KeyKind kind
     if is_stand_in(owner) and ((<Handle>owner).array is None or (<Handle>owner).number):
-        return True
-    if of_key & SIZED:
-        return of_key & LARGE != 0 or not tracer.large
-    cdef cnp.ndarray array = (<Handle>owner).array if isinstance(owner, Handle) else owner
-    cdef KeyKind kind = kind_of_key(key, array.ndim)
-    if kind != A_VIEW:
-        return kind == AN_ELEMENT and not tracer.large and is_stand_in(owner)
-    return cnp.PyArray_SIZE(array[key]) >= tracer.large
+        pass
+    elif of_key & SIZED:
+        if tracer.large and not of_key & LARGE:
+            return False
+    else:
+        array = (<Handle>owner).array if isinstance(owner, Handle) else owner
+        kind = kind_of_key(key, array.ndim)
+        if kind != A_VIEW:
+            if kind != AN_ELEMENT or tracer.large or not is_stand_in(owner):
+                return False
+        else:
+            part = array[key]
+            if cnp.PyArray_SIZE(part) < tracer.large:
+                return False
+            if array is owner and tracer.trace.recording is None:
+                owner, key = part, ...
+    return tracer.inside(assignment, (owner, key, value), None, traits, True) is not NotImplemented
+
+
+cdef bint is_there_already(object owner, object key, object value) except -1:
+    """As at the end of ``x[key] += y``, if that has updated a view."""
+    return type(owner) is cnp.ndarray and type(value) is cnp.ndarray and (
+        kind_of_key(key, (<cnp.ndarray>owner).ndim) == A_VIEW
+        and cnp.PyArray_ISWRITEABLE(<cnp.ndarray>owner) and same_view(owner[key], value)
+    )
 
 
 @cython.final
@@ -198,13 +220,15 @@ cdef class Place:
     def __setitem__(self, key, value):
         cdef Tracer tracer = self.tracer
         cdef int traits = operand_traits(self.owner, tracer.large)
-        cdef int of_key = traits_of(key, tracer.large), of_value
+        cdef int of_key = traits_of(key, tracer.large)
+        cdef bint was_updated = value is self.old
         self.old = None
-        if traits & LARGE and not of_key & UNKNOWN:
-            of_value = operand_traits(value, tracer.large)
-            if of_value and is_worth_deferring(tracer, self.owner, key, of_key) and tracer.inside(
-                assignment, (self.owner, key, value), None, traits, True
-            ) is not NotImplemented:
+        if traits and not of_key & UNKNOWN:
+            if was_updated and not of_key & PENDING and is_there_already(self.owner, key, value):
+                return
+            if traits & LARGE and operand_traits(value, tracer.large) and (
+                assign_in_engine(tracer, self.owner, key, value, traits, of_key)
+            ):
                 return
         tracer.barrier(STORED, "an item")
         if is_pending(self.owner):

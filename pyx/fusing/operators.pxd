@@ -9,8 +9,8 @@ cdef class Operator:
 
 cdef list OPERATORS
 
-cdef object binary(Tracer tracer, Operator spelling, object x, object y)
+cdef object binary(Tracer tracer, Operator spelling, object x, object y, bint is_operand=*)
 cdef object unary(Tracer tracer, Operator spelling, object x)
 cdef object update(Tracer tracer, Operator spelling, object x, object y)
-cdef object apply_op(Tracer tracer, Op op, object x, object y, object out)
+cdef object apply_op(Tracer tracer, Op op, object x, object y, object out, object spare=*)
 cdef object by_library(Tracer tracer, object function, tuple args, dict kwargs, int traits)

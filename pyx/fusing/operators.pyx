@@ -30,6 +30,7 @@ cnp.import_array()
 
 cdef Op POW = op_named("pow"), SQRT = op_named("sqrt")
 cdef object MATMUL = np.matmul
+cdef type DOUBLE = np.float64
 
 
 @cython.final
@@ -45,12 +46,24 @@ OPERATORS = [Operator(row.operator, op_named(row.name)) for row in ELEMENTWISE i
 OPERATORS.append(Operator("matmul", None))
 
 
-cdef object binary(Tracer tracer, Operator spelling, object x, object y):
+cdef object binary(Tracer tracer, Operator spelling, object x, object y, bint is_operand=False):
+    """With `is_operand`, the result goes straight to another operator, which may write over it."""
     tracer.gain -= HELPER_COST
-    if is_python_number(x) and is_python_number(y):
+    if is_usual_number(x) and is_usual_number(y):
         return spelling.plain(x, y)
-    result = NotImplemented if y is None else by_engine(tracer, spelling, x, y, None)
-    return plainly(tracer, spelling.plain, (x, y)) if result is NotImplemented else result
+    spare = None
+    if tracer.spare is x or tracer.spare is y:
+        spare, tracer.spare = tracer.spare, None
+    result = NotImplemented if y is None else by_engine(tracer, spelling, x, y, None, spare)
+    if result is NotImplemented:
+        return plainly(tracer, spelling.plain, (x, y))
+    if is_operand and type(result) is cnp.ndarray:
+        tracer.spare = result
+    return result
+
+
+cdef inline bint is_usual_number(object value) noexcept:
+    return is_python_number(value) or type(value) is DOUBLE
 
 
 cdef object unary(Tracer tracer, Operator spelling, object x):
@@ -61,14 +74,14 @@ cdef object unary(Tracer tracer, Operator spelling, object x):
 
 cdef object update(Tracer tracer, Operator spelling, object x, object y):
     """``x += y``, but for the assignment."""
-    if is_python_number(x) or type(x) is tuple or type(x) is str or (
+    if is_usual_number(x) or type(x) is tuple or type(x) is str or (
         operand_traits(x, 0) == NUMBER or isinstance(x, Handle) and (
             (<Handle>x).scalar or (<Handle>x).number and (<Handle>x).trace.recording.is_sketch
         )  # a sketch's values are Dask's arrays, which are never updated in place
     ):
         return binary(tracer, spelling, x, y)
     tracer.gain -= HELPER_COST
-    result = NotImplemented if y is None else by_engine(tracer, spelling, x, y, x)
+    result = NotImplemented if y is None else by_engine(tracer, spelling, x, y, x, None)
     if result is not NotImplemented:
         return result
     cdef int traits = traits_of(x, tracer.large) | traits_of(y, tracer.large)
@@ -95,7 +108,7 @@ cdef object by_library(Tracer tracer, object function, tuple args, dict kwargs, 
     return tracer.reading(function, args, kwargs, traits)
 
 
-cdef object by_engine(Tracer tracer, Operator spelling, object x, object y, object out):
+cdef object by_engine(Tracer tracer, Operator spelling, object x, object y, object out, spare):
     if spelling.op is None:
         return NotImplemented if out is not None else product(tracer, x, y)
     if spelling.op is POW and is_weak(y) and operand_traits(x, 0) & (ARRAY | TENSOR) == ARRAY:
@@ -103,7 +116,7 @@ cdef object by_engine(Tracer tracer, Operator spelling, object x, object y, obje
             return NotImplemented
         if type(y) is float and y == 0.5 and x.dtype.kind in "fc" and x.ndim:
             return apply_op(tracer, SQRT, x, None, out)
-    return apply_op(tracer, spelling.op, x, y, out)
+    return apply_op(tracer, spelling.op, x, y, out, spare)
 
 
 cdef object product(Tracer tracer, object x, object y):
@@ -127,7 +140,7 @@ cdef int traits_beside(Tracer tracer, object value, int others) except -1:
     return traits
 
 
-cdef object apply_op(Tracer tracer, Op op, object x, object y, object out):
+cdef object apply_op(Tracer tracer, Op op, object x, object y, object out, object spare=None):
     """The op as NumPy code means it, or NotImplemented. The y of a unary op is None."""
     cdef int traits = operand_traits(x, tracer.large)
     cdef int others = NUMBER if y is None else traits_beside(tracer, y, traits)
@@ -139,7 +152,7 @@ cdef object apply_op(Tracer tracer, Op op, object x, object y, object out):
     if not traits & ARRAY or traits & (TENSOR | LARGE | PENDING) == TENSOR:
         return NotImplemented
     if not traits & (TENSOR | MAPPED):
-        result = quickly(tracer, op, x, y, out)
+        result = quickly(tracer, op, x, y, out, spare)
         if result is not None:
             return result
     return NotImplemented if acts_on_errors() else deferred(tracer, op, x, y, out, traits)
@@ -152,8 +165,10 @@ cdef inline object unwrapped(object value):
     return value
 
 
-cdef object quickly(Tracer tracer, Op op, object x, object y, object out):
-    result = quick_call(op, unwrapped(x), unwrapped(y), unwrapped(out), None, UNSET, tracer.trace)
+cdef inline object quickly(Tracer tracer, Op op, object x, object y, object out, object spare):
+    result = quick_call(
+        op, unwrapped(x), unwrapped(y), unwrapped(out), None, UNSET, tracer.trace, spare
+    )
     if result is None:
         return None
     tracer.gain += QUICK_GAIN
@@ -161,7 +176,9 @@ cdef object quickly(Tracer tracer, Op op, object x, object y, object out):
 
 
 cdef object as_operand(Tracer tracer, object value):
-    if type(value) is cnp.ndarray or is_weak(value):
+    if type(value) is cnp.ndarray or is_weak(value) or (
+        isinstance(value, Handle) and (<Handle>value).trace is tracer.trace
+    ):
         return value
     return tracer.lift(value) if operand_traits(value, 0) & ARRAY else as_array(value)
 
@@ -170,8 +187,9 @@ cdef object deferred(Tracer tracer, Op op, object x, object y, object out, int t
     cdef Py_ssize_t failures = tracer.trace.failures
     tracer.trace.as_numpy = not traits & TENSOR
     try:
-        operands = [as_operand(tracer, value) for value in ((x,) if y is None else (x, y))]
-        result = perform(op, operands, (), UNSET, tracer.lift(out), tracer.trace)
+        x, target = as_operand(tracer, x), None if out is None else tracer.lift(out)
+        operands = [x] if y is None else [x, as_operand(tracer, y)]
+        result = perform(op, operands, (), UNSET, target, tracer.trace)
     except REFUSALS:
         if tracer.trace.failures != failures:
             raise

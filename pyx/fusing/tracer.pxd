@@ -21,6 +21,7 @@ cdef class Tracer:
     cdef double gain  # a rough count of the nanoseconds that rewriting has saved so far
     cdef bint may_cool
     cdef dict sites
+    cdef object spare  # a new array on its way from one operator to the next, and nowhere else
     cdef object handed  # from one helper to the next
 
     cdef int watch(self, Watcher watcher) except -1

@@ -9,12 +9,11 @@ cimport cython
 from tensorops._core.errstate cimport acts_on_errors
 from tensorops._core.handle cimport Handle
 from tensorops._core.handover cimport make_way_for
-from tensorops._core.node cimport size_of
 from tensorops._core.tensors cimport is_tensor, tensor_of
 from tensorops._core.trace cimport default_smallest, new_trace
 from tensorops._core.values cimport (
-    ARRAY, LABELLED, LARGE, PENDING, TENSOR, Bundle, operand_traits, real_of, settle, settle_all,
-    settle_named, settle_within,
+    ARRAY, LABELLED, LARGE, PENDING, TENSOR, Bundle, is_python_number, operand_traits, real_of,
+    settle, settle_all, settle_named, settle_within,
 )
 from tensorops._core.watching cimport COMPUTED_ELSEWHERE, RAN_UNSEEN_CODE
 
@@ -25,7 +24,7 @@ cnp.import_array()
 cdef enum:
     LARGE_FACTOR = 4  # a rule or a callee's helpers cost about this many plain ops
     # A site goes cold once it has lost this many nanoseconds, in at least so many visits.
-    PATIENCE = 20_000
+    PATIENCE = 6_000
     FEWEST_VISITS = 3
     MOST_CREDIT = 1_000_000
     REST_FACTOR = 32  # cold visits for each hot one so far, which bounds the loss
@@ -122,6 +121,8 @@ cdef class Tracer:
                 return self.lift(settle(value))
             stand_in = tensor_of((<Handle>value).array, self.trace)
             stand_in.scalar, stand_in.as_tensor = (<Handle>value).scalar, True
+        elif is_python_number(value):
+            return value
         elif type(value) is MEMMAP:
             stand_in = tensor_of(value.view(np.ndarray), self.trace)
         elif type(value) is Bundle:
@@ -154,7 +155,7 @@ cdef class Tracer:
 
     cdef object inside(self, object function, tuple args, dict kwargs, int traits, bint as_numpy):
         """Call it on stand-ins. For NumPy code, give NotImplemented if that is refused."""
-        cdef Py_ssize_t failures = self.trace.failures, size = 0
+        cdef Py_ssize_t failures = self.trace.failures, size
         if as_numpy and acts_on_errors():
             return NotImplemented
         args = tuple([self.lift(value) for value in args])
@@ -170,9 +171,9 @@ cdef class Tracer:
             return NotImplemented
         finally:
             self.trace.as_numpy = False
-        for value in (result, *args):
-            if isinstance(value, Handle):
-                size = max(size, size_of((<Handle>value).lengths()))
+        size = size_in(result)
+        for value in args:
+            size = max(size, size_in(value))
         self.gain += gain_on(size)
         return self.adopt(result, traits & TENSOR)
 
@@ -202,6 +203,15 @@ cdef class Tracer:
         self.trace.flush()
         cause = cause if traits & (ARRAY | LABELLED) else RAN_UNSEEN_CODE
         return run(self, function, args, kwargs, traits, cause)
+
+
+cdef inline Py_ssize_t size_in(object value) except -1:
+    if not isinstance(value, Handle):
+        return 0
+    cdef Handle tensor = <Handle>value
+    return tensor.node.size if tensor.node is not None else (
+        0 if tensor.array is None else cnp.PyArray_SIZE(tensor.array)
+    )
 
 
 cdef Py_ssize_t largest_of(tuple args) except -1:

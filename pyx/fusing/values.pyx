@@ -4,7 +4,7 @@ A pending value is a stand-in for an array or a scalar, or a Carrier of stand-in
 """
 
 cimport cython
-from cpython.object cimport Py_TPFLAGS_HEAPTYPE, PyTypeObject
+from cpython.object cimport Py_TPFLAGS_HEAPTYPE, PyObject, PyTypeObject
 
 from tensorops._core.dtypes cimport UNSUPPORTED, code_or_unsupported, dtype_of
 from tensorops._core.memory cimport array_at
@@ -18,13 +18,19 @@ import numpy as np
 
 cnp.import_array()
 
+cdef extern from "Python.h":
+    ctypedef struct PySliceObject:
+        PyObject* start
+        PyObject* stop
+        PyObject* step
+
 cdef enum:  # a container beyond these is not looked through
     MOST_ITEMS = 64
     DEEPEST = 3
 
-cdef type MEMMAP = np.memmap
+cdef type MEMMAP = np.memmap, DOUBLE = np.float64
 cdef set NUMPY_NUMBERS = {np.dtype(letter).type for letter in "?bhilqBHILQefdFD"}
-cdef tuple FUNCTIONS = (types.FunctionType, types.MethodType, functools.partial)
+cdef set FUNCTIONS = {types.FunctionType, types.MethodType, functools.partial}
 cdef set LABELLED_NAMES = {"Series", "DataFrame", "DataArray", "Dataset", "Variable"}
 cdef object NO_VALUE = np._NoValue
 cdef Py_ssize_t[64] NO_STRIDES
@@ -164,7 +170,7 @@ cdef int operand_traits(object value, Py_ssize_t large) except -1:
     cdef int traits
     if type(value) is cnp.ndarray:
         return array_traits(value, large)
-    if is_python_number(value):
+    if is_python_number(value) or type(value) is DOUBLE:
         return NUMBER
     if is_tensor(value):
         if (<Handle>value).trace is None:
@@ -180,6 +186,20 @@ cdef int operand_traits(object value, Py_ssize_t large) except -1:
     return NUMBER if type(value) in NUMPY_NUMBERS else 0
 
 
+cdef inline int bound_traits(PyObject* bound, Py_ssize_t large) except -1:
+    if <object>bound is None:
+        return 0
+    return NUMBER if type(<object>bound) is int else traits_of(<object>bound, large)
+
+
+cdef inline int slice_traits(object value, Py_ssize_t large) except -1:
+    cdef PySliceObject* bounds = <PySliceObject*>value
+    return (
+        bound_traits(bounds.start, large) | bound_traits(bounds.stop, large)
+        | bound_traits(bounds.step, large)
+    )
+
+
 cdef int traits_of(object value, Py_ssize_t large, int depth=0) except -1:
     cdef type kind = type(value)
     cdef int traits = 0
@@ -188,10 +208,9 @@ cdef int traits_of(object value, Py_ssize_t large, int depth=0) except -1:
     if value is None or kind is str or value is Ellipsis or kind is range:
         return 0
     if kind is slice:
-        return (
-            traits_of(value.start, large) | traits_of(value.stop, large)
-            | traits_of(value.step, large)
-        )
+        return slice_traits(value, large)
+    if kind is cnp.ndarray:
+        return array_traits(value, large) or UNKNOWN
     if kind is Bundle:
         value, traits = (<Bundle>value).items, PENDING
         if type(value) is dict:
@@ -201,7 +220,7 @@ cdef int traits_of(object value, Py_ssize_t large, int depth=0) except -1:
     elif depth == DEEPEST or len(value) > MOST_ITEMS:
         return UNKNOWN
     for item in value:
-        traits |= traits_of(item, large, min(depth + 1, DEEPEST))
+        traits |= NUMBER if type(item) is int else traits_of(item, large, min(depth + 1, DEEPEST))
     return traits
 
 

@@ -32,6 +32,10 @@ cdef struct Key:  # equal keys mean equal values, but for arrays
     int[MOST_SOURCES] sources  # values
     int value  # one more than the value, so that 0 is an empty entry
 
+cdef struct Stack:  # of registers
+    int* slots
+    int count
+
 cdef struct Value:
     int kind  # ARRAY, CONSTANT, or else ELEMENTWISE
     int code
@@ -54,6 +58,7 @@ cdef class Compiler:
     cdef int count, constants, instructions
     cdef list arrays, owners
     cdef dict rolls
+    cdef Stack free, read_by_chain
     cdef Key* known  # a hash table that is never half full
     cdef size_t capacity  # a power of two
 
@@ -193,7 +198,6 @@ cdef class Compiler:
 
     cdef int assign_slots(self, Program program) except -1:
         """Lay out the instructions, reusing each register after its last read."""
-        cdef list free = [], read_by_chain = []
         cdef int constants = 0, chain_start = 0, chain_type = -1, i
         cdef Value* value
         for i in range(self.count):
@@ -206,24 +210,23 @@ cdef class Compiler:
             elif value.kind == ELEMENTWISE:
                 if chain_type < 0 or chain_type_of(value, chain_type) != chain_type:
                     chain_type, chain_start = chain_type_of(value, chain_type), program.length
-                    free += read_by_chain
-                    read_by_chain.clear()
+                    while self.read_by_chain.count:
+                        push(&self.free, pop(&self.read_by_chain))
                 # A loop that overwrites a source of another item size would not vectorise.
                 if value.action == APPLY:
-                    self.release(value, program, free, read_by_chain, chain_type, chain_start, True)
-                if value.slot == NOTHING and free:
-                    value.slot = free.pop()
+                    self.release(value, program, chain_type, chain_start, True)
+                if value.slot == NOTHING and self.free.count:
+                    value.slot = pop(&self.free)
                 elif value.slot == NOTHING:
                     value.slot = program.slots
                     program.slots += 1
-                self.release(value, program, free, read_by_chain, chain_type, chain_start, False)
+                self.release(value, program, chain_type, chain_start, False)
                 self.emit(value, program, chain_type)
         return 0
 
-    cdef int release(
-        self, Value* reader, Program program, list free, list read_by_chain, int chain_type,
-        int chain_start, bint same_size,
-    ) except -1:
+    cdef void release(
+        self, Value* reader, Program program, int chain_type, int chain_start, bint same_size
+    ) noexcept:
         """A chain may do its last strip twice, so it must not overwrite what it was given."""
         cdef Value* source
         cdef int k
@@ -236,9 +239,8 @@ cdef class Compiler:
                 and source.action != REPEAT  # which may turn out to be one element
             ):
                 given = chain_type >= 0 and source.instruction < chain_start
-                (read_by_chain if given else free).append(source.slot)
+                push(&self.read_by_chain if given else &self.free, source.slot)
                 source.last_use = NOTHING
-        return 0
 
     cdef int emit(self, Value* value, Program program, int chain_type) except -1:
         cdef Instruction* instruction = &program.instructions[program.length]
@@ -271,6 +273,16 @@ cdef class Compiler:
         return 0
 
 
+cdef inline void push(Stack* stack, int slot) noexcept:
+    stack.slots[stack.count] = slot
+    stack.count += 1
+
+
+cdef inline int pop(Stack* stack) noexcept:
+    stack.count -= 1
+    return stack.slots[stack.count]
+
+
 cdef int chain_type_of(Value* value, int current) noexcept:
     """The current type if the instruction can go on with it, else one that it can start, or -1."""
     if value.action != APPLY:
@@ -296,12 +308,14 @@ cdef Program compile_program(list order, list outputs, list reductions, list arr
     compiler.arrays, compiler.owners, compiler.capacity = arrays, [], 4
     while compiler.capacity < 2 * <size_t>len(order):
         compiler.capacity *= 2
+    cdef size_t most = VALUES_OF_A_NODE * len(order) + len(outputs) + len(reductions)
     compiler.known = <Key*>allocated(
-        compiler.capacity * sizeof(Key)
-        + (VALUES_OF_A_NODE * len(order) + len(outputs) + len(reductions)) * sizeof(Value)
+        compiler.capacity * sizeof(Key) + most * (sizeof(Value) + 2 * sizeof(int))
     )
     memset(compiler.known, 0, compiler.capacity * sizeof(Key))
     compiler.values = <Value*>(compiler.known + compiler.capacity)
+    compiler.free.slots = <int*>(compiler.values + most)
+    compiler.read_by_chain.slots = compiler.free.slots + most
     for node in order:
         node.mark = compiler.number(node)
 

@@ -11,7 +11,7 @@ from tensorops._core.program cimport Program
 from tensorops._core.schedule cimport LONGEST_WHOLE_SUM
 from tensorops._core.storing cimport worth_hoisting, worth_keeping
 from tensorops._core.team cimport end_reserve, reserve_scratch
-from tensorops._core.updates cimport prepare_update
+from tensorops._core.updates cimport plan_update
 
 cnp.import_array()
 
@@ -140,28 +140,22 @@ cdef int run_pass(list nodes, list writes, Runner runner) except -1:
         arrays.append(write.destination)
     arrays += fresh[len(this.outputs):]
     if writes:
-        jobs = prepare_update(program, arrays, this.shape, len(writes), runner)
-        do_writes(jobs, writes, runner)
+        do_writes(plan_update(program, arrays, this.shape, len(writes), runner), writes, runner)
     else:
         runner.run(plan_job(program, arrays, this.shape))
-    for node, array in zip(stored, fresh):
-        node.become_array(array)
+    for i in range(len(stored)):
+        (<Node>stored[i]).become_array(fresh[i])
     return 0
 
 
-cdef int do_writes(list jobs, list writes, Runner runner) except -1:
-    """With their scratch space claimed first, only a signal can cut the jobs short."""
-    cdef size_t scratch = 0
+cdef int do_writes(Job job, list writes, Runner runner) except -1:
+    """With its scratch space claimed first, only a signal can cut the job short."""
     cdef Write write
-    cdef Job job
-    for job in jobs:
-        scratch = max(scratch, scratch_size(&job.plan))
-    cdef void* outer = reserve_scratch(scratch)
+    cdef void* outer = reserve_scratch(scratch_size(&job.plan))
     try:
         for write in writes:
             write.begun = True
-        for job in jobs:
-            runner.run(job)
+        runner.run(job)
     finally:
         end_reserve(outer)
     for write in writes:

@@ -189,12 +189,10 @@ cdef inline float repeats(Node source) noexcept:
 
 
 cdef inline bint is_needed_again(Node node) noexcept:
-    """A Tensor's value may never be read again, so it gets the benefit of the doubt once."""
-    if node.wanted:
+    """A local that is still held will be used again, and is then often stored in any case."""
+    if node.wanted or node.holders and is_worth_storing(node, 2 * node.weight):
         return True
-    if not is_worth_storing(node, node.weight):
-        return False
-    return node.uses > node.mark or node.holders and node.computations
+    return node.uses > node.mark and is_worth_storing(node, node.weight)
 
 
 cdef inline void count_reader(Node node) noexcept:

@@ -1,6 +1,4 @@
-from tensorops._core.job cimport Runner
+from tensorops._core.job cimport Job, Runner
 from tensorops._core.program cimport Program
 
-cdef list prepare_update(
-    Program program, list arrays, tuple shape, int destinations, Runner runner
-)
+cdef Job plan_update(Program program, list arrays, tuple shape, int destinations, Runner runner)

@@ -149,7 +149,9 @@ cdef object record(Trace trace, Op op, list operands, tuple options, int wanted,
         check_destination(target)
         trace.prepare_write(target)
 
-    cdef list values = [operand_for_rules(trace, operand) for operand in operands]
+    cdef list values = operands[:]
+    for i in range(len(values)):
+        values[i] = operand_for_rules(trace, values[i])
     cdef Node node = lower(op, values, options, wanted), value = node, like
     if target is not None:
         value = fitted(node, code_of(target.descr), (<object>target).shape)

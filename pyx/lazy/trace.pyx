@@ -211,6 +211,8 @@ cdef class Trace:
 
 cdef list pending(Trace trace):
     """The held nodes that are not computed, oldest first. Holders of the others get arrays."""
+    if trace.newest == NULL:
+        return []
     cdef list holders = []
     cdef dict nodes = {}
     cdef PyObject* link = trace.newest
@@ -218,7 +220,8 @@ cdef list pending(Trace trace):
     while link != NULL:
         holders.append(<object>link)
         link = (<Holder>link).older
-    for holder in reversed(holders):
+    holders.reverse()
+    for holder in holders:
         if holder.lazy_node() is not None:
             nodes[source_of(holder.node)] = None
     return list(nodes)

@@ -2,8 +2,8 @@
 
 from base.intrinsics cimport CACHE_LINE, cache_aligned, magnitude
 from run.plan cimport (
-    APPLY, APPLY_TO_ROWS, BUFFERED, DIRECT, IN_PLACE, PANELLED, REPEAT, STREAMED, WRAPPED, Access,
-    Axis, Instruction, Operand, Panel, panel_extent,
+    APPLY, APPLY_TO_ROWS, BUFFERED, DIRECT, IN_PLACE, LAGGED, PANELLED, REPEAT, STREAMED, WRAPPED,
+    Access, Axis, Instruction, Operand, Panel, panel_extent,
 )
 from tensorops._core.isa cimport Kernel
 from tensorops._core.pacing cimport DIRECT_COST, MOVE_COST
@@ -18,6 +18,9 @@ cdef enum:
 
 cdef void choose_access(Plan* plan, Program program, int k, bint fixed_order) noexcept:
     cdef Operand* operand = &plan.operands[k]
+    if operand.access == LAGGED:
+        plan.cost += operand.itemsize * MOVE_COST
+        return
     operand.access, operand.buffer_size = BUFFERED, plan.buffer_size
     if k >= plan.inputs + plan.outputs:
         operand.buffer_size = 2 * plan.state_stride

@@ -7,6 +7,7 @@ cdef class Job:
     cdef Program program
     cdef list arrays  # inputs, outputs and the reductions' results
     cdef tuple shape
+    cdef object held  # the owner of plan.held
 
 
 cdef class Runner:
@@ -16,4 +17,4 @@ cdef class Runner:
 
 cdef Runner AT_ONCE
 
-cdef Job plan_job(Program program, list arrays, tuple shape)
+cdef Job plan_job(Program program, list arrays, tuple shape, list clashes=*)

@@ -6,12 +6,14 @@ from cpython.mem cimport PyMem_Free
 from libc.stdint cimport uint64_t
 from libc.string cimport memcpy, memset
 
+from base.intrinsics cimport CACHE_LINE, cache_aligned
 from kernels.signatures cimport Step
-from run.plan cimport Axis, Instruction, Operand, Reduction, operand_count
+from run.plan cimport Axis, Instruction, Operand, Reduction, held_bytes, operand_count
 from tensorops._core.chaining cimport MOST_STEPS
-from tensorops._core.dtypes cimport TYPES, code_of
+from tensorops._core.dtypes cimport TYPES, UINT8, code_of
 from tensorops._core.execute cimport run_plan
 from tensorops._core.isa cimport GATHER, SCATTER, SWAP
+from tensorops._core.memory cimport new_array
 from tensorops._core.program cimport Reducer
 from tensorops._core.schedule cimport schedule
 from tensorops._core.system cimport allocated
@@ -50,8 +52,8 @@ cdef class Runner:
 AT_ONCE = Runner()
 
 
-cdef Job plan_job(Program program, list arrays, tuple shape):
-    """An input may share memory with an output only element for element."""
+cdef Job plan_job(Program program, list arrays, tuple shape, list clashes=None):
+    """`clashes` lists each input and output that share memory other than element for element."""
     cdef Job job = Job.__new__(Job)
     cdef Plan* plan = &job.plan
     cdef Py_ssize_t size = 1
@@ -70,7 +72,11 @@ cdef Job plan_job(Program program, list arrays, tuple shape):
         plan.reductions[k] = (<Reducer>program.reducers[k]).kernels
         plan.reductions[k].slot = program.reduced[k]
     if size:
-        schedule(plan, program, size, steps)
+        schedule(plan, program, size, steps, clashes)
+    if plan.held_size:
+        size = held_bytes(plan) + CACHE_LINE
+        job.held = new_array(UINT8, 1, &size, NULL)
+        plan.held = <char*>cache_aligned(<size_t>(<cnp.ndarray>job.held).data)
     return job
 
 

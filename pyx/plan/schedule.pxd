@@ -12,4 +12,4 @@ cdef enum:
     MOST_SEGMENTS = 64
     FEWEST_STEPS = 8
 
-cdef int schedule(Plan* plan, Program program, Py_ssize_t size, Step* steps) except -1
+cdef int schedule(Plan* plan, Program program, Py_ssize_t size, Step* steps, list clashes) except -1

@@ -8,6 +8,7 @@ from run.plan cimport BUFFERED, STREAMED, Axis, operand_count
 from tensorops._core.access cimport choose_access, choose_prefetch, pass_rows_as_scalars
 from tensorops._core.chaining cimport link_chains
 from tensorops._core.dtypes cimport MAX_DIMS
+from tensorops._core.lagging cimport choose_lag, make_room_to_lag
 from tensorops._core.pacing cimport task_cost
 from tensorops._core.system cimport allocated
 from tensorops._core.tiling cimport (
@@ -35,7 +36,7 @@ cdef enum:
     MOST_PREFETCHING_STAGES = 16
 
 
-cdef int schedule(Plan* plan, Program program, Py_ssize_t size, Step* steps) except -1:
+cdef int schedule(Plan* plan, Program program, Py_ssize_t size, Step* steps, list clashes) except -1:
     """Complete a plan that has its axes, operands and reductions; size is not 0."""
     cdef bint fixed_order = False
     cdef double traffic = 0
@@ -55,6 +56,8 @@ cdef int schedule(Plan* plan, Program program, Py_ssize_t size, Step* steps) exc
     if program.folds_rows:
         order_row_folds(plan, size)
     plan.cost, plan.strip = program.cost, 1
+    if clashes:
+        choose_lag(plan, clashes)
     for k in range(program.operands):
         choose_access(plan, program, k, fixed_order)
     # The hardware keeps up with a lone fold.
@@ -64,7 +67,7 @@ cdef int schedule(Plan* plan, Program program, Py_ssize_t size, Step* steps) exc
         link_chains(plan, steps, 0)
     plan.block_cost = plan.cost * plan.block
     plan.cost *= size
-    return cut_tasks(plan)
+    return cut_tasks(plan, bool(clashes))
 
 
 cdef void order_axes(Plan* plan, bint fixed_order, bint folds_rows) noexcept:
@@ -206,7 +209,7 @@ cdef void plan_prefetching(Plan* plan, Program program, Step* steps) noexcept:
         plan.operands[k].lines_ahead //= plan.prefetching_stages
 
 
-cdef int cut_tasks(Plan* plan) except -1:
+cdef int cut_tasks(Plan* plan, bint lags) except -1:
     plan.steps_per_segment = steps_per_segment(plan.steps, plan.kept_size)
     plan.segments = (plan.steps - 1) // plan.steps_per_segment + 1
     plan.tiles_per_task = 1
@@ -216,5 +219,7 @@ cdef int cut_tasks(Plan* plan) except -1:
         )
     else:
         plan.tiles_per_task += <Py_ssize_t>(task_cost(plan.cost) * (plan.tiles / plan.cost))
+    if lags:
+        make_room_to_lag(plan)
     plan.tasks = ((plan.tiles - 1) // plan.tiles_per_task + 1) * plan.segments
     return 0

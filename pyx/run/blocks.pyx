@@ -11,7 +11,8 @@ from kernels.signatures cimport LARGEST_STRIP, STATE_FIELDS, Folding
 from run.boxes cimport Box, corner, transfer, wraps
 from run.instructions cimport call, finish, run_instruction
 from run.plan cimport (
-    DIRECT, IN_PLACE, PANELLED, STREAMED, WRAPPED, Axis, Operand, operand_count, panel_extent,
+    DIRECT, IN_PLACE, LAGGED, PANELLED, STREAMED, WRAPPED, Axis, Operand, operand_count,
+    panel_extent,
 )
 from tensorops._core.team cimport interrupted
 
@@ -20,6 +21,9 @@ cdef struct Cursor:  # a worker's state for one operand
     char* corner  # of the current block
     char* loaded  # the corner of the box that an input's buffer holds
     uint64_t loaded_ragged
+
+cdef struct Task:
+    Py_ssize_t first_tile, end_tile, first_step, end_step
 
 cdef struct Workspace:
     Plan* plan
@@ -163,12 +167,14 @@ cdef inline bint lies_open(Workspace* space, int k) noexcept nogil:
     )
 
 
-cdef inline void load_block(Workspace* space) noexcept nogil:
+cdef inline void load_block(Workspace* space, char* held) noexcept nogil:
     cdef Plan* plan = space.plan
     cdef int k
     for k in range(plan.inputs + plan.outputs):
         space.cursors[k].corner = corner(plan, &space.block, k)
         space.slots[k] = space.cursors[k].corner if lies_open(space, k) else space.cursors[k].buffer
+        if plan.operands[k].access == LAGGED:
+            space.slots[k] = held + plan.operands[k].held_offset
     for k in range(plan.inputs):
         if plan.operands[k].access == PANELLED:
             space.slots[k] = load_from_panel(space, k)
@@ -202,8 +208,24 @@ cdef inline void store_block(Workspace* space) noexcept nogil:
         prefetch(space)
         if plan.operands[k].access == STREAMED:
             stream(space.cursors[k].corner, space.slots[k], space.size * plan.operands[k].itemsize)
-        elif not lies_open(space, k):
+        elif plan.operands[k].access != LAGGED and not lies_open(space, k):
             transfer(plan, &space.block, k, space.slots[k])
+
+
+cdef inline char* held_at(Plan* plan, Py_ssize_t task, Py_ssize_t block) noexcept nogil:
+    """A task's first blocks each have a place, and the others take turns in a ring."""
+    if plan.held != NULL and block > 2 * plan.lag:
+        block = plan.lag + (block - plan.lag) % (plan.lag + 1)
+    return plan.held + (task * plan.held_per_task + block) * plan.held_size
+
+
+cdef void store_late(Workspace* space, Py_ssize_t tile, Py_ssize_t step, char* held) noexcept nogil:
+    cdef Plan* plan = space.plan
+    cdef int k
+    seek(space, tile, step)
+    for k in range(plan.inputs, plan.inputs + plan.outputs):
+        if plan.operands[k].access == LAGGED:
+            transfer(plan, &space.block, k, held + plan.operands[k].held_offset)
 
 
 cdef inline Py_ssize_t result_count(Workspace* space) noexcept nogil:
@@ -240,24 +262,36 @@ cdef void store_results(Workspace* space) noexcept nogil:
         transfer(plan, &space.block, slot, space.slots[slot])
 
 
-cdef void run_task(Plan* plan, Worker* worker, Py_ssize_t task) noexcept nogil:
+cdef inline Task task_at(Plan* plan, Py_ssize_t index) noexcept nogil:
+    cdef Py_ssize_t tile = index // plan.segments * plan.tiles_per_task
+    cdef Py_ssize_t step = index % plan.segments * plan.steps_per_segment
+    return Task(
+        tile, min(tile + plan.tiles_per_task, plan.tiles),
+        step, min(step + plan.steps_per_segment, plan.steps),
+    )
+
+
+cdef void run_task(Plan* plan, Worker* worker, Py_ssize_t index) noexcept nogil:
     cdef Workspace* space = workspace_for(plan, worker)
-    cdef Py_ssize_t first_tile = task // plan.segments * plan.tiles_per_task, tile, step
-    cdef Py_ssize_t first_step = task % plan.segments * plan.steps_per_segment
+    cdef Task task = task_at(plan, index)
+    cdef Py_ssize_t block = 0, tile, step
     cdef bint decided
-    for tile in range(first_tile, min(first_tile + plan.tiles_per_task, plan.tiles)):
-        for step in range(first_step, min(first_step + plan.steps_per_segment, plan.steps)):
+    for tile in range(task.first_tile, task.end_tile):
+        for step in range(task.first_step, task.end_step):
             seek(space, tile, step)
-            if step == first_step:
+            if step == task.first_step:
                 start_states(space)
-            if atomic_load(&plan.decided) or step > first_step and (
+            if atomic_load(&plan.decided) or step > task.first_step and (
                 interrupted(worker, plan.block_cost)
             ):
                 break
             space.stage = 0
-            load_block(space)
+            load_block(space, held_at(plan, index, block))
             decided = compute_block(space)
             store_block(space)
+            if plan.held != NULL and block >= 2 * plan.lag:
+                store_late(space, tile - plan.lag, 0, held_at(plan, index, block - plan.lag))
+            block += 1
             if decided:
                 if plan.tiles == 1:
                     atomic_store(&plan.decided, True)
@@ -265,9 +299,22 @@ cdef void run_task(Plan* plan, Worker* worker, Py_ssize_t task) noexcept nogil:
         if plan.segments == 1:
             store_results(space)
         else:
-            memcpy(partial_of(plan, task, 0), state_of(space, 0), plan.results * state_size(plan))
+            memcpy(partial_of(plan, index, 0), state_of(space, 0), plan.results * state_size(plan))
     if plan.streams:
         finish_streaming()
+
+
+cdef void store_held(Plan* plan, Worker* worker, Py_ssize_t index) noexcept nogil:
+    """Store what a task has held back, once all the tasks have run."""
+    cdef Workspace* space = workspace_for(plan, worker)
+    cdef Task task = task_at(plan, index)
+    cdef Py_ssize_t count = (task.end_tile - task.first_tile) * (task.end_step - task.first_step)
+    cdef Py_ssize_t block = 0, tile, step
+    for tile in range(task.first_tile, task.end_tile):
+        for step in range(task.first_step, task.end_step):
+            if not plan.lag <= block < count - plan.lag:
+                store_late(space, tile, step, held_at(plan, index, block))
+            block += 1
 
 
 cdef void merge_segments(Plan* plan, Worker* worker, Py_ssize_t tile) noexcept nogil:

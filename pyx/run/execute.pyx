@@ -1,6 +1,8 @@
 """Run plans: a large one split over the threads, or many small ones side by side."""
 
-from tensorops._core.blocks cimport merge_segments, run_task, scratch_size
+from run.plan cimport held_bytes
+from tensorops._core.blocks cimport merge_segments, run_task, scratch_size, store_held
+from tensorops._core.pacing cimport MOVE_COST
 from tensorops._core.team cimport Worker, raise_any, run_tasks
 
 import sys
@@ -8,6 +10,10 @@ import sys
 
 cdef void block_task(Worker* worker, Py_ssize_t index) noexcept nogil:
     run_task(<Plan*>worker.context, worker, index)
+
+
+cdef void held_task(Worker* worker, Py_ssize_t index) noexcept nogil:
+    store_held(<Plan*>worker.context, worker, index)
 
 
 cdef void merge_task(Worker* worker, Py_ssize_t index) noexcept nogil:
@@ -21,6 +27,8 @@ cdef void sequence_task(Worker* worker, Py_ssize_t index) noexcept nogil:
     for plan in sequence.first[:sequence.end - sequence.first]:
         for i in range(plan.tasks):
             run_task(plan, worker, i)
+        for i in range(plan.tasks if plan.held != NULL else 0):
+            store_held(plan, worker, i)
         for i in range(plan.tiles if plan.segments > 1 else 0):
             merge_segments(plan, worker, i)
 
@@ -49,6 +57,8 @@ cdef int run_plan(Plan* plan) except -1:
         run_calling_out(plan)
     elif plan.tasks:
         run_tasks(block_task, plan, plan.tasks, scratch_size(plan), plan.cost)
+    if plan.held != NULL:
+        run_tasks(held_task, plan, plan.tasks, scratch_size(plan), MOVE_COST * held_bytes(plan))
     if plan.segments > 1:
         run_tasks(merge_task, plan, plan.tiles, scratch_size(plan), 0)
     return 0

@@ -19,6 +19,7 @@ cdef enum Access:
     STREAMED  # a contiguous output, copied from a buffer past the caches
     PANELLED  # a transposed input, gathered for many blocks at once
     WRAPPED  # a rolled input: where it lies, but buffered in the blocks where it wraps around
+    LAGGED  # an output that overlaps an input: held back, as plan/lagging.pyx tells
 
 # A box of consecutive blocks: several tiles along one axis, and all of the axes that move faster.
 cdef struct Panel:
@@ -35,6 +36,7 @@ cdef struct Operand:
     Move move
     Access access
     Py_ssize_t buffer_size
+    Py_ssize_t held_offset  # of a LAGGED output, within what is held of a block
     Panel panel
     # What to prefetch: this many cache lines a stage, from this offset to the block's corner.
     Py_ssize_t lines_ahead, ahead
@@ -95,6 +97,9 @@ cdef struct Plan:
     int prefetching_stages  # a stage is a gather, an instruction, a fold or a store
     bint streams, gapped
     bint calls_out  # to another library's loop
+    # Of LAGGED outputs: blocks to wait, blocks that a task holds, their bytes, and their place.
+    Py_ssize_t lag, held_per_task, held_size
+    char* held
     char* partials  # the states of each segment, when a tile has several
     Py_ssize_t decided  # a segment of the only tile has made the others needless
     double cost, block_cost
@@ -102,6 +107,10 @@ cdef struct Plan:
 
 cdef inline int operand_count(Plan* plan) noexcept nogil:
     return plan.inputs + plan.outputs + plan.results
+
+
+cdef inline Py_ssize_t held_bytes(Plan* plan) noexcept nogil:
+    return plan.tasks * plan.held_per_task * plan.held_size
 
 
 cdef inline Py_ssize_t panel_extent(Plan* plan, Panel* panel, int axis) noexcept nogil:

@@ -156,6 +156,7 @@ class Known:
         barred: int = ...,
         reads: int = -1,
         cause: Cause = ...,
+        fold: Any = None,
     ) -> None: ...
 
 @disjoint_base

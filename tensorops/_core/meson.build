@@ -142,10 +142,12 @@ looping = ['scanning', 'ranking']
 cold = ['cpu', 'isa', 'watching', 'dlpack', 'counterparts', 'playback', 'shortcuts']
 # Every pass goes through these. The rest are mostly calls into Python, which -O2 barely speeds up.
 warm_folders = ['threads', 'run', 'plan', 'graph']
+warm = ['dtypes', 'errstate', 'trace', 'perform', 'handle', 'tracer', 'helpers', 'members', 'calls']
+warm += ['looping', 'frames', 'entering', 'routines']
 levels = {
   'hot': ['-O3'] + cc.get_supported_arguments('-finline-limit=2000', '-fno-plt'),
   'looping': lean + inline_all,
-  'warm': ['-O2'],
+  'warm': ['-O2'] + cc.get_supported_arguments('-fno-plt'),
   'usual': ['-O1'] + cc.get_supported_arguments('-fno-plt'),
   'cold': [gcc ? '-Og' : '-O1'],
 }
@@ -160,7 +162,7 @@ endif
 foreach folder, names : modules
   foreach name : names
     level = folder in warm_folders ? 'warm' : 'usual'
-    foreach other, members : {'hot': hot, 'looping': looping, 'cold': cold}
+    foreach other, members : {'hot': hot, 'warm': warm, 'looping': looping, 'cold': cold}
       level = name in members ? other : level
     endforeach
     module = py.extension_module(

@@ -39,6 +39,8 @@ _AT_ANY_SIZE = """
     amax amin average clip max mean min nanmax nanmean nanmin nanstd nansum nanvar norm outer prod
     std sum var where
 """
+_FOLDS = {name: OPS[name] for name in ("all", "any", "max", "mean", "min", "prod", "sum")}
+_FOLDS |= {"amax": OPS["max"], "amin": OPS["min"]}
 _ABOUT_TYPES = (
     isinstance, type, hasattr, callable, np.ndim, np.isscalar, np.result_type, np.can_cast,
     np.iscomplexobj, np.isrealobj,
@@ -63,7 +65,10 @@ def _entries() -> list[Known]:
     for function, rule in rules.items():
         wanted = Trait.SIZED if function.__name__ in _AT_ANY_SIZE.split() else Trait.LARGE
         count = reads.get(function, -1 if function is np.ndarray.fill else 1)
-        found.append(Known(function, rule, wanted=wanted, reads=count))
+        fold = _FOLDS.get(function.__name__)
+        # The helpers have already seen that the arguments are plain.
+        rule = getattr(rule, "__wrapped__", rule)
+        found.append(Known(function, rule, wanted=wanted, reads=count, fold=fold))
     for function, (rule, traits) in creating.RULES.items():
         found.append(Known(function, rule, Role.DIRECT, traits, reads=reads.get(function, _ANY)))
 

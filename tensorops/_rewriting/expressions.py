@@ -179,9 +179,14 @@ class Expressions:
             node, value=helper(node, "bind", self.pending(node.value), (node.target.id,))
         )
 
-    def _on_BinOp(self, node: ast.BinOp) -> ast.expr:
-        left, right = self.pending(node.left), self.pending(node.right)
-        return helper(node, "binary", SPELLINGS[type(node.op)], left, right)
+    def _on_BinOp(self, node: ast.BinOp, name: str = "binary") -> ast.expr:
+        left, right = (
+            self._on_BinOp(each, "operand")
+            if isinstance(each, ast.BinOp) and not is_constant(each)
+            else self.pending(each)
+            for each in (node.left, node.right)
+        )
+        return helper(node, name, SPELLINGS[type(node.op)], left, right)
 
     def _on_UnaryOp(self, node: ast.UnaryOp) -> ast.expr:
         if isinstance(node.op, ast.Not):

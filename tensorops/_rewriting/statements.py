@@ -76,11 +76,11 @@ class Rewriter(Expressions):
         prologue = [self._replace(start, "carry", name) for name in variadic]
         prologue += [self._replace(start, "settle", name) for name in sorted(self.bound - self.own)]
         body = self.block(self.body, self.bound & self.own)
-        names = {*self.bound, *cells, *names_in(*self.body)}
+        names = {*self.bound, *cells, *self.own}
         end = (
             step(start, "flush")
             if pauses
-            else step(start, "leave", tuple(map(self.mangled, names)))
+            else step(start, "leave", self._spelt(names))
         )
         return [*self.declarations, guarded(prologue + body, end)]
 
@@ -113,6 +113,10 @@ class Rewriter(Expressions):
             elif isinstance(each, (ast.alias, ast.ExceptHandler, ast.pattern, *_DEFINITIONS)):
                 found.add(getattr(each, "asname", None) or getattr(each, "name", None) or "")
         return found
+
+    def _spelt(self, names: Iterable[str]) -> tuple[str, ...]:
+        """The locals' names as the frame has them."""
+        return tuple(map(self.mangled, names))
 
     def _replace(self, place: Any, function: str, name: str) -> ast.stmt:
         return assign(place, name, helper(place, function, load(place, name)))
@@ -159,7 +163,7 @@ class Rewriter(Expressions):
 
     def _on_Delete(self, node: ast.Delete) -> list[ast.stmt]:
         if all(map(is_pattern_of_names, node.targets)) and names_in(node) <= self.own:
-            return [step(node, "leave", tuple(names_in(node))), node]
+            return [step(node, "leave", self._spelt(names_in(node))), node]
         return self._as_written(node)
 
     def _takes_pending(self, target: ast.expr) -> bool:
@@ -187,9 +191,8 @@ class Rewriter(Expressions):
             for each in stored
             if isinstance(each, ast.Name) and isinstance(each.ctx, ast.Store)
         }
-        return (
-            helper(value, "bind", value, tuple(names & self.bound)) if names & self.bound else value
-        )
+        old = self._spelt(names & self.bound)
+        return helper(value, "bind", value, old) if old else value
 
     def _on_Assign(self, node: ast.Assign) -> list[ast.stmt]:
         self._note_last_uses(
@@ -228,7 +231,7 @@ class Rewriter(Expressions):
         self._note_last_uses(node, node.value)
         value = helper(node, "update", spelling, load(target, target.id), self.pending(node.value))
         if target.id in self.own:
-            return [assign(node, target.id, helper(node, "bind", value, (target.id,)))]
+            return [assign(node, target.id, helper(node, "bind", value, self._spelt([target.id])))]
         return [assign(node, target.id, helper(node, "real", value))]
 
     def _on_If(self, node: ast.If) -> list[ast.stmt]:
@@ -260,7 +263,7 @@ class Rewriter(Expressions):
         choice = ast.If(
             member(start, "hot"), [hot], [*self._cooling(node), changed(node, **rounds)]
         )
-        names = tuple(names_in(node.target) & self.own)
+        names = self._spelt(names_in(node.target) & self.own)
         return [
             changed(
                 node,
