@@ -1,9 +1,11 @@
 """``explain``: the passes of a call, and the places where fusion stopped."""
 
+import builtins
 import collections
 import contextlib
 import dataclasses
 import re
+import types
 from collections.abc import Callable
 from typing import Any
 
@@ -17,19 +19,27 @@ _MOST_LINES_IN_FULL = 40  # beyond which a pass takes one line
 _MOST_ENTRIES = 50
 
 
+def _counted(count: int, one: str, many: str) -> str:
+    return f"{count} {one if count == 1 else many}"
+
+
 @dataclasses.dataclass
 class _Pass:
     shapes: str
     instructions: str
-    lines: list[Line]
+    lines: list[Line]  # whose work was run together, in this pass and perhaps in others
     count: int = 0
+    has_other_shapes: bool = False
 
     def summary(self) -> str:
         ops = collections.Counter(re.findall(r"= (\w+)\(", self.instructions))
-        numbers = [line.number for line in self.lines if line.path == self.lines[-1].path]
-        place = f"{self.lines[-1]._replace(number=min(numbers))}: " if numbers else ""
+        numbers = sorted({line.number for line in self.lines if line.path == self.lines[-1].path})
+        place = str(self.lines[-1]._replace(number=numbers[0]))
+        place += f"-{numbers[-1]}" if len(numbers) > 1 else ""
         names = ", ".join([name for name, _ in ops.most_common(5)] + ["..."] * (len(ops) > 5))
-        return f"{place}{ops.total()} ops ({names}) -> {self.shapes.partition(' -> ')[2]}"
+        shapes = collections.Counter(re.findall(r"\(.*?\)", self.shapes.partition(" -> ")[2]))
+        results = ", ".join(shape if n == 1 else f"{n} of {shape}" for shape, n in shapes.items())
+        return f"{place}: {_counted(ops.total(), 'op', 'ops')} ({names}) -> {results}"
 
 
 @dataclasses.dataclass
@@ -41,6 +51,13 @@ class _Stop:
     count: int = 0
 
 
+def _is_pythons_own(culprit: Any) -> bool:
+    """Such as ``isinstance`` and ``list.append``, which take an array and do no maths on it."""
+    return isinstance(culprit, types.BuiltinFunctionType) and (
+        culprit.__self__ is builtins or type(culprit.__self__) in (list, dict, set)
+    )
+
+
 class _Journal(Watcher):
     """A loop's rounds make the same entries again, which are only counted."""
 
@@ -49,7 +66,9 @@ class _Journal(Watcher):
     def __init__(self) -> None:
         self.entries: dict[Any, _Pass | _Stop] = {}
         self.recorded: list[Line] = []
+        self.computing: list[Line] = []
         self.has_just_computed = False
+        self.refused: Any = None
 
     def record(self) -> None:
         self.recorded.append(running_line())
@@ -57,12 +76,23 @@ class _Journal(Watcher):
 
     def job(self, description: str) -> None:
         shapes, _, instructions = description.partition("\n")
-        entry = _Pass(shapes, instructions, self.recorded or [running_line()])
-        self.entries.setdefault((running_line(), instructions), entry).count += 1
+        self.computing = self.recorded or self.computing or [running_line()]
         self.recorded, self.has_just_computed = [], True
+        if self.entries and not re.search(r"\d", shapes):
+            return  # a step from scalars to scalars is no trip through memory
+        entry: Any = _Pass(shapes, instructions, self.computing)
+        entry = self.entries.setdefault((self.computing[-1], instructions), entry)
+        entry.count += 1
+        entry.has_other_shapes |= shapes != entry.shapes
 
     def stop(self, cause: Cause, culprit: Any, values: tuple[Any, ...]) -> None:
-        if cause == Cause.COMPUTED_ELSEWHERE and not arrays_in(values):
+        was_refused = self.refused is not None and culprit is self.refused
+        self.refused = culprit if cause == Cause.NOT_REWRITTEN else None
+        if was_refused:
+            return  # this is the call that the last stop was about
+        if cause == Cause.COMPUTED_ELSEWHERE and _is_pythons_own(culprit):
+            cause = Cause.RAN_UNSEEN_CODE
+        elif cause == Cause.COMPUTED_ELSEWHERE and not arrays_in(values):
             cause = Cause.READ_A_VALUE if values else Cause.RAN_UNSEEN_CODE
         if self.has_just_computed or cause in (
             Cause.COMPUTED_ELSEWHERE,
@@ -81,6 +111,8 @@ class _Journal(Watcher):
             times = f" ({entry.count} times)" if entry.count > 1 else ""
             if isinstance(entry, _Pass):
                 passes += 1
+                if entry.has_other_shapes:
+                    times = f" ({entry.count} times, with other shapes too)"
                 lines.append(
                     f"pass {passes}: {entry.shapes if in_full else entry.summary()}{times}"
                 )
@@ -93,7 +125,8 @@ class _Journal(Watcher):
             lines += [] if entry.cause in hints else [f"  hint: {hint_for(entry.cause)}"]
             hints.add(entry.cause)
         if len(self.entries) > _MOST_ENTRIES:
-            lines.append(f"and {len(self.entries) - _MOST_ENTRIES} more; to.profile() ranks them")
+            more = len(self.entries) - _MOST_ENTRIES
+            lines.append(f"and {more} more; to.profile() ranks the lines by their time")
         return lines if passes else [*lines, "no passes"]
 
 
@@ -120,7 +153,8 @@ def _why_not_shared(function: Callable[..., Any], args: Any, kwargs: Any) -> lis
             step = step.tb_next
         place = f": {places[-1]}" if places else ""
         return [
-            f"batch{place}: reads a shape or a value, or has an effect, so it runs for each item"
+            f"batch{place}: to.batch.map would run the body for each item, "
+            "as it reads a shape or a value, or has an effect"
         ]
     return []
 

@@ -11,7 +11,8 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from tensorops._core import Cause, Watcher, hooks
 from tensorops._fusing.callbacks import is_users_function
-from tensorops._fusing.stops import Line, arrays_in, describe, name_of, running_line
+from tensorops._fusing.routines import REWRITING
+from tensorops._fusing.stops import Line, describe, name_of, running_line
 
 if TYPE_CHECKING:
     from collections.abc import Iterator
@@ -28,17 +29,28 @@ class _Runner(NamedTuple):
     cause: str = ""
     advice: str = ""
 
+    @property
+    def note(self) -> str:
+        return "; ".join(filter(None, (self.cause, self.advice)))
+
 
 _ENGINE = _Runner("tensorops")
-_PYTHON = _Runner(
-    "Python", "small arrays, and Python's own work", "work on larger arrays at a time"
-)
+_PYTHON = _Runner("Python", "Python's own work", "if it is on small arrays, use larger ones")
+_IMPORT = _Runner("Python", "an import, which is paid for only once")
+_REWRITER = _Runner("Python", "fuse compiled functions again, which it does only once")
+
+
+def _users_line() -> Line:
+    """A library's time goes to the line that called it, which the user can change."""
+    return running_line(of_user=True)
 
 
 def _runner(cause: Cause, culprit: Any, values: tuple[Any, ...]) -> _Runner:
+    if cause == Cause.RAN_UNSEEN_CODE and callable(culprit):
+        cause = Cause.COMPUTED_ELSEWHERE
     words = describe(cause, culprit, values)
     if cause == Cause.WENT_COLD:
-        return _Runner("Python", words, "it works on elements or tiny arrays: use whole arrays")
+        return _Runner("Python", words, "if it is over elements, use whole arrays")
     if cause == Cause.NOT_REWRITTEN:
         return _Runner("Python", words, "move its array maths into a function that can be fused")
     callback = next(filter(is_users_function, values), None)
@@ -51,12 +63,11 @@ def _runner(cause: Cause, culprit: Any, values: tuple[Any, ...]) -> _Runner:
         return _Runner(
             "Python", f"{name_of(culprit)} ran as plain Python", "it does no large array maths"
         )
-    if words.endswith("in NumPy"):
-        return _Runner("NumPy", words, "it does not fuse: call it less often, or on less data")
-    if cause == Cause.COMPUTED_ELSEWHERE and arrays_in(values):
-        return _Runner(
-            "other", words, "fuse cannot see into it: call it less often, or on less data"
-        )
+    if cause == Cause.COMPUTED_ELSEWHERE:
+        name = "NumPy" if words.endswith("in NumPy") else "other"
+        return _Runner(name, words, "call it less often, or on less data")
+    if culprit is None and running_line().text.startswith(("import ", "from ")):
+        return _IMPORT
     return _Runner("other", words) if cause == Cause.RAN_UNSEEN_CODE else _PYTHON
 
 
@@ -65,27 +76,29 @@ class _Clock(Watcher):
 
     def __init__(self, report: Report) -> None:
         self._report, self._recorded = report, list[Line]()
-        self._lines: list[Line] = []
-        self._runner: _Runner | None = _PYTHON
         self._outer = report._running.__dict__.get("clock")
         report._running.clock = self
         if self._outer is not None:
             self._outer._charge()
-        self._since = time.perf_counter()
+        self._begin(_PYTHON, [])
 
     def _charge(self) -> None:
         """The time since the last event. Python's own goes to the line that it led up to."""
-        seconds, lines = time.perf_counter() - self._since, self._lines or [running_line()]
+        seconds, lines = time.perf_counter() - self._since, self._lines or [_users_line()]
+        rewriting = min(REWRITING.seconds - self._rewriting, seconds)
         if self._runner is not None:
             with self._report._lock:
                 for line in lines:
-                    self._report._seconds[line, self._runner] += seconds / len(lines)
+                    self._report._seconds[line, self._runner] += (seconds - rewriting) / len(lines)
+                if rewriting:
+                    self._report._seconds[None, _REWRITER] += rewriting
 
     def _begin(self, runner: _Runner | None, lines: list[Line]) -> None:
-        self._runner, self._lines, self._since = runner, lines, time.perf_counter()
+        self._runner, self._lines = runner, lines
+        self._since, self._rewriting = time.perf_counter(), REWRITING.seconds
 
     def record(self) -> None:
-        self._recorded.append(running_line())
+        self._recorded.append(_users_line())
 
     def compute(self) -> None:
         self._charge()
@@ -95,7 +108,7 @@ class _Clock(Watcher):
     def stop(self, cause: Cause, culprit: Any, values: tuple[Any, ...]) -> None:
         if self._runner is _PYTHON or cause != Cause.COMPUTED_ELSEWHERE or not self._is_refused:
             self._charge()
-            self._begin(_runner(cause, culprit, values), [running_line()])
+            self._begin(_runner(cause, culprit, values), [_users_line()])
         self._is_refused = cause == Cause.NOT_REWRITTEN
 
     _is_refused = False
@@ -109,13 +122,21 @@ class _Clock(Watcher):
         self._begin(None, [])
         self._report._running.clock = self._outer
         if self._outer is not None:
-            self._outer._since = time.perf_counter()
+            self._outer._begin(self._outer._runner, self._outer._lines)
 
 
 class _Row(NamedTuple):
-    line: Line
+    line: Line | None  # None for the rewriter's time
     seconds: float
     runner: _Runner  # that took most of them
+
+    @property
+    def place(self) -> str:
+        return str(self.line or "")
+
+    @property
+    def source(self) -> str:
+        return self.line.text if self.line else "(first calls)"
 
 
 def _duration(seconds: float) -> str:
@@ -131,21 +152,25 @@ _HTML_HEADER = _cells("th", ["time", "share", "", "ran in", "line", "source"])
 
 
 def _html_row(row: _Row, share: float) -> str:
-    """The classes keep a notebook from reading dollar signs in the source as maths."""
     colour = "#2a9d5c" if row.runner is _ENGINE else "#e0862c"
     bar = f'<div style="width: {100 * share:.0f}px; height: 1em; background: {colour}"></div>'
-    note = html.escape("; ".join(filter(None, (row.runner.cause, row.runner.advice))))
-    source = f'<code class="tex2jax_ignore mathjax_ignore">{html.escape(row.line.text)}</code>'
-    source += f'<div style="opacity: 0.7">{note}</div>'
-    seconds, line = _duration(row.seconds).replace(" ", "&nbsp;"), html.escape(str(row.line))
-    return _cells("td", [seconds, f"{share:.0%}", bar, row.runner.name, line, source])
+    source = f"<code>{html.escape(row.source)}</code>"
+    source += f'<div style="opacity: 0.7">{html.escape(row.runner.note)}</div>'
+    seconds, place = _duration(row.seconds).replace(" ", "&nbsp;"), html.escape(row.place)
+    return _cells("td", [seconds, f"{share:.0%}", bar, row.runner.name, place, source])
+
+
+def _text_row(seconds: str, share: str, runner: str, place: str, source: str) -> str:
+    start = f"{seconds:>9} {share:>5}  {runner:9}  {place}  "
+    room = max(_WIDTH - len(start), 20)
+    return start + (source[: room - 3] + "..." if len(source) > room else source)
 
 
 class Report:
     """What `profile` has seen. Print it, or show it in a notebook."""
 
     def __init__(self) -> None:
-        self._seconds: dict[tuple[Line, _Runner], float] = collections.defaultdict(float)
+        self._seconds: dict[tuple[Line | None, _Runner], float] = collections.defaultdict(float)
         self._lock, self._running = threading.Lock(), threading.local()
 
     def _summary(self) -> tuple[str, float, list[_Row]]:
@@ -159,7 +184,7 @@ class Report:
                 0,
                 [],
             )
-        rows: dict[Line, _Row] = {}
+        rows: dict[Line | None, _Row] = {}
         for (line, runner), seconds in entries:
             rows[line] = _Row(line, seconds + (rows[line].seconds if line in rows else 0), runner)
         ours = sum(seconds for (_, runner), seconds in entries if runner is _ENGINE)
@@ -169,20 +194,23 @@ class Report:
 
     def __repr__(self) -> str:
         heading, total, rows = self._summary()
-        lines = [heading]
-        for line, seconds, (name, cause, advice) in rows:
-            start = f"{_duration(seconds):>9} {seconds / total:4.0%}  {name:9}  {line}  "
-            room = max(_WIDTH - len(start), 20)
-            lines.append(
-                start + (line.text[: room - 3] + "..." if len(line.text) > room else line.text)
-            )
-            lines += [" " * 16 + "; ".join(filter(None, (cause, advice)))] if cause else []
+        width = max((len(row.place) for row in rows), default=0)
+        header = _text_row("time", "share", "ran in", "line".ljust(width), "source")
+        lines, indent = [heading, header] if rows else [heading], " " * header.index("line")
+        for row in rows:
+            figures = _duration(row.seconds), f"{row.seconds / total:.0%}"
+            lines.append(_text_row(*figures, row.runner.name, row.place.ljust(width), row.source))
+            fits = len(indent + row.runner.note) <= _WIDTH
+            notes = [row.runner.note] if fits else [row.runner.cause, row.runner.advice]
+            lines += [indent + note for note in notes if note]
         return "\n".join(lines)
 
     def _repr_html_(self) -> str:
         heading, total, rows = self._summary()
         body = "".join(_html_row(row, row.seconds / total) for row in rows)
-        return f"<p>{heading}</p>" + (f"<table>{_HTML_HEADER}{body}</table>" if rows else "")
+        # The classes keep a notebook from reading dollar signs as maths.
+        table = f'<table class="tex2jax_ignore mathjax_ignore">{_HTML_HEADER}{body}</table>'
+        return f"<p>{heading}</p>{table if rows else ''}"
 
 
 @contextlib.contextmanager

@@ -4,6 +4,8 @@ import functools
 import inspect
 import os
 import sysconfig
+import threading
+import time
 from types import CodeType, FunctionType
 
 from tensorops._core import Routine
@@ -38,14 +40,25 @@ def package_of(names: dict[str, object]) -> str:
     return str(names.get("__name__")).partition(".")[0]
 
 
+class _Rewriting(threading.local):
+    """A thread's time in rewriting so far, which a profile must not blame on the user's lines."""
+
+    seconds = 0.0
+
+
+REWRITING = _Rewriting()
+
+
 class _Routine(Routine):
     def rewrite(self, function: FunctionType) -> None:
+        start = time.perf_counter()
         try:
             self._rewrite(function.__code__, function.__globals__)
         except RecursionError:
             pass  # it runs plain this time
         except (SyntaxError, Warning):
             self.refuse("Python would not compile it again, perhaps for blocks nested too deeply")
+        REWRITING.seconds += time.perf_counter() - start
 
     def _rewrite(self, code: CodeType, names: dict[str, object]) -> None:
         source = source_of(code, names) or decompiled(code)

@@ -12,6 +12,7 @@ from tensorops._core import Cause, Handle, is_labelled, leaves
 from tensorops._fusing.routines import is_users, package_of
 
 _OPERATORS = {"getitem": "indexing", "setitem": "assignment by index", "matmul": "@"}
+_NUMPYS_NAMES = ("np.", "ndarray.", "Generator.", "RandomState.", "indexing", "assignment", "@")
 _HINTS = {
     Cause.COMPUTED_ELSEWHERE: "its operands are stored first, and fusing goes on after it",
     Cause.READ_A_VALUE: "all that it depends on ran first; np.where can decide for each element",
@@ -73,8 +74,23 @@ def name_of(culprit: Any) -> str:
         return _OPERATORS.get(name, f"the operator {name}")
     if module in (None, "builtins", "__main__"):
         return str(name)
-    public = [part for part in str(module).replace("numpy", "np", 1).split(".") if part[:1] != "_"]
+    return _public_name(str(module), name)
+
+
+def _public_name(module: str, name: str) -> str:
+    public = [part for part in module.replace("numpy", "np", 1).split(".") if part[:1] != "_"]
     return ".".join([*public, name])
+
+
+def _numpy_function_running() -> str | None:
+    """The Python function of NumPy's that the running line has called, if it has."""
+    frame: FrameType | None = sys._getframe(1)
+    found = None
+    while frame is not None and (package := package_of(frame.f_globals)) in ("tensorops", "numpy"):
+        if package == "numpy":
+            found = _public_name(frame.f_globals["__name__"], frame.f_code.co_name)
+        frame = frame.f_back
+    return found
 
 
 def arrays_in(values: Any) -> list[Any]:
@@ -91,7 +107,9 @@ def describe(cause: Cause, culprit: Any, values: tuple[Any, ...]) -> str:
     name = name_of(culprit)
     match cause:
         case Cause.COMPUTED_ELSEWHERE:
-            is_numpys = name.startswith(("np.", "ndarray.", "indexing", "assignment", "@"))
+            if isinstance(culprit, np.ufunc) and "." not in name:  # private, as the FFT's are
+                name = _numpy_function_running() or name
+            is_numpys = name.startswith(_NUMPYS_NAMES)
             return f"{name} ran in NumPy" if is_numpys else f"{name} ran outside tensorops"
         case Cause.READ_A_VALUE:
             return f"{name if culprit else 'Python'} read a value"
@@ -101,6 +119,8 @@ def describe(cause: Cause, culprit: Any, values: tuple[Any, ...]) -> str:
             return f"{name} cannot be fused: {values[0]}"
         case Cause.WENT_COLD:
             return "a loop went on as plain Python"
+    if isinstance(culprit, str):  # a piece of syntax, such as "leaving a with block"
+        return f"{name} may run other code"
     return f"{name} ran unfused" if culprit else "code that fuse does not follow ran"
 
 

@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 
 import tensorops as to
-from tensorops._fusing import profiling
+from tensorops._fusing import profiling, routines
 
 
 class Clock:
@@ -26,12 +26,13 @@ def wait(monkeypatch):
     """Gives a function that takes that long, and that `fuse` cannot see into."""
     clock, compute = Clock(), profiling._Clock.compute
     monkeypatch.setattr(profiling, "time", types.SimpleNamespace(perf_counter=lambda: clock.now))
+    monkeypatch.setattr(routines, "time", profiling.time)
     monkeypatch.setattr(profiling._Clock, "compute", lambda self: (compute(self), clock.wait(1)))
     return lambda seconds, *args: next(itertools.starmap(clock.wait, [(seconds, *args)]))
 
 
 def rows(report):
-    return re.findall(r"(?m)^ +([\d.]+) s +(\d+)%  (\w+) +test_profile.py:\d+  (.*)", str(report))
+    return re.findall(r"(?m)^ +([\d.]+) s +(\d+)%  (\w+) +test_profile.py:\d+ +(.*)", str(report))
 
 
 def test_the_costliest_lines_come_first(wait, rng):
@@ -58,7 +59,28 @@ def test_a_callback_that_wants_the_decorator_is_named(wait):
 
     with to.profile() as report:
         to.fuse(lambda: np.apply_along_axis(column, 0, np.ones((2, 3))) if wait else 0)()
-    assert re.search(r"np.apply_along_axis called .*column.*put @to.fuse on", str(report))
+    assert re.search(r"(?s)np.apply_along_axis called .*column.*put @to.fuse on", str(report))
+
+
+def test_a_librarys_time_goes_to_the_line_that_called_it(wait, rng):
+    stats = pytest.importorskip("scipy.stats")
+
+    def body(x):
+        return stats.zscore(x)
+
+    with to.profile() as report:
+        to.fuse(body)(rng.random(100_000))
+    assert [row[1:] for row in rows(report)] == [("100", "tensorops", "return stats.zscore(x)")]
+
+
+def test_compiling_again_is_not_blamed_on_a_line(wait, rng, monkeypatch, module_of):
+    rewrite = routines._Routine._rewrite
+    monkeypatch.setattr(routines._Routine, "_rewrite", lambda *args: (wait(3), rewrite(*args)))
+    double, x = to.fuse(module_of("def f(x): return x * 2").f), rng.random(100_000)
+    with to.profile() as report:
+        double(x), double(x)
+    assert re.search(r"3.00 s +60%  Python +\(first calls\)", str(report))
+    assert re.search(r"2.00 s +40%  tensorops .* return x \* 2", str(report))
 
 
 def test_a_call_inside_another_is_counted_once(wait, rng):
