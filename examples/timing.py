@@ -1,5 +1,6 @@
 """What the examples share: their size, and a race between the plain code and the fused code."""
 
+import argparse
 import sys
 import timeit
 from collections.abc import Callable
@@ -9,8 +10,10 @@ import numpy as np
 
 
 def size(default: int) -> int:
-    """The program's first argument, if it has one."""
-    return int(sys.argv[1]) if len(sys.argv) > 1 else default
+    """The program's argument, if it has one."""
+    parser = argparse.ArgumentParser(description=sys.modules["__main__"].__doc__)
+    parser.add_argument("size", type=int, nargs="?", default=default, help="default: %(default)s")
+    return int(parser.parse_args().size)
 
 
 def race(plain: Callable[[], Any], fused: Callable[[], Any], atol: float = 1e-9) -> None:

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 
 _MOST_LINES = 8
 _LEAST_SHARE = 0.01
+_LEAST_SECONDS = 50e-6  # any less would show as 0.0 ms
 _WIDTH = 100
 
 
@@ -190,7 +191,8 @@ class Report:
         ours = sum(seconds for (_, runner), seconds in entries if runner is _ENGINE)
         heading = f"{_duration(total)} in fused calls, {ours / total:.0%} of it in tensorops"
         ranked = sorted(rows.values(), key=lambda row: -row.seconds)[:_MOST_LINES]
-        return heading, total, [row for row in ranked if row.seconds >= _LEAST_SHARE * total]
+        least = max(_LEAST_SHARE * total, _LEAST_SECONDS)
+        return heading, total, [row for row in ranked if row.seconds >= least]
 
     def __repr__(self) -> str:
         heading, total, rows = self._summary()
