@@ -16,6 +16,7 @@ autodoc_typehints = "none"  # the docstrings give the types
 napoleon_use_rtype = False
 
 html_theme = "furo"
+html_theme_options = {"light_css_variables": {"code-font-size": "72%"}}  # 100 columns fit
 html_title = f"tensorops {release}"
 html_show_copyright = html_copy_source = False
 

@@ -145,7 +145,8 @@ def _duration(seconds: float) -> str:
 
 
 def _cells(tag: str, contents: list[str]) -> str:
-    cells = (f'<{tag} style="text-align: left">{content}</{tag}>' for content in contents)
+    style = "text-align: left; vertical-align: baseline; padding: 0.3em 0.5em"
+    cells = (f'<{tag} style="{style}">{content}</{tag}>' for content in contents)
     return f"<tr>{''.join(cells)}</tr>"
 
 
@@ -154,7 +155,7 @@ _HTML_HEADER = _cells("th", ["time", "share", "", "ran in", "line", "source"])
 
 def _html_row(row: _Row, share: float) -> str:
     colour = "#2a9d5c" if row.runner is _ENGINE else "#e0862c"
-    bar = f'<div style="width: {100 * share:.0f}px; height: 1em; background: {colour}"></div>'
+    bar = f'<div style="width: {100 * share:.0f}px; height: 0.8em; background: {colour}"></div>'
     source = f"<code>{html.escape(row.source)}</code>"
     source += f'<div style="opacity: 0.7">{html.escape(row.runner.note)}</div>'
     seconds, place = _duration(row.seconds).replace(" ", "&nbsp;"), html.escape(row.place)
