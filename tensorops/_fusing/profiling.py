@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 _MOST_LINES = 8
 _LEAST_SHARE = 0.01
 _LEAST_SECONDS = 50e-6  # any less would show as 0.0 ms
+_LEAST_PART = 0.2  # of a line that tensorops ran most of, for the rest to be explained
 _WIDTH = 100
 
 
@@ -130,6 +131,7 @@ class _Row(NamedTuple):
     line: Line | None  # None for the rewriter's time
     seconds: float
     runner: _Runner  # that took most of them
+    rest: _Runner  # the costliest other than tensorops, or tensorops if there is none to speak of
 
     @property
     def place(self) -> str:
@@ -138,6 +140,17 @@ class _Row(NamedTuple):
     @property
     def source(self) -> str:
         return self.line.text if self.line else "(first calls)"
+
+
+def _row(line: Line | None, times: dict[_Runner, float]) -> _Row:
+    seconds = sum(times.values())
+    runner, *others = sorted(times, key=lambda each: -times[each])
+    rest = runner
+    if runner is _ENGINE and others and times[others[0]] >= _LEAST_PART * seconds > 0:
+        rest = others[0]._replace(
+            cause=f"{times[others[0]] / seconds:.0%} of it: {others[0].cause}"
+        )
+    return _Row(line, seconds, runner, rest)
 
 
 def _duration(seconds: float) -> str:
@@ -157,7 +170,7 @@ def _html_row(row: _Row, share: float) -> str:
     colour = "#2a9d5c" if row.runner is _ENGINE else "#e0862c"
     bar = f'<div style="width: {100 * share:.0f}px; height: 0.8em; background: {colour}"></div>'
     source = f"<code>{html.escape(row.source)}</code>"
-    source += f'<div style="opacity: 0.7">{html.escape(row.runner.note)}</div>'
+    source += f'<div style="opacity: 0.7">{html.escape(row.rest.note)}</div>'
     seconds, place = _duration(row.seconds).replace(" ", "&nbsp;"), html.escape(row.place)
     return _cells("td", [seconds, f"{share:.0%}", bar, row.runner.name, place, source])
 
@@ -178,7 +191,7 @@ class Report:
     def _summary(self) -> tuple[str, float, list[_Row]]:
         """The heading, the total, and the costliest lines."""
         with self._lock:
-            entries = sorted(self._seconds.items(), key=lambda entry: entry[1])
+            entries = list(self._seconds.items())
         total = sum(seconds for _, seconds in entries)
         if not total:
             return (
@@ -186,12 +199,13 @@ class Report:
                 0,
                 [],
             )
-        rows: dict[Line | None, _Row] = {}
+        by_line: dict[Line | None, dict[_Runner, float]] = collections.defaultdict(dict)
         for (line, runner), seconds in entries:
-            rows[line] = _Row(line, seconds + (rows[line].seconds if line in rows else 0), runner)
+            by_line[line][runner] = seconds
+        rows = [_row(line, times) for line, times in by_line.items()]
         ours = sum(seconds for (_, runner), seconds in entries if runner is _ENGINE)
         heading = f"{_duration(total)} in fused calls, {ours / total:.0%} of it in tensorops"
-        ranked = sorted(rows.values(), key=lambda row: -row.seconds)[:_MOST_LINES]
+        ranked = sorted(rows, key=lambda row: -row.seconds)[:_MOST_LINES]
         least = max(_LEAST_SHARE * total, _LEAST_SECONDS)
         return heading, total, [row for row in ranked if row.seconds >= least]
 
@@ -203,8 +217,8 @@ class Report:
         for row in rows:
             figures = _duration(row.seconds), f"{row.seconds / total:.0%}"
             lines.append(_text_row(*figures, row.runner.name, row.place.ljust(width), row.source))
-            fits = len(indent + row.runner.note) <= _WIDTH
-            notes = [row.runner.note] if fits else [row.runner.cause, row.runner.advice]
+            fits = len(indent + row.rest.note) <= _WIDTH
+            notes = [row.rest.note] if fits else [row.rest.cause, row.rest.advice]
             lines += [indent + note for note in notes if note]
         return "\n".join(lines)
 

@@ -29,6 +29,7 @@ def _standard_library() -> str:
     return os.path.join(sysconfig.get_path("stdlib"), "")
 
 
+@functools.lru_cache(maxsize=1024)  # a profile asks at every op
 def is_users(path: str) -> bool:
     """Whether the source file belongs to no installed library, nor to Python itself."""
     is_installed = any(f"{os.sep}{kind}-packages{os.sep}" in path for kind in ("site", "dist"))

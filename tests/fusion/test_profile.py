@@ -53,6 +53,14 @@ def test_the_costliest_lines_come_first(wait, rng):
     assert "# &lt;b&gt;" in report._repr_html_() and "width: 90px" in report._repr_html_()
 
 
+def test_the_rest_of_a_line_that_tensorops_ran_most_of_is_explained(wait, rng):
+    later = itertools.starmap(wait, [(0.5,)])
+    with to.profile() as report:
+        to.fuse(lambda x: (x * 2, next(later)))(rng.random(100_000))
+    assert [row[:3] for row in rows(report)] == [("1.50", "100", "tensorops")]
+    assert "33% of it: next ran outside tensorops" in str(report)
+
+
 def test_a_callback_that_wants_the_decorator_is_named(wait):
     def column(values):
         return wait(1)

@@ -77,9 +77,12 @@ def test_the_demo_passes_and_can_fail(capsys, monkeypatch):
 def test_the_docs_examples_run_and_links_resolve(page, tmp_path, monkeypatch):
     text, names = page.read_text("utf-8"), {"__name__": "example"}
     monkeypatch.chdir(tmp_path)
-    for kind, code in re.findall(r"^```(python|pycon)\n(.*?)^```", text, re.DOTALL | re.MULTILINE):
+    blocks = re.findall(r"^```(python|pycon)\n(.*?)^```", text, re.DOTALL | re.MULTILINE)
+    for number, (kind, code) in enumerate(blocks):
         if kind == "python":
-            exec(compile(code, page.name, "exec"), names)
+            source = tmp_path / f"block_{number}.py"  # where `fuse` can read it
+            source.write_text(code, "utf-8")
+            exec(compile(code, source, "exec"), names)
         else:
             test = doctest.DocTestParser().get_doctest(code, names, page.name, None, 0)
             assert doctest.DocTestRunner().run(test, clear_globs=False).failed == 0
