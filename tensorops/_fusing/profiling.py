@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import collections
 import contextlib
+import functools
 import html
 import threading
 import time
@@ -41,10 +42,8 @@ _PYTHON = _Runner("Python", "Python's own work", "if it is on small arrays, use 
 _IMPORT = _Runner("Python", "an import, which is paid for only once")
 _REWRITER = _Runner("Python", "fuse compiled functions again, which it does only once")
 
-
-def _users_line() -> Line:
-    """A library's time goes to the line that called it, which the user can change."""
-    return running_line(of_user=True)
+# A library's time goes to the line that called it, which the user can change.
+_users_line = functools.partial(running_line, True)
 
 
 def _runner(cause: Cause, culprit: Any, values: tuple[Any, ...]) -> _Runner:

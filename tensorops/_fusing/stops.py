@@ -1,5 +1,6 @@
 """Words for the places where work leaves the engine."""
 
+import functools
 import linecache
 import os
 import sys
@@ -39,16 +40,17 @@ class Line(NamedTuple):
         return linecache.getline(self.path, self.number).strip()
 
 
+@functools.lru_cache(maxsize=1024)  # a profile asks at every op
+def _is_shown(module: str) -> bool:
+    return module.partition(".")[0] not in ("tensorops", "numpy") or module == "tensorops._demo"
+
+
 def running_line(of_user: bool = False) -> Line:
     """The innermost that is neither ours nor NumPy's; if asked, the user's own if there is one."""
     frame: FrameType | None = sys._getframe(1)
     found = None
     while frame is not None:
-        names = frame.f_globals
-        if (
-            package_of(names) not in ("tensorops", "numpy")
-            or names["__name__"] == "tensorops._demo"
-        ):
+        if _is_shown(str(frame.f_globals.get("__name__"))):
             line = Line(frame.f_code.co_filename, frame.f_lineno)
             if not of_user or is_users(line.path):
                 return line
