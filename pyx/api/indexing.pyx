@@ -21,6 +21,8 @@ import operator
 
 import numpy as np
 
+from tensorops._core.packing import set_selected
+
 cnp.import_array()
 
 cdef enum:
@@ -189,12 +191,12 @@ cdef int set_item(Handle tensor, object key, object value) except -1:
 
 
 cdef int scatter(Handle tensor, object key, object value, bint quietly) except -1:
-    """NumPy does it, once the value is cast by our rules."""
+    """The value is cast by our rules first."""
     if not isinstance(value, (Handle, cnp.ndarray)) or value.dtype != tensor.dtype:
         value = call(COPY, (value,), (), None, tensor.dtype.newbyteorder("="))
     check_destination(tensor._expose())
     hand_over(
-        operator.setitem, (tensor, key, value), None, QUIETLY_READS if quietly else MAY_WRITE,
-        "assignment through an index array",
+        set_selected if quietly else operator.setitem, (tensor, key, value), None,
+        QUIETLY_READS if quietly else MAY_WRITE, "assignment through an index array",
     )
     return 0

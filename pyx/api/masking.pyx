@@ -7,11 +7,10 @@ from tensorops._core.dtypes cimport BOOL, UNSET
 from tensorops._core.handle cimport open_trace
 from tensorops._core.node cimport VIEW, Node
 from tensorops._core.ops cimport Op, op_named
+from tensorops._core.packing cimport count_selected
 from tensorops._core.perform cimport perform
 from tensorops._core.selections cimport unselected
 from tensorops._core.tensors cimport tensor_of
-
-import numpy as np
 
 cnp.import_array()
 
@@ -50,7 +49,7 @@ cdef object select(Handle tensor, object mask):
     """``tensor[mask]`` for a stand-in, with a mask over its first axes."""
     tensor.trace.observe()
     truths = (<Handle>mask)._values() if isinstance(mask, Handle) else mask
-    shape = (int(np.count_nonzero(truths)), *tensor.lengths()[truths.ndim:])
+    shape = (count_selected(truths), *tensor.lengths()[truths.ndim:])
     return perform(MASKED_SELECT, [tensor, mask], shape, UNSET, None)
 
 

@@ -10,10 +10,11 @@ from tensorops._core.ops cimport Op
 from tensorops._core.protocols cimport OPS_BY_UFUNC
 from tensorops._core.quick cimport quick_call, quick_reduction
 from tensorops._core.routines cimport Routine, Wrapper, rewritten, routine_of
+from tensorops._core.trace cimport has_work
 from tensorops._core.tracer cimport HELPER_COST, QUICK_GAIN, REFUSALS
 from tensorops._core.values cimport (
     ARRAY, CALLBACK, LABELLED, LARGE, MAPPED, NUMBER, PENDING, SIZED, TENSOR, UNKNOWN, Bundle,
-    is_pending, operand_traits, settle, settle_all, settle_named, specimen, traits_of,
+    carry, is_pending, operand_traits, settle, settle_all, settle_named, specimen, traits_of,
     traits_of_all,
 )
 from tensorops._core.watching cimport COMPUTED_ELSEWHERE, NOT_REWRITTEN, READ_A_VALUE, Cause
@@ -99,7 +100,10 @@ cdef object callee(Tracer tracer, object function):
         inner, instance = inner.__func__, inner.__self__
     if type(inner) is FUNCTION:
         routine = routine_of(inner)
-        if routine.is_users and not routine.pauses and tracer.site(routine).is_hot(tracer):
+        # A decorated function has no cheaper form, since its plain call would start a new trace.
+        if routine.is_users and not routine.pauses and (
+            isinstance(function, Wrapper) or tracer.site(routine).is_hot(tracer)
+        ):
             inner = rewritten(inner, routine, tracer)
             if inner is not None:
                 tracer.gain -= 8 * HELPER_COST
@@ -175,6 +179,8 @@ cdef object call(Tracer tracer, object function, tuple args, dict kwargs, bint i
             not routine_of((<Wrapper>function)._body).is_users
         )
         return call(tracer, (<Wrapper>function)._body, args, kwargs, is_wanted)
+    if function is dict and not args:
+        return carry(dict(kwargs or ()))
     if kind is BUILTIN:
         return call_builtin(tracer, function, args, kwargs, traits)
     if traits & (LARGE | UNKNOWN) == LARGE and kind is not FUNCTION and (
@@ -208,8 +214,9 @@ cdef object call_python(
     if type(inner) is not FUNCTION:
         return by_library(tracer, function, args, kwargs, traits | UNKNOWN)
     cdef Routine routine = routine_of(inner)
-    if not (is_wanted or traits & LARGE or routine.is_users and (
-        traits & LABELLED or tracer.site(routine).is_hot(tracer)
+    if not (is_wanted or traits & LARGE or routine.is_users and traits & LABELLED or (
+        (routine.is_users or routine.is_short and not routine.pauses and has_work(tracer.trace))
+        and tracer.site(routine).is_hot(tracer)
     )):
         return by_library(tracer, function, args, kwargs, traits | UNKNOWN)
     if routine.is_users and traits & LARGE:

@@ -1,17 +1,19 @@
 """The way from plain code into a fused call, and back."""
 
 cimport numpy as cnp
+from cpython.object cimport PyObject_Call
 
 from tensorops._core.calls cimport call
 from tensorops._core.handle cimport Handle
 from tensorops._core.helpers cimport Helpers
 from tensorops._core.hooks cimport HOOKS
-from tensorops._core.routines cimport Wrapper
+from tensorops._core.routines cimport Routine, Wrapper, rewritten, routine_of
 from tensorops._core.tracer cimport HELPER_COST, new_tracer
 from tensorops._core.values cimport LARGE, UNKNOWN, Bundle, settle, traits_of_all
 
 import os
 import sys
+import types
 
 from tensorops._core.trace import set_smallest_deferred
 
@@ -23,11 +25,27 @@ if MODE not in ("auto", "all", "off"):
 if MODE == "all":
     set_smallest_deferred(0)
 cdef dict MODULES = sys.modules
-IS_OFF = MODE == "off"
+cdef type FUNCTION = types.FunctionType
+cdef bint IS_OFF = MODE == "off"
 
 
 cdef class Entry(Wrapper):
     """Its subclass has `_watcher`, `_without_labels` and `_on_chunks`."""
+
+    cdef Routine routine
+    cdef object code  # the plain code that `routine` is for
+
+    cdef bint is_usual(self) except -1:
+        """Whether the body has a rewritten form, and `call` would do no more than enter that."""
+        if type(self._body) is not FUNCTION:
+            return False
+        code = self._body.__code__
+        if self.routine is None and id(self._body) not in HOOKS.known:
+            self.code = code
+            self.routine = routine_of(self._body)
+        return code is self.code and self.routine is not None and (
+            self.routine.code is not None and not self.routine.pauses
+        )
 
     def __call__(self, /, *args, **kwargs):
         cdef int traits = traits_of_all(args, kwargs, 1 << 13)
@@ -43,7 +61,14 @@ cdef class Entry(Wrapper):
                 self.site.rest -= 1
             return self._body(*args, **kwargs)
         cdef Tracer tracer = open_tracer(self._watcher(args, kwargs) if self._strict else None)
-        result = run_call(tracer, self._body, args, kwargs)
+        if traits & UNKNOWN or not self.is_usual():
+            result = run_call(tracer, self._body, args, kwargs)
+        else:
+            try:
+                result = PyObject_Call(rewritten(self._body, self.routine, tracer), args, kwargs)
+            finally:
+                close_helpers(tracer)
+            result = settle(result)
         if self.site is not None:
             self.site.seen = 20 * HELPER_COST
             self.site.is_hot(tracer)

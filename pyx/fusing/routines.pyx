@@ -24,8 +24,8 @@ cdef dict routines = {}  # by the id of the plain code, for as long as that live
 cdef class Routine:
     """A subclass has `rewrite(function)`, which is tried until it calls `accept` or `refuse`."""
 
-    def __init__(self, bint is_users, bint pauses):
-        self.is_users, self.pauses = is_users, pauses
+    def __init__(self, bint is_users, bint pauses, bint is_short):
+        self.is_users, self.pauses, self.is_short = is_users, pauses, is_short
 
     def accept(self, code, tuple cells not None):
         self.cells = cells

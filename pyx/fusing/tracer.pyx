@@ -25,6 +25,7 @@ cdef enum:
     LARGE_FACTOR = 4  # a rule or a callee's helpers cost about this many plain ops
     # A site goes cold once it has lost this many nanoseconds, in at least so many visits.
     PATIENCE = 6_000
+    PATIENCE_WITH_WORK = 60_000  # since going cold cuts a pass in two
     FEWEST_VISITS = 3
     MOST_CREDIT = 1_000_000
     REST_FACTOR = 32  # cold visits for each hot one so far, which bounds the loss
@@ -58,7 +59,9 @@ cdef class Site:
             return False
         self.balance = min(self.balance + tracer.gain - self.seen, MOST_CREDIT)
         self.seen, self.visits = tracer.gain, self.visits + 1
-        if self.balance > -PATIENCE or self.visits <= FEWEST_VISITS or not tracer.may_cool:
+        if self.visits <= FEWEST_VISITS or not tracer.may_cool or (
+            -self.balance < (PATIENCE_WITH_WORK if has_work(tracer.trace) else PATIENCE)
+        ):
             return True
         self.visits = self.rest = min(REST_FACTOR * self.visits, 1 << 40)
         self.balance = 0

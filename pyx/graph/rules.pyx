@@ -3,7 +3,7 @@
 This has what all rules are written with. They are in elementwise, reductions and statistics.
 """
 
-from tensorops._core.casting cimport as_node, cast, copied, joined, part_of
+from tensorops._core.casting cimport as_node, cast, copied
 from tensorops._core.dtypes cimport (
     BOOL, COMPLEX128, FLOAT64, INT64, STRONG_CODES, TYPES, UINT8, UINT64, UNSET, WEAK_COMPLEX,
     WEAK_FLOAT, WEAK_INT, is_complex,
@@ -16,10 +16,10 @@ from tensorops._core.ordering cimport common_order, order_of_copy
 from tensorops._core.ops import OPS
 
 cdef Op MAXIMUM = op_named("maximum")
-cdef dict SELECT = {
-    code: find_kernel("select", TYPES[code].bits, 0.08, True)
-    for code in range(STRONG_CODES) if TYPES[code].size <= 8
-}
+cdef list SELECT = [
+    find_kernel("select", TYPES[code].bits, 0.08, TYPES[code].size <= 8)
+    for code in range(STRONG_CODES)
+]
 
 
 cdef int adopt_rule(str name, Rule rule, Ordering ordering=AS_A_UFUNC) except -1:
@@ -90,13 +90,7 @@ cdef Node compute(Op op, int code, x, y=None):
 
 cdef Node select(condition, x, y, int code):
     cdef Node a = as_node(x, code), b = as_node(y, code), mask = as_node(condition, BOOL)
-    if code in SELECT:
-        return kernel_node(SELECT[code], code, a, b, mask)
-    real, imag = [
-        select(mask, part_of(a, name), part_of(b, name), TYPES[code].part)
-        for name in ("real", "imag")
-    ]
-    return joined(real, imag, code)
+    return kernel_node(SELECT[code], code, a, b, mask)
 
 
 cdef int common(int x, int y, int wanted) except -1:

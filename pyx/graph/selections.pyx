@@ -4,6 +4,7 @@ from tensorops._core.casting cimport copied
 from tensorops._core.node cimport ELEMENTWISE, SELECTION, formula_of, new_node, rebuilt
 from tensorops._core.ops cimport BY_ITS_RULE, Op
 from tensorops._core.overlap cimport same_view
+from tensorops._core.packing cimport selected
 from tensorops._core.passes cimport run_passes
 from tensorops._core.rules cimport adopt_rule
 from tensorops._core.storing cimport weigh
@@ -12,8 +13,8 @@ import numpy as np
 
 cnp.import_array()
 
-# Nanoseconds that NumPy takes to gather and scatter, for each element and for each selected one.
-cdef float SCAN_COST = 1, PICK_COST = 10
+# Nanoseconds to gather and scatter, for each element and for each selected one.
+cdef float SCAN_COST = 1, PICK_COST = 4
 
 
 cdef Node lower_masked_select(Op op, list operands, tuple options, int wanted):
@@ -26,7 +27,7 @@ cdef Node lower_masked_select(Op op, list operands, tuple options, int wanted):
 cdef int resolve_selection(Node selection, Runner runner) except -1:
     run_passes([selection.x, selection.y], [], runner)
     runner.settle()
-    selection.become_array(selection.x.array[selection.y.array])
+    selection.become_array(selected(selection.x.array, selection.y.array))
     return 0
 
 

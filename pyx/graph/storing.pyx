@@ -163,7 +163,7 @@ cdef list worth_keeping(list order, list members, list reductions, tuple shape):
     cdef list found = []
     cdef Node node
     for node in order:
-        node.mark, node.weight = 0, 0  # its readers in this pass, and what it would cost them
+        node.mark, node.weight = 0, own_cost(node)  # its readers here, and what it would cost them
         count_reader(node)
     for node in reductions:
         count_reader(node)

@@ -208,6 +208,21 @@ cdef inline int select(
     return 0
 
 
+cdef inline int select_wide(
+    uint64_t** operands, Py_ssize_t n, int scalars, void* unused
+) noexcept nogil:
+    """Elements of sixteen bytes, none of them a scalar."""
+    cdef const uint64_t[::1] xs = view(operands[1], 2 * n), ys = view(operands[2], 2 * n)
+    cdef const uint8_t[::1] conditions = view(<uint8_t*>operands[3], n)
+    cdef uint64_t[::1] outs = view(operands[0], 2 * n)
+    cdef Py_ssize_t i
+    independent()
+    for i in range(n):
+        outs[2 * i] = choose(conditions[i], xs[2 * i], ys[2 * i])
+        outs[2 * i + 1] = choose(conditions[i], xs[2 * i + 1], ys[2 * i + 1])
+    return 0
+
+
 cdef inline unsigned_integer choose(
     uint8_t condition, unsigned_integer x, unsigned_integer y
 ) noexcept nogil:

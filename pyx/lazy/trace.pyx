@@ -152,23 +152,19 @@ cdef class Trace:
         return 0
 
     cdef int compute(self, Node node) except -1:
-        """Evaluate a node, with the held reductions that can share its pass."""
+        """Evaluate a node, with the held reductions and the writes, which may share its pass."""
         cdef Node other
         cdef list nodes = [source_of(node)]
         node = nodes[0]
-        for write in self.writes:
-            # Otherwise each round of a loop that reads a value would redo the writes before it.
-            if has_run_before((<Write>write).value):
-                stale = reading(pending(self), self.writes)
-                return run(self, nodes + [other for other in stale if other is not node])
         for other in pending(self) if node.kind == REDUCTION else ():
             if other is not node and other.kind == REDUCTION and other.x.shape == node.x.shape and (
                 other.reducer.axes == node.reducer.axes
             ):
                 nodes.append(other)
-        evaluate_or_give_up(self, nodes, [])
+        if self.writes:
+            nodes += [other for other in reading(pending(self), self.writes) if other not in nodes]
+        run(self, nodes)
         self.retained += node.size * TYPES[node.code].size
-        pending(self)
         return 0
 
     cdef int commit(self) except -1:
@@ -288,13 +284,6 @@ cdef list spread_values(list nodes, list writes):
     for write in writes:
         write.value = spread(write.value, write.value.shape, write.value.strides)
     return nodes + [write.value for write in writes]
-
-
-cdef bint has_run_before(Node value) except -1:
-    for node in walk([value]):
-        if (<Node>node).kind != ARRAY and (<Node>node).x is not None and (<Node>node).computations:
-            return True
-    return False
 
 
 cdef inline bint is_marked(Node node) noexcept:

@@ -142,23 +142,29 @@ cdef inline bint is_special_exponent(real y) noexcept nogil:
     return not fabs(fma(u, u, -u) * fma[real](y, y + <real>0.5, -0.5)) > 0
 
 
+cdef inline real usual_base(real x) noexcept nogil:
+    """|x|, but 1 for +0, which is too common in images to be rare."""
+    return <real>1 if (x == 0) & (not has_sign(x)) else fabs(x)
+
+
 cdef inline bint pow_is_rare(number x, number y) noexcept nogil:
     cdef number k, reach
     if number in real:
         # |k| + 1/2 bounds |log2 x|, and so the result's exponent.
-        split(fabs(x), &k)
+        split(usual_base(x), &k)
         reach = fabs(y) * (fabs(k) + <number>0.5)
-        return log_is_rare(fabs(x)) | is_special_exponent(y) | (reach > 1020)
+        return log_is_rare(usual_base(x)) | is_special_exponent(y) | (reach > 1020)
     else:
         return (y >> 4) != 0
 
 
 cdef inline number pow_usual(number x, number y) noexcept nogil:
-    cdef number k, f, sign
+    cdef number k, f, sign, of_zero
     if number in real:
-        f = split(fabs(x), &k)
+        f = split(usual_base(x), &k)
         sign = power_of_minus_one(y)
-        return normal_power(k, f, y) * (sign if x < 0 else <number>1)
+        of_zero = <number>0 if y > 0 else infinity(x) if y < 0 else <number>1
+        return normal_power(k, f, y) * (sign if x < 0 else of_zero if x == 0 else <number>1)
     else:
         return small_power(x, y)
 

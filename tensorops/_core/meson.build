@@ -137,7 +137,7 @@ endforeach
 # Small steps are nothing but overhead.
 hot = ['quick', 'tensors', 'direct', 'arranging', 'dispatch', 'values', 'operators']
 # These have kernels that gain too little from an instruction set to be built for each.
-looping = ['scanning', 'ranking']
+looping = ['scanning', 'ranking', 'packing']
 # These seldom run.
 cold = ['cpu', 'isa', 'watching', 'dlpack', 'counterparts', 'playback', 'shortcuts']
 # Every pass goes through these. The rest are mostly calls into Python, which -O2 barely speeds up.

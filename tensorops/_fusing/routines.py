@@ -16,6 +16,8 @@ from tensorops._rewriting.sources import source_of
 from tensorops._rewriting.statements import Rewriter
 
 _PAUSES = inspect.CO_GENERATOR | inspect.CO_COROUTINE | inspect.CO_ASYNC_GENERATOR
+# A library's function of so few lines is quicker to rewrite than a pass is to cut in two.
+_MOST_SHORT_LINES = 8
 # The way from a command-line framework's entry point to the user's function.
 _COMMAND_LINES = {"click", "typer", "fire", "absl", "cyclopts"}
 _WAY_TO_MAIN = {
@@ -87,7 +89,8 @@ def routine_of(function: FunctionType) -> Routine:
     is_ours = package == "tensorops" and function.__module__ != "tensorops._demo"
     leads_to_main = package in _COMMAND_LINES and code.co_name in _WAY_TO_MAIN
     always_entered = not is_ours and (is_users(code.co_filename) or leads_to_main)
-    routine = _Routine(always_entered, bool(code.co_flags & _PAUSES))
+    is_short = len({line for *_, line in code.co_lines()}) <= _MOST_SHORT_LINES
+    routine = _Routine(always_entered, bool(code.co_flags & _PAUSES), is_short)
     if is_ours:
         routine.refuse("")
     return routine
