@@ -91,7 +91,7 @@ cdef object by_rule(object function, tuple args, dict kwargs):
     if type(rule) is View:
         return (<View>rule).of(args, kwargs)
     try:
-        return NotImplemented if acts_on_errors() else rule(*args, **kwargs)
+        return NotImplemented if acts_on_errors() else rule(*args, **(kwargs or {}))
     except Unsupported:
         return NotImplemented
 

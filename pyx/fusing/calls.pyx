@@ -176,6 +176,10 @@ cdef object call(Tracer tracer, object function, tuple args, dict kwargs, bint i
         result = tracer.inside(function, args, kwargs, traits, True)
         if result is not NotImplemented:
             return result
+    if traits & LABELLED and kind is FUNCTION:  # such as xarray's where
+        result = HOOKS.labelled.call(tracer, function, args, kwargs)
+        if result is not NotImplemented:
+            return result
     if traits & CALLBACK:
         args, kwargs = HOOKS.fuse_callbacks(function, args, kwargs)
     return call_python(tracer, function, args, kwargs, traits, is_wanted)
@@ -232,7 +236,7 @@ cdef object by_direct_rule(Tracer tracer, object rule, tuple args, dict kwargs):
     except REFUSALS:
         if tracer.trace.failures != failures:
             raise
-    return NotImplemented
+    return tracer.refusal()
 
 
 cdef object by_rule(Tracer tracer, Known known, tuple args, dict kwargs, int traits):
@@ -302,6 +306,10 @@ cdef object call_builtin(Tracer tracer, object function, tuple args, dict kwargs
                 return result
     elif type(owner) is str or type(owner) is dict and function.__name__ in READING_METHODS:
         return by_library(tracer, function, args, kwargs, traits)
+    elif type(owner) is cnp.ndarray and function.__name__ in HOOKS.methods and (
+        operand_traits(owner, 0)
+    ):
+        return call_method(tracer, owner, function.__name__, args, kwargs)
     elif type(owner) is cnp.ndarray and tracer.trace.watcher is not None:
         cause = READ_A_VALUE if function.__name__ in ("tolist", "tobytes") else COMPUTED_ELSEWHERE
         unbound = getattr(cnp.ndarray, function.__name__)

@@ -175,7 +175,7 @@ cdef object deferred(Tracer tracer, Op op, object x, object y, object out, int t
     except REFUSALS:
         if tracer.trace.failures != failures:
             raise
-        return NotImplemented
+        return tracer.refusal()
     finally:
         tracer.trace.as_numpy = False
     tracer.gain += gain_on(size_of((<Handle?>result).lengths()))

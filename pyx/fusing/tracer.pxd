@@ -27,6 +27,7 @@ cdef class Tracer:
     cdef Tracer sibling(self)
     cdef Site site(self, object key)
     cdef int stop(self, Cause cause, object culprit, tuple values=*) except -1
+    cdef object refusal(self)
     cdef int barrier(self, Cause cause, object culprit) except -1
     cdef int before_reading(self, cnp.ndarray array) except -1
     cpdef object lift(self, object value)

@@ -97,6 +97,11 @@ cdef class Tracer:
             self.trace.watcher.stop(cause, culprit, values)
         return 0
 
+    cdef object refusal(self):
+        if self.trace.watcher is not None:
+            self.trace.watcher.refuse()
+        return NotImplemented
+
     cdef int barrier(self, Cause cause, object culprit) except -1:
         """Unseen code is about to run, or may look at what has been done."""
         if is_busy(self):
@@ -167,7 +172,7 @@ cdef class Tracer:
         except REFUSALS:
             if not as_numpy or self.trace.failures != failures:
                 raise
-            return NotImplemented
+            return self.refusal()
         finally:
             self.trace.as_numpy = False
         for value in (result, *args):

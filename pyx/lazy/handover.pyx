@@ -125,6 +125,22 @@ def through_numpy(function, /, *args, **kwargs):
     return hand_over(function, args, kwargs, MAY_WRITE)
 
 
+def as_a_pass(str name, function, Handle source not None, /, *args):
+    """Run a step of the engine's that is no node, so that a watcher hears of it as of any pass."""
+    cdef Trace trace = open_trace(source)
+    if trace is None or trace.watcher is None:
+        return hand_over(function, (source, *args), None, QUIETLY_READS)
+    values = source._values()
+    trace.watcher.record()
+    trace.watcher.compute()
+    result = hand_over(function, (source, *args), None, QUIETLY_READS)
+    trace.watcher.job(
+        f"{values.shape} -> {result.shape}\n  in0: {values.dtype}\n"
+        f"  out0: {result.dtype} = {name}(in0)"
+    )
+    return result
+
+
 def quietly(function, /, *args, **kwargs):
     """Have NumPy move elements where it is the quicker. It writes to no argument."""
     return hand_over(function, args, kwargs, QUIETLY_READS)

@@ -26,6 +26,9 @@ cdef class Watcher(Runner):
     def made(self, array):
         """A pending value has become this array."""
 
+    def refuse(self):
+        """The engine has found fault with some arguments, so NumPy is about to have its say."""
+
     def stop(self, cause, culprit, values):
         """Something other than the engine is about to run, on these values."""
 

@@ -1,3 +1,4 @@
+import contextlib
 import itertools
 import sys
 import warnings
@@ -13,6 +14,22 @@ def bump(x):
     return to.clamp(np.exp(-x * x) * 3 - 1, 0, 1)
 
 
+@contextlib.contextmanager
+def calls_of(function):
+    """Seen from outside, since a body that counted its own calls would have to run each time."""
+    calls, previous = [], sys.getprofile()
+
+    def note(frame, event, _):
+        if event == "call" and frame.f_code.co_qualname == function.__qualname__:
+            calls.append(frame.f_lineno)
+
+    sys.setprofile(note)
+    try:
+        yield calls
+    finally:
+        sys.setprofile(previous)
+
+
 def test_mixed_sizes_and_dtypes(rng, thread_count):
     sizes = [*rng.integers(0, 3000, 300), 400_000, 1, 0]
     items = [random_values(rng, rng.choice(["float32", "float64", "int16"]), n) for n in sizes]
@@ -22,15 +39,43 @@ def test_mixed_sizes_and_dtypes(rng, thread_count):
 
 
 def test_one_recording_serves_many_items():
-    calls = []
-
     def f(x, k):
-        calls.append(k)
         return (x * k).sum(), None
 
-    results = to.batch.map(f, [np.ones(n) for n in range(2, 102)], [2] * 50 + [3] * 50)
+    with calls_of(f) as calls:
+        results = to.batch.map(f, [np.ones(n) for n in range(2, 102)], [2] * 50 + [3] * 50)
     assert results == [(n * (2 if n < 52 else 3), None) for n in range(2, 102)]
-    assert calls == [2, 3]
+    assert len(calls) == 2
+
+
+@pytest.mark.parametrize("size", [4, 90_000])
+def test_each_item_draws_its_own_random_numbers(size):
+    ours, theirs = np.random.default_rng(1), np.random.default_rng(1)
+    results = to.batch.map(lambda x: x * ours.uniform(), [np.ones(size)] * 9)
+    assert_same(results, [np.full(size, theirs.uniform()) for _ in range(9)])
+
+
+@pytest.mark.parametrize("size", [4, 90_000])
+@pytest.mark.parametrize("function", [to.batch.map, to.batch.imap])
+def test_a_generator_that_refills_one_buffer(function, size):
+    def refilled(buffer):
+        for i in range(5):
+            buffer[...] = i
+            yield buffer
+
+    results = function(lambda x: x * 2, refilled(np.empty(size)))
+    assert [set(result) for result in results] == [{0}, {2}, {4}, {6}, {8}]
+
+
+@pytest.mark.parametrize("size", [50, 90_000])
+def test_a_body_that_updates_an_array_of_its_own(size):
+    def f(x):
+        total = np.zeros(size)
+        total += x
+        return total
+
+    items = [np.full(size, float(i)) for i in range(6)]
+    assert_same(to.batch.map(f, items), items)
 
 
 def test_a_body_that_reads_shapes_or_values_runs_for_each_item():
@@ -189,11 +234,12 @@ def test_an_item_writes_to_an_array_that_the_body_reads(writer, read, size):
 def test_a_running_total_in_a_0d_array(dtype, size, thread_count):
     def f(total, x):
         total += x.max()
-        return total
+        return total, total + 0
 
     total = np.zeros((), dtype)
     results = to.batch.map(f, [total] * 12, [np.ones(size, dtype) for _ in range(12)])
-    assert [result.item() for result in results] == list(range(1, 13))
+    assert [so_far for _, so_far in results] == list(range(1, 13))
+    assert all(itself is total for itself, _ in results)
     assert total == 12
 
 
@@ -229,13 +275,12 @@ def test_each_result_has_its_own_items_memory_order():
 
 
 def test_one_recording_serves_views_and_keyword_arguments():
-    calls = []
-
     def f(x, *, gain):
-        calls.append(gain)
         return (x[1:] - x[:-1])[..., 0] * gain
 
     items = [np.arange(2.0 * n).reshape(n, 2) for n in range(5000, 5020)]
-    for result, item in zip(to.batch.map(f, items, kwargs={"gain": 3}), items, strict=True):
+    with calls_of(f) as calls:
+        results = to.batch.map(f, items, kwargs={"gain": 3})
+    for result, item in zip(results, items, strict=True):
         assert_same(result, np.full(len(item) - 1, 6.0))
-    assert calls == [3]
+    assert len(calls) == 1

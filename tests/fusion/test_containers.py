@@ -48,9 +48,6 @@ def store(request, tmp_path):
         }[request.param]
 
 
-labels_are_dropped = pytest.mark.filterwarnings("ignore:.*labels:UserWarning")
-
-
 def assign(out, x):
     out[:] = x * 2
 
@@ -71,7 +68,6 @@ def assign_under_a_mask(out, x):
     out[x > 1] = 0
 
 
-@labels_are_dropped
 @pytest.mark.parametrize(
     ("body", "wanted"),
     [
@@ -88,7 +84,6 @@ def test_a_write_reaches_an_argument_that_gives_copies(body, wanted, store):
     assert [np.asarray(out).tolist() for out in outs] == [wanted] * 6
 
 
-@labels_are_dropped
 @pytest.mark.parametrize("size", [3, 20_000])
 def test_such_a_write_is_seen_by_later_reads_and_survives_an_error(size, store):
     @to.fuse
@@ -117,10 +112,10 @@ def test_an_argument_that_is_only_read_is_not_written(tmp_path):
 
 
 @pytest.mark.parametrize("labelled", [pd.Series, pd.DataFrame, xr.DataArray])
-def test_labelled_arguments_are_written_with_a_warning(labelled):
+@pytest.mark.filterwarnings("error")
+def test_labelled_arguments_are_written(labelled):
     out, x = labelled(np.zeros(2)), np.array([1.0, 2])
-    with pytest.warns(UserWarning, match="labels"):
-        to.fuse(assign)(out, x.reshape(out.shape))
+    to.fuse(assign)(out, x.reshape(out.shape))
     assert np.ravel(out).tolist() == [2, 4]
 
 
@@ -202,7 +197,7 @@ def test_four_threads_fill_one_container(kind):
 
 
 @pytest.mark.parametrize("wrap", [lambda y: y, lambda y: (y,)], ids=["bare", "in a tuple"])
-def test_another_threads_unfinished_entry_is_no_tensor_argument(wrap):
+def test_two_threads_append_real_arrays_to_one_list(wrap):
     @to.fuse
     def second(out, x):
         out.append(x * 3)
@@ -221,7 +216,7 @@ def test_another_threads_unfinished_entry_is_no_tensor_argument(wrap):
 
 
 @pytest.mark.parametrize("fails", [False, True])
-def test_what_a_body_stores_is_converted_as_a_result_is(fails):
+def test_a_body_stores_real_arrays(fails):
     @to.fuse
     def f(x, history, latest):
         history.append(x * 2)
@@ -290,7 +285,7 @@ def test_a_container_that_holds_itself(kind):
 
 
 @pytest.mark.parametrize("wrap", [lambda x: [x], lambda x: (x,), lambda x: {0: x}])
-def test_containers_nest_500_deep(wrap):
+def test_containers_nest_to_any_depth(wrap):
     @to.fuse
     def f(given, depth):
         for _ in range(depth):
@@ -304,8 +299,6 @@ def test_containers_nest_500_deep(wrap):
         return given
 
     x = np.zeros(1)
-    f(nested(500), 500)
-    for depth in (501, 5000):
-        with pytest.raises(ValueError, match="500"):
-            f(nested(depth), depth)
-    assert x.tolist() == [1]
+    for depth in (500, 501, 5000):
+        f(nested(depth), depth)
+    assert x.tolist() == [3]

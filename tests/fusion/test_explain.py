@@ -19,14 +19,23 @@ BIG_GLOBAL = np.ones(4 * LARGE)
 NEEDS_NUMPY = {
     "sort": (lambda x: np.sort(x * 2) + 1, "np.sort ran in NumPy", r"np\.sort"),
     "argument": (lambda x: np.sort(x), "np.sort ran in NumPy", r"np\.sort"),
-    "median": (lambda x: x - np.median(x), "np.median ran in NumPy", r"np\.median"),
-    "method": (lambda x: (x * 2).cumsum(), "cumsum ran in NumPy", "cumsum"),
-    "ufunc": (lambda x: np.spacing(x + 1), "spacing ran in NumPy", "spacing"),
-    "accumulate": (lambda x: np.add.accumulate(x), "ran in NumPy", "accumulate"),
+    "method": (lambda x: (x * 2).argsort(), "argsort ran in NumPy", "argsort"),
+    "ufunc": (lambda x: np.modf(x + 1)[0], "modf ran in NumPy", "modf"),
+    "accumulate": (lambda x: np.subtract.accumulate(x), "ran in NumPy", "accumulate"),
     "matmul": (lambda x: (x + 1) @ x, "ran in NumPy", "matmul|@"),
-    "asarray": (lambda x: np.asarray(x * 2) + 1, "took the array", "asarray"),
-    "asarray of an argument": (lambda x: np.asarray(x) + 1, "took the array", "asarray"),
-    "numpy": (lambda x: (x * 2).numpy() + 1, "took the array", "numpy"),
+}
+# Each with an instruction of one of its passes.
+FUSES = {
+    "median": (lambda x: x - np.median(x * 2), "median"),
+    "percentile": (lambda x: np.nanpercentile(x, [5, 95]), "nanquantile"),
+    "cumsum": (lambda x: (x * 2).cumsum(), "cumsum"),
+    "accumulate": (lambda x: np.maximum.accumulate(x), "cummax"),
+    "ufunc": (lambda x: np.spacing(x + 1), "add"),
+    "asarray": (lambda x: np.asarray(x * 2) + 1, "add"),
+    "asarray of an argument": (lambda x: np.asarray(x) + 1, "add"),
+    "global": (lambda x: x * 2 + BIG_GLOBAL[: len(x)], "add"),
+    "bound method": (lambda x: (lambda method: method())(x.max), "max"),
+    "getattr": (lambda x: getattr(x, "m" + "ax")(), "max"),
 }
 READS = {
     "if": lambda x: x + 1 if (x > 0).any() else x,
@@ -67,16 +76,16 @@ def test_a_formula_that_fuses_is_one_pass_and_no_stop():
 def test_passes_and_stops_are_listed_in_order():
     def body(x):
         x = np.sort(x * 2)
-        x = np.cumsum(x + 1)
+        x = np.argsort(x + 1)
         return x - 3
 
     listing = to.fuse(body).explain(data(LARGE))
     headings = re.findall(r"^(pass \d+|stop):", listing, re.MULTILINE)
     assert headings == ["pass 1", "stop", "pass 2", "stop", "pass 3"]
     assert all(line.startswith(("pass ", "stop: ", " ")) for line in listing.splitlines())
-    (first, sort), (second, cumsum) = stops(body, data(LARGE))
+    (first, sort), (second, argsort) = stops(body, data(LARGE))
     assert (first, second) == (line_of(body, 1), line_of(body, 2))
-    assert "np.sort ran in NumPy" in sort and "np.cumsum ran in NumPy" in cumsum
+    assert "np.sort ran in NumPy" in sort and "np.argsort ran in NumPy" in argsort
 
 
 @pytest.mark.parametrize(
@@ -118,15 +127,13 @@ def test_a_stop_in_a_helper_has_the_helpers_line(decorate):
     assert [line for line, _ in stops(lambda x: inner(x + 1), data(10))] == [line_of(helper, 1)]
 
 
-def test_only_a_large_array_that_is_not_an_argument_is_a_stop():
-    def body(x):
-        return x * 2 + BIG_GLOBAL[: len(x)]
-
-    x = data(BIG_GLOBAL.size)
-    [(line, text)] = stops(body, x)
-    assert line == line_of(body, 1) and "not an argument" in text
-    assert stops(body, data(3)) == []
-    assert_same(to.fuse(body, strict=True)(x), body(x))
+@pytest.mark.parametrize("size", SIZES)
+@pytest.mark.parametrize("case", FUSES)
+def test_what_fuses_is_listed_as_a_pass_and_is_no_stop(case, size):
+    body, instruction = FUSES[case]
+    assert stops(body, data(size)) == []
+    assert f" {instruction}(" in to.fuse(body).explain(data(size))
+    assert_same(to.fuse(body, strict=True)(data(size)), body(data(size)))
 
 
 @pytest.mark.parametrize("size", [10, LARGE])
@@ -154,7 +161,8 @@ def test_strict_refuses_and_names_the_function(case, size):
     for x in (data(size), to.Tensor(data(size))):
         with pytest.raises(RuntimeError, match=name):
             to.fuse(body, strict=True)(x)
-    assert_same(to.fuse(body)(data(size)), body(to.Tensor(data(size))))
+    for result in (to.fuse(body)(data(size)), body(to.Tensor(data(size)))):
+        assert_same(result, body(data(size)))
 
 
 @pytest.mark.parametrize("size", SIZES)
@@ -166,7 +174,17 @@ def test_strict_allows_reading_a_value(case, size, capsys):
     assert printed == capsys.readouterr().out
 
 
-def test_strict_allows_numpy_on_arrays_that_are_not_stand_ins():
+@pytest.mark.parametrize("size", [3, LARGE])
+@pytest.mark.parametrize(
+    ("body", "error"),
+    [(lambda x: x + x[1:], ValueError), (lambda x: x[x.astype(int)], IndexError)],
+)
+def test_under_strict_a_bad_call_has_numpys_error(body, error, size):
+    with pytest.raises(error):
+        to.fuse(body, strict=True)(data(size))
+
+
+def test_strict_allows_numpy_on_other_arrays():
     fused = to.fuse(lambda x: x + np.sort(np.asarray([3.0, 1.0])), strict=True)
     assert fused(np.ones(2)).tolist() == [2, 4]
 

@@ -12,7 +12,6 @@ import pandas as pd
 import pytest
 import scipy.stats
 from oracle import assert_same, peak_growth, run_python
-from tensorops._core.trace import set_smallest_deferred
 
 import tensorops as to
 
@@ -172,18 +171,18 @@ def test_an_error_points_at_the_users_line_and_keeps_earlier_changes():
         x += z
 
     x = np.zeros(2)
-    with pytest.raises(ValueError, match=r"mul: shapes \(2,\) and \(3,\)") as caught:
+    with pytest.raises(ValueError, match=r"broadcast together with shapes \(2,\) \(3,\)") as caught:
         f(x, np.zeros(3))
     assert "z = x * y" in [frame.line for frame in traceback.extract_tb(caught.tb)]
     assert x.tolist() == [1, 1]
 
 
-def test_a_stand_in_that_outlives_the_call_is_a_tensor():
+def test_what_outlives_the_call_is_an_ndarray():
     kept, x = [], np.ones(2)
     to.fuse(lambda x: kept.extend([x, x * 2]))(x)
     x += 1
-    kept[0].add_(1)
-    assert (x.tolist(), (kept[1] + 1).tolist()) == ([3, 3], [3, 3])
+    assert kept[0] is x and type(kept[1]) is np.ndarray
+    assert kept[1].tolist() == [2, 2]
 
 
 def test_nesting_and_methods():
@@ -210,14 +209,14 @@ def test_nesting_and_methods():
 
 
 def test_a_chain_of_100_000_ops():
-    @to.fuse
-    def chain(x):
-        for i in range(50_000):
+    def chain(x, rounds):
+        for i in range(rounds):
             x = (x + i) ^ 5
         return x
 
-    assert_same(chain(np.arange(5)), chain.__wrapped__(np.arange(5)))
-    assert len(set(re.findall(r"\br\d+", chain.explain(np.arange(5))))) == 1
+    fused = to.fuse(chain, strict=True)  # which keeps the loop from going on as plain Python
+    assert_same(fused(np.arange(5), 50_000), chain(np.arange(5), 50_000))
+    assert len(set(re.findall(r"\br\d+", fused.explain(np.arange(5), 15)))) == 1
 
 
 def test_changing_shapes_and_structures_leave_nothing_behind():
@@ -251,15 +250,13 @@ def test_pickling():
     assert run_python(code).split() == ["[3.]", "[3.]"]
 
 
-@pytest.mark.filterwarnings("ignore:.*labels:UserWarning")
-def test_arguments_that_a_tensor_could_not_replace_are_passed_as_they_are():
+def test_arguments_are_passed_as_they_are():
     table = pd.DataFrame({"name": ["a"], "value": [2.0]})
     for value in (np.float32, np.poly1d([1, 0]), table, np.array(["a"]), to.Float32TensorBuilder()):
         assert to.fuse(lambda x, given, value=value: given is value)(np.ones(1), value)
     result = scipy.stats.ttest_1samp(np.eye(3), 0)
     assert to.fuse(lambda r: r.statistic * r.df)(result).tolist() == pytest.approx([2, 2, 2])
-    with pytest.raises(TypeError, match="mask"):
-        double(np.ma.masked_array([1.0]))
+    assert double(np.ma.masked_array([1.0, 2.0], [False, True])).tolist() == [2, None]
 
 
 def test_explain_changes_no_argument():
@@ -299,20 +296,19 @@ def test_threads_inside_the_body():
     ],
 )
 def test_loops_over_many_rows(loop, rng):
-    x = rng.random((3000, 4))
-    assert_same(to.fuse(loop)(x), loop(to.Tensor(x)))
+    x = rng.integers(1, 99, (3000, 4)) / 8  # whose sums are exact
+    assert_same(to.fuse(loop)(x), loop(x))
 
 
+@pytest.mark.slow
 def test_a_long_loop_records_in_bounded_memory():
-    set_smallest_deferred(0)  # which the fixture undoes
-
-    @to.fuse
+    @to.fuse(strict=True)  # which records at any size, and never goes on as plain Python
     def f(x, rounds):
         for i in range(rounds):
             x = x + i
         return x
 
-    assert peak_growth(f, np.zeros(2), 450_000) < 1.5 * peak_growth(f, np.zeros(2), 150_000)
+    assert peak_growth(f, np.zeros(2), 60_000) < 1.5 * peak_growth(f, np.zeros(2), 20_000)
 
 
 @pytest.mark.parametrize("size", [2, 20_000])

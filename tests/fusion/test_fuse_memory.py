@@ -20,7 +20,10 @@ def one_thread():
 @pytest.mark.parametrize("update", ["assign", "add"])
 def test_an_update_from_many_overlapping_views_takes_one_copy(update, shape, rng):
     def smooth(u, n=101):
-        mean = sum(u[k : k - n] for k in range(n)) / n
+        mean = 0
+        for k in range(n):
+            mean = mean + u[k : k - n]
+        mean = mean / n
         if update == "assign":
             u[:-n] = mean
         else:
@@ -211,7 +214,8 @@ def test_a_body_that_raises_owes_only_its_writes():
     def f(a, calls):
         calls += 1
         k = np.log1p(np.exp(a[:, None] - a))
-        raise KeyError(k.shape)
+        shape = k.shape
+        raise KeyError(shape)
 
     def call():
         with pytest.raises(KeyError):

@@ -239,13 +239,12 @@ def misaligned_pairs():
 
 
 @pytest.mark.parametrize("pair", range(3), ids=["DataArray", "Series", "DataFrame"])
-def test_dropped_labels_go_by_position_and_only_the_default_warns(pair):
+def test_only_dropped_labels_go_by_position(pair):
     x, y = misaligned_pairs()[pair]
-    with pytest.warns(UserWarning, match="(?s)(?=.*keep)(?=.*drop)"):
-        by_default = to.fuse(operator.sub)(x, y)
-    for result in (by_default, to.fuse(operator.sub, labels="drop")(x, y)):
-        assert type(result) is np.ndarray
-        assert_same(np.ascontiguousarray(result), np.ascontiguousarray(x.values - y.values))
+    assert_identical(to.fuse(operator.sub)(x, y), x - y)
+    result = to.fuse(operator.sub, labels="drop")(x, y)
+    assert type(result) is np.ndarray
+    assert_same(result, x.values - y.values)
 
 
 def test_with_labels_dropped_nans_count_and_writes_still_arrive():

@@ -149,7 +149,7 @@ def test_a_narrow_window_is_one_pass_of_shifted_views(rng):
 
     x, kernel = rng.random((100, 200), "float32"), rng.random(9, "float32")
     [listing] = passes(body, x, kernel)
-    assert listing.count("(100, 192)") >= 9
+    assert listing.endswith("-> (100, 192)") and int(re.search(r"(\d+) ops", listing)[1]) >= 2 * 9
     assert_same(to.fuse(body)(x, kernel), body(x, kernel), ulps=4)
 
 
