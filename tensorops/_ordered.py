@@ -8,6 +8,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from tensorops._core import Handle, as_array, is_foreign, is_labelled, wrap
+from tensorops._interop.dask import is_dask, running_extreme
+from tensorops._interop.labels import is_pandas
 
 if TYPE_CHECKING:
     from collections.abc import Callable
@@ -73,6 +75,13 @@ def _on_tensor(function: Callable[..., Any], x: Any, *args: Any, **kwargs: Any) 
 
 
 def _running(ufunc: np.ufunc, x: Any, axis: int | None) -> Any:
+    if is_dask(x):
+        return running_extreme(ufunc, x, axis)
+    if is_labelled(x) and not is_pandas(x):  # xarray has no ufunc.accumulate
+        if hasattr(x, "data_vars"):
+            return x.map(functools.partial(_running, ufunc), axis=axis)
+        data = _on_tensor(functools.partial(_running, ufunc), x.data, axis)
+        return x.copy(deep=False, data=data) if data.shape == x.shape else data
     flat = x if axis is not None or x.ndim == 1 else np.ravel(x)
     return ufunc.accumulate(flat, axis or 0)
 

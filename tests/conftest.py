@@ -1,3 +1,4 @@
+import contextlib
 import importlib.util
 import os
 import sys
@@ -6,9 +7,9 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from fusing import deferring
 from hypothesis import HealthCheck, settings
 from tensorops._core.pacing import PACER
-from tensorops._core.trace import set_smallest_deferred
 
 import tensorops as to
 
@@ -29,22 +30,19 @@ FUSION = Path(__file__).parent / "fusion"
 
 
 def pytest_generate_tests(metafunc):
-    """Run each test of fusion both ways, unless it is slow or starts another interpreter."""
+    """Run each test of fusion both ways, unless that would only repeat it."""
     test = metafunc.definition
     starts_a_process = {"run_python", "subprocess"} & set(metafunc.function.__code__.co_names)
-    if FUSION in test.path.parents and not (test.get_closest_marker("slow") or starts_a_process):
+    is_marked = test.get_closest_marker("slow") or test.get_closest_marker("once")
+    if FUSION in test.path.parents and not (is_marked or starts_a_process):
         metafunc.parametrize("laziness", ["always lazy", "default"], indirect=True)
 
 
 @pytest.fixture(autouse=True)
 def laziness(request):
-    """By default fuse runs ops on small operands at once, so small tests would record nothing."""
     mode = getattr(request, "param", "default")
-    previous = set_smallest_deferred(0)
-    if mode == "default":
-        set_smallest_deferred(previous)
-    yield mode
-    set_smallest_deferred(previous)
+    with contextlib.nullcontext() if mode == "default" else deferring():
+        yield mode
 
 
 @pytest.fixture

@@ -5,6 +5,7 @@ import copy
 
 import numpy as np
 from oracle import assert_same
+from tensorops._core.trace import set_smallest_deferred
 
 import tensorops as to
 from tensorops._core import Watcher, hooks
@@ -30,6 +31,16 @@ def counting():
         yield counts
     finally:
         hooks.new_watcher = None
+
+
+@contextlib.contextmanager
+def deferring():
+    """By default fuse runs ops on small operands at once, so small tests would record nothing."""
+    previous = set_smallest_deferred(0)
+    try:
+        yield
+    finally:
+        set_smallest_deferred(previous)
 
 
 def assert_alike(ours, theirs, ulps=0):

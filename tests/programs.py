@@ -1,14 +1,23 @@
-"""Random arrays for random programs, and a check that fusing a program changes nothing."""
+"""Random programs, written out as source, and a check that fusing one changes nothing.
+
+A body that drew its steps as it ran would end fusion at every draw. So it runs once on Variables,
+which write each step down, and what is fused is that straight-line function.
+"""
 
 import contextlib
+import functools
+import itertools
+import linecache
 import random
 
 import numpy as np
-from oracle import assert_same, random_values
+from fusing import assert_alike, counting, deferring
+from oracle import random_values
 
 import tensorops as to
 
 SPECIAL = [np.nan, np.inf, -np.inf, 0.0, -0.0, 1e-40]
+NUMBERS = itertools.count()
 
 
 class HalfWay(Exception):
@@ -41,29 +50,164 @@ def noting(*case):
         raise
 
 
-def assert_fusing_changes_nothing(make_arguments, body, seed):
-    """Compare results and arguments, in bits and memory order, and return the results.
+def function_of(source, **names):
+    """The function `f` that the source defines. As in a notebook, linecache has its text."""
+    path = f"<program {next(NUMBERS)}>"
+    linecache.cache[path] = len(source), None, source.splitlines(keepends=True), path
+    names |= {"np": np, "to": to, "HalfWay": HalfWay, "__name__": "program"}
+    exec(compile(source, path, "exec"), names)
+    return names["f"]
+
+
+class Script:
+    """Runs statements, and keeps their text."""
+
+    def __init__(self):
+        self.names, self.constants, self.lines = {"np": np, "to": to}, {}, []
+
+    def spell(self, value):
+        if isinstance(value, Variable):
+            return value.name
+        if type(value) is slice:
+            return f"slice{self.spell((value.start, value.stop, value.step))}"
+        if type(value) in (tuple, list):
+            items = "".join(f"{self.spell(item)}, " for item in value)
+            return f"({items})" if type(value) is tuple else f"[{items}]"
+        if type(value) in (bool, int, float, str, type(None)):
+            return repr(value)
+        name = f"c{len(self.constants)}"
+        self.names[name] = self.constants[name] = value
+        return name
+
+    def run(self, template, *values):
+        """`{new}` in the template is the name of the result. A statement that fails stays too."""
+        new = Variable(self, f"v{len(self.lines)}")
+        line = template.format(*map(self.spell, values), new=new.name)
+        try:
+            exec(line, self.names)
+        except Exception as error:
+            kind = next(cls for cls in type(error).__mro__ if cls.__module__ == "builtins")
+            self.lines.append(f"try: {line}\n except {kind.__name__}: pass")
+            raise
+        self.lines.append(line)
+        return None if self.names.get(new.name) is None else new
+
+    def call(self, function, /, *args, **kwargs):
+        places = ", ".join(["{}"] * len(args) + [f"{name}={{}}" for name in kwargs])
+        return self.run(f"{{new}} = {function}({places})", *args, *kwargs.values())
+
+
+class Variable:
+    """A local of a Script, which acts as its array does."""
+
+    def __init__(self, script, name):
+        self.script, self.name = script, name
+
+    def __getattr__(self, name):
+        if name in ("shape", "ndim", "size", "dtype"):
+            return getattr(self.script.names[self.name], name)
+        if name == "T":
+            return self.script.run("{new} = {}.T", self)
+        return functools.partial(self.script.call, f"{self.name}.{name}")
+
+    def __array_ufunc__(self, ufunc, method, *inputs, **kwargs):
+        return self.script.call(f"np.{ufunc.__name__}", *inputs, **kwargs)
+
+    def __array_function__(self, function, types, args, kwargs):
+        return self.script.call(f"np.{function.__name__}", *args, **kwargs)
+
+    def __len__(self):
+        return len(self.script.names[self.name])
+
+    def __bool__(self):
+        return self.script.names[self.script.call("bool", self).name]
+
+    def __float__(self):
+        return self.script.names[self.script.call("float", self).name]
+
+    def __int__(self):
+        return self.script.names[self.script.call("int", self).name]
+
+
+def _spelt(template):
+    return lambda self, *others: self.script.run(template, self, *others)
+
+
+_ARITHMETIC = {
+    "add": "+", "sub": "-", "mul": "*", "truediv": "/", "floordiv": "//", "mod": "%", "pow": "**",
+    "and": "&",
+}  # fmt: skip
+_COMPARISONS = {"lt": "<", "le": "<=", "gt": ">", "ge": ">=", "eq": "==", "ne": "!="}
+_TEMPLATES = {
+    "neg": "{new} = -{}", "pos": "{new} = +{}", "invert": "{new} = ~{}", "abs": "{new} = abs({})",
+    "getitem": "{new} = {}[{}]", "setitem": "{}[{}] = {}",
+    **{name: f"{{new}} = {{}} {sign} {{}}" for name, sign in (_ARITHMETIC | _COMPARISONS).items()},
+    **{f"r{name}": f"{{new}} = ({{1}}) {sign} {{0}}" for name, sign in _ARITHMETIC.items()},
+    **{f"i{name}": f"{{new}} = {{}}; {{new}} {sign}= {{}}" for name, sign in _ARITHMETIC.items()},
+}  # fmt: skip
+for _name, _template in _TEMPLATES.items():
+    setattr(Variable, f"__{_name}__", _spelt(_template))
+
+
+class _Ours:
+    """tensorops's functions, on Variables. They stand in where NumPy's bits may differ from ours.
+
+    That is for sums, transcendental functions, the order of zeros, and casts out of range.
+    """
+
+    def __getattr__(self, name):
+        def call(*args, **kwargs):
+            script = next(value.script for value in args if isinstance(value, Variable))
+            return script.call(f"to.{name}", *args, **kwargs)
+
+        return call
+
+
+ours = _Ours()
+
+
+def written(body, arguments):
+    """The function that takes the body's steps on these arguments, and its source."""
+    script = Script()
+    parameters = {f"x{i}": value for i, value in enumerate(arguments)}
+    script.names |= parameters
+    try:
+        with np.errstate(all="ignore"):
+            results = body(*(Variable(script, name) for name in parameters))
+        last = f"return {script.spell(results)}"
+    except HalfWay:
+        last = "raise HalfWay"
+    source = "\n ".join([f"def f({', '.join(parameters)}):", *script.lines, last]) + "\n"
+    return function_of(source, **script.constants), source
+
+
+def owner_of(array):
+    return array if array.base is None else array.base
+
+
+def assert_fusing_changes_nothing(make_arguments, body, seeds):
+    """Compare results and arguments with the plain function's, and return the results.
 
     `make_arguments(draw)` gives arrays, and `body(draw, *arguments)` a list of them.
     """
 
-    def run(function, convert, threads):
-        draw = Draw(seed)
-        arguments = make_arguments(draw)
-        with to.threads(threads):
+    def run(function, seed):
+        arguments = make_arguments(Draw(seed))
+        with np.errstate(all="ignore"), to.threads(1 + seed % 3):
             try:
-                results = function(*map(convert, arguments), draw_from=draw.getrandbits(32))
+                results = function(*arguments)
             except HalfWay:
                 results = []
-        return results, arguments
+        return results, list(map(owner_of, arguments))
 
-    def program(*arguments, draw_from):
-        return body(Draw(draw_from), *arguments)
-
-    with noting(f"with seed {seed}"):
-        plain, plain_arguments = run(program, to.Tensor, 1)
-        fused, fused_arguments = run(to.fuse(program), np.asarray, 1 + seed % 3)
-        for ours, theirs in zip(fused + fused_arguments, plain + plain_arguments, strict=True):
-            assert isinstance(ours, np.ndarray | np.generic)
-            assert_same(ours, theirs)
-    return fused
+    results, ops, runs = [], 0, 0
+    for seed in seeds:
+        function, source = written(functools.partial(body, Draw(-seed)), make_arguments(Draw(seed)))
+        with noting(f"with seed {seed}:\n{source}"):
+            wanted = run(function, seed)
+            assert_alike(run(to.fuse(function), seed), wanted)
+            with deferring(), counting() as counts:
+                assert_alike(run(to.fuse(function), seed), wanted)
+        results, ops, runs = results + wanted[0], ops + counts.ops, runs + counts.runs
+    assert ops > runs > 0, "no ops shared a run of the engine"
+    return results

@@ -22,7 +22,7 @@ cdef enum:  # a container beyond these is not looked through
     MOST_ITEMS = 64
     DEEPEST = 3
 
-cdef type MEMMAP = np.memmap
+cdef type MEMMAP = np.memmap, GENERIC = np.generic
 cdef set NUMPY_NUMBERS = {np.dtype(letter).type for letter in "?bhilqBHILQefdFD"}
 cdef tuple FUNCTIONS = (types.FunctionType, types.MethodType, functools.partial)
 cdef set LABELLED_NAMES = {"Series", "DataFrame", "DataArray", "Dataset", "Variable"}
@@ -177,7 +177,12 @@ cdef int operand_traits(object value, Py_ssize_t large) except -1:
     if type(value) is MEMMAP:
         traits = array_traits(value, large)
         return traits and traits | MAPPED
-    return NUMBER if type(value) in NUMPY_NUMBERS else 0
+    if type(value) in NUMPY_NUMBERS:
+        return NUMBER
+    is_bfloat16 = isinstance(value, GENERIC) and type(value).__module__ == "ml_dtypes" and (
+        code_or_unsupported(value.dtype) != UNSUPPORTED
+    )
+    return NUMBER if is_bfloat16 else 0
 
 
 cdef int traits_of(object value, Py_ssize_t large, int depth=0) except -1:

@@ -130,7 +130,7 @@ def as_a_pass(str name, function, Handle source not None, /, *args):
     cdef Trace trace = open_trace(source)
     if trace is None or trace.watcher is None:
         return hand_over(function, (source, *args), None, QUIETLY_READS)
-    values = source._values()
+    cdef object values = source._values()
     trace.watcher.record()
     trace.watcher.compute()
     result = hand_over(function, (source, *args), None, QUIETLY_READS)

@@ -17,7 +17,7 @@ from tensorops._core.entering import (
 )
 from tensorops._core.errstate import acts_on_errors
 from tensorops._core.handle import Handle
-from tensorops._core.handover import quietly, through_numpy
+from tensorops._core.handover import as_a_pass, quietly, through_numpy
 from tensorops._core.helpers import Helpers
 from tensorops._core.hooks import hooks
 from tensorops._core.indexing import take
@@ -45,9 +45,9 @@ __all__ = [
     "AVAILABLE_ISAS", "INTERCEPTORS", "ISA", "MODE", "OPENMP", "OPERATOR_NAMES", "OPS", "RULES",
     "VERSION", "ArrayLike", "Batch", "Bundle", "Carrier", "Cause", "Entry", "Handle", "Helpers",
     "Known", "Recording", "Role", "Routine", "Trait", "View", "Watcher", "acts_on_errors",
-    "as_array", "as_source", "assign", "call_method", "call_op", "call_watched", "checked_dtype",
-    "close_helpers", "code_for", "empty_beside", "from_python", "get_num_threads", "hooks",
-    "is_foreign", "is_labelled", "is_operand", "is_python_data", "is_supported", "leaves",
+    "as_a_pass", "as_array", "as_source", "assign", "call_method", "call_op", "call_watched",
+    "checked_dtype", "close_helpers", "code_for", "empty_beside", "from_python", "get_num_threads",
+    "hooks", "is_foreign", "is_labelled", "is_operand", "is_python_data", "is_supported", "leaves",
     "map_leaves", "number_of", "overlaps", "play", "quietly", "record_call", "scan_dense",
     "set_cache_limit", "set_num_threads", "set_result_type", "settle", "take", "threads",
     "through_numpy", "top_level_helpers", "wrap", "write_quantiles",

@@ -9,7 +9,7 @@ import numpy as np
 
 from tensorops import _ordered, _rules
 from tensorops._astype import astype
-from tensorops._core import OPS, Cause, Known, Role, Trait, call_op, functions
+from tensorops._core import OPS, Cause, Helpers, Known, Role, Trait, call_op, functions
 from tensorops._fusing import creating
 from tensorops._rules.simple import ALIKE
 from tensorops._tensor import Tensor
@@ -49,6 +49,10 @@ def _absolute(x: Any) -> Any:
     return abs(x)
 
 
+def _attribute(helpers: Helpers, value: Any, name: str, /, *default: Any) -> Any:
+    return helpers.attribute(value, name) if len(default) <= 1 else NotImplemented
+
+
 def _entries() -> list[Known]:
     """Later ones replace earlier ones."""
     reads: dict[Any, int] = {np.sort: _ANY}
@@ -74,6 +78,7 @@ def _entries() -> list[Known]:
     found += [Known(function, reads=_ANY, cause=Cause.READ_A_VALUE) for function in looking]
     found += [Known(function, cause=Cause.READ_A_VALUE) for function in (print, format)]
     found.append(Known(abs, _absolute, wanted=Trait.SIZED, barred=Trait.UNKNOWN, reads=1))
+    found.append(Known(getattr, _attribute, Role.DIRECT, Trait.ARRAY, cause=Cause.READ_A_VALUE))
     found += [Known(function, role=Role.ASKS_TYPE) for function in _ABOUT_TYPES]
     found += [Known(function, role=Role.ASKS_SHAPE) for function in (len, np.shape, np.size)]
 

@@ -1,5 +1,6 @@
 """``strict=True``: an error where other code would compute on an argument or a fused value."""
 
+import collections
 import weakref
 from typing import Any
 
@@ -13,6 +14,12 @@ def _owner(array: np.ndarray[Any, Any]) -> np.ndarray[Any, Any]:
     return _owner(array.base) if isinstance(array.base, np.ndarray) else array
 
 
+def _only_keeps(function: Any) -> bool:
+    """Whether it is a builtin that looks at no element of an array that it is given."""
+    owner = type(getattr(function, "__self__", None))
+    return owner in (list, dict, set, collections.deque) or function is setattr or function is id
+
+
 class Strictness(Watcher):
     """Watches one call."""
 
@@ -21,18 +28,33 @@ class Strictness(Watcher):
     def __init__(self, arguments: Any) -> None:
         self._arguments = arrays_in(arguments)
         self._results: weakref.WeakValueDictionary[int, Any] = weakref.WeakValueDictionary()
+        self._was_refused = False
+        self._complaint: str | None = None
 
     def made(self, array: np.ndarray[Any, Any]) -> None:
         self._results[id(_owner(array))] = _owner(array)
 
+    def refuse(self) -> None:
+        self._was_refused = True
+
+    def compute(self) -> None:
+        self._complaint = None
+
     def stop(self, cause: Cause, culprit: Any, values: tuple[Any, ...]) -> None:
+        was_refused, self._was_refused, self._complaint = self._was_refused, False, None
         is_the_function = cause == Cause.NOT_REWRITTEN and values[1]
-        if is_the_function or (
-            cause == Cause.COMPUTED_ELSEWHERE and any(map(self._is_fused, arrays_in(values)))
-        ):
+        computes = cause == Cause.COMPUTED_ELSEWHERE and not _only_keeps(culprit)
+        if is_the_function or (computes and any(map(self._is_fused, arrays_in(values)))):
             line = running_line()
             where = f" at {line}: {line.text}".removesuffix(": ")
-            raise RuntimeError(f"fuse(strict=True): {describe(cause, culprit, values)}{where}")
+            self._complaint = f"fuse(strict=True): {describe(cause, culprit, values)}{where}"
+            if not was_refused:  # or else NumPy is likely to raise the error that the user needs
+                self.resume()
+
+    def resume(self) -> None:
+        complaint, self._complaint = self._complaint, None
+        if complaint is not None:
+            raise RuntimeError(complaint)
 
     def _is_fused(self, value: Any) -> bool:
         if isinstance(value, Handle) and value._is_traced:

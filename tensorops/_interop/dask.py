@@ -128,6 +128,19 @@ def lazy_op(name: str, values: Any, options: tuple[Any, ...], out: Any, dtype: A
         raise TypeError("not defined for Dask arrays with these arguments") from None
 
 
+def running_extreme(ufunc: np.ufunc, array: Any, axis: int | None) -> Any:
+    """``ufunc.accumulate`` for `minimum` or `maximum`, which Dask lacks."""
+    dtype = _blank(array).dtype
+    if dtype.kind in "iu":
+        low, high = np.iinfo(dtype).min, np.iinfo(dtype).max
+    else:
+        low, high = (False, True) if dtype.kind == "b" else (-math.inf, math.inf)
+    start = high if ufunc is np.minimum else low
+    start = complex(start, start) if dtype.kind == "c" else start
+    da: Any = sys.modules["dask.array"]
+    return da.reductions.cumreduction(ufunc.accumulate, ufunc, start, array, axis, dtype)
+
+
 def _constant(value: Any) -> Any:
     if is_foreign(value):
         raise TypeError(f"a {type(value).__name__} beside a Dask array would lose its meaning")

@@ -15,7 +15,7 @@ UNSET: Any = np._NoValue
 WEAK = (int, float, complex)
 
 _PLAIN = {*WEAK, bool, str, range, type, type(None), type(UNSET), np.ndarray, np.memmap}
-_ALSO_PLAIN = (Handle, np.generic, np.dtype)
+_ALSO_PLAIN: tuple[type, ...] = (Handle, np.generic, np.dtype)
 
 
 def are_plain(values: Iterable[Any]) -> bool:

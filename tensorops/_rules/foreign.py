@@ -5,9 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from tensorops._core import call_op, quietly
+from tensorops._core import acts_on_errors, call_op, quietly
 from tensorops._rules.arguments import is_tensor, tensor
-from tensorops._rules.events import numpy_watches, scipy_watches
 
 _MOST_ARRAYS = 3  # that a kernel reads
 
@@ -22,13 +21,19 @@ def _is_small(arrays: list[Any]) -> bool:
     return len({a.shape for a in shaped}) <= 1 and all(tensor(a)._runs_at_once for a in shaped)
 
 
+def _scipy_watches() -> bool:
+    """Whether ``scipy.special.errstate``, which workers do not share, asks for anything."""
+    geterr = getattr(sys.modules.get("scipy.special"), "geterr", dict)
+    return any(action != "ignore" for event, action in geterr().items() if event != "memory")
+
+
 def _is_for_numpy(ufunc: np.ufunc) -> bool:
     # Before 1.15, some of SciPy's loops kept their working values in static variables.
     if _is_in("scipy.special._ufuncs", ufunc) and (
         np.lib.NumpyVersion(sys.modules["scipy"].__version__) < "1.15.0"
     ):
         return True
-    return numpy_watches() or scipy_watches()
+    return acts_on_errors() or _scipy_watches()
 
 
 def _compiled_part(function: Any) -> np.ufunc | None:

@@ -104,10 +104,17 @@ def _pad(array: Any, pad_width: Any, mode: Any = "constant", **kwargs: Any) -> A
         parts += [element(np.asarray(value)[()], array.dtype)] * len(borders)
         places += [place for *_, place in borders]
     result = call_op("assemble", tuple(parts), (shape, tuple(places)), None, array.dtype)
-    for axis, side, place in borders if mode != "constant" else ():
-        source = _source(mode, inside[axis], widths[axis][side], side == 1)
-        result[place] = result[(*place[:axis], source, *place[axis + 1 :])]
-    return result
+    if mode == "constant":
+        return result
+
+    def fill_borders(padded: Any) -> Any:
+        for axis, side, place in borders:
+            source = _source(mode, inside[axis], widths[axis][side], side == 1)
+            padded[place] = padded[(*place[:axis], source, *place[axis + 1 :])]
+        return padded
+
+    # Nothing else has the result yet. A write through the trace would flush, and store `array` too.
+    return quietly(fill_borders, result)
 
 
 def _source(mode: str, inside: slice, width: int, is_after: bool) -> slice:

@@ -7,9 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_tuple
 
-from tensorops._core import Handle, functions, quietly, write_quantiles
+from tensorops._core import Handle, acts_on_errors, as_a_pass, functions, write_quantiles
 from tensorops._rules.arguments import UNSET, Rule, is_axes, is_flag, on_plain_arguments, tensor
-from tensorops._rules.events import numpy_watches
 from tensorops._rules.networks import is_worth_a_network, median_of_frames
 
 # How far a bracket reaches from a sample's quantile. It misses a few times in a million.
@@ -64,7 +63,7 @@ def _order_statistic(name: str, a: Any, q: Any, axis: Any, keepdims: Any, is_wea
     # NumPy's own steps decide the memory order of a result from an array that is in another.
     if not axes or (a.ndim - len(axes) + q.ndim > 1 and a.ndim > len(axes) and not a._in_c_order):
         return NotImplemented
-    if is_float and numpy_watches():
+    if is_float and acts_on_errors():
         return NotImplemented
     if name == "median" and axes == (0,) and is_worth_a_network(a):
         return median_of_frames(a)[None] if keepdims else median_of_frames(a)
@@ -75,7 +74,7 @@ def _order_statistic(name: str, a: Any, q: Any, axis: Any, keepdims: Any, is_wea
     if a.itemsize == 8 and not (is_float or name.endswith("median")) and _exceeds_floats(a):
         return NotImplemented
     dtype = a.dtype if is_float and is_weak else np.float64
-    return quietly(_of_array, a, q, axes, keepdims, dtype, name)
+    return as_a_pass(name, _of_array, a, q, axes, keepdims, dtype, name)
 
 
 def _exceeds_floats(integers: Any) -> bool:

@@ -6,15 +6,15 @@ from typing import Any
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_index
 
-from tensorops._core import functions, quietly, scan_dense
+from tensorops._core import acts_on_errors, as_a_pass, functions, quietly, scan_dense
 from tensorops._rules.arguments import Rule, is_integer, is_tensor, on_plain_arguments, tensor
-from tensorops._rules.events import numpy_watches
 
 # On bools, the logical ufuncs are the extremes.
 _JOINS = {
     np.add: "add", np.multiply: "multiply", np.minimum: "minimum", np.maximum: "maximum",
     np.logical_and: "minimum", np.logical_or: "maximum",
 }  # fmt: skip
+_NAMES = {"add": "cumsum", "multiply": "cumprod", "minimum": "cummin", "maximum": "cummax"}
 
 
 def _total_dtype(ufunc: np.ufunc, dtype: np.dtype[Any]) -> np.dtype[Any]:
@@ -41,7 +41,7 @@ def accumulate(ufunc: np.ufunc, a: Any, axis: Any = 0, dtype: Any = None, out: A
         ):
             return NotImplemented
         total = np.dtype(dtype)
-    if not -a.ndim <= axis < a.ndim or (total.kind == "f" and numpy_watches()):
+    if not -a.ndim <= axis < a.ndim or (total.kind == "f" and acts_on_errors()):
         return NotImplemented
     if not total.isnative or (total.kind not in "biu" and total.char not in "fd"):
         return NotImplemented
@@ -51,7 +51,8 @@ def accumulate(ufunc: np.ufunc, a: Any, axis: Any = 0, dtype: Any = None, out: A
     in_place = a._is_pending or a.dtype != total or not _is_dense(a._values())
     if in_place:
         a = functions.ne(a, 0) if total.kind == "b" else functions.positive(a, dtype=total)
-    return quietly(scan_dense, a, _JOINS[ufunc], normalize_axis_index(axis, a.ndim), in_place)
+    join, axis = _JOINS[ufunc], normalize_axis_index(axis, a.ndim)
+    return as_a_pass(_NAMES[join], scan_dense, a, join, axis, in_place)
 
 
 def _cumulative(

@@ -9,10 +9,10 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from fusing import deferring
 from oracle import assert_same, run_python
 from programs import Draw, noting
 from tensorops._core.pacing import PACER
-from tensorops._core.trace import set_smallest_deferred
 
 import tensorops as to
 
@@ -119,9 +119,8 @@ def check_among_unmapped_pages():
             x, y = among_unmapped_pages(*layout), among_unmapped_pages(*layout)
             print(layout, flush=True)
             check_formulas(x, y, count)
-            previous = set_smallest_deferred(0)
-            check_formulas(x, y, count)
-            set_smallest_deferred(previous)
+            with deferring():
+                check_formulas(x, y, count)
             count += 1
     print(count)
 

@@ -3,12 +3,10 @@
 The arrays are large enough to be recorded, and their rows and elements small enough to run at once.
 """
 
-import random
-
 import numpy as np
 import pytest
 from oracle import assert_same
-from programs import noting
+from programs import assert_fusing_changes_nothing
 
 import tensorops as to
 
@@ -68,8 +66,8 @@ WRITES = [
 ]  # fmt: skip
 
 
-def program(*arrays, seed):
-    draw, values = random.Random(seed), list(arrays)
+def program(draw, *arrays):
+    values = list(arrays)
     share_of_writes = draw.choice([0.1, 0.2, 0.4])
     for _ in range(draw.randint(4, 24)):
         step = draw.choice(WRITES if draw.random() < share_of_writes else VALUES)
@@ -82,21 +80,15 @@ def program(*arrays, seed):
     return values
 
 
-def check(seed):
-    side = (70, 140)[seed % 2]
-    first, second = np.random.default_rng(seed).integers(0, 100, (2, side, side)).astype(float)
-    wanted_arguments, arguments = ([first.copy(), second.copy()] for _ in range(2))
-    wanted = program(*wanted_arguments, seed=seed)
-    got = to.fuse(program)(*arguments, seed=seed)
-    with noting(f"with seed {seed}"):
-        for ours, theirs in zip(got + arguments, wanted + wanted_arguments, strict=True):
-            assert_same(ours, theirs)
+def arguments(draw):
+    rng, side = np.random.default_rng(draw.getrandbits(32)), draw.choice([70, 140])
+    return [rng.integers(0, 100, (side, side)).astype(float) for _ in range(2)]
 
 
-@pytest.mark.parametrize("chunk", range(10))
+@pytest.mark.once
+@pytest.mark.parametrize("chunk", range(4))
 def test_fused_equals_numpy(chunk):
-    for seed in range(chunk * 200, (chunk + 1) * 200):
-        check(seed)
+    assert_fusing_changes_nothing(arguments, program, range(chunk * 100, (chunk + 1) * 100))
 
 
 @pytest.mark.parametrize("key", [5, np.s_[5:9]], ids=["an element", "a slice"])

@@ -1,11 +1,11 @@
-"""A random batch does what a plain loop does, on Tensors and, for exact ops, in NumPy."""
+"""A random batch does what a plain loop does on ndarrays, whatever else its body does."""
 
 import collections
 
 import numpy as np
 import pytest
 from oracle import assert_same
-from programs import Draw, HalfWay, noting
+from programs import Draw, HalfWay, function_of, noting
 
 import tensorops as to
 
@@ -13,82 +13,56 @@ pytestmark = pytest.mark.usefixtures("always_threaded")
 Pair = collections.namedtuple("Pair", "first second")
 ITEMS = 10
 
-
-def shift(a, b, k):
-    a[1:] = b[:-1] + k
-
-
-def add_a_column(a, b, k):
-    a[..., 0] += b[..., -1]
-
-
-def subtract(a, b, k):
-    a -= b
-
-
-def scale(a, b, k):
-    a *= k
-
-
-def scale_and_subtract(a, b, k):
-    """Whether `b` is scaled too depends on the item."""
-    a *= k
-    return a - b
-
-
-def mask(a, b, k):
-    a[b > k] = k
-
-
-def through_a_reshape(a, b, k):
-    """Whether this reaches `a` depends on its memory order."""
-    a.reshape(-1)[::2] = k
-
-
-# Each keeps the shape, whose sides are all equal, and the dtype.
-EXACT = [
-    shift, add_a_column, subtract, scale, mask, lambda a, b, k: a + b, lambda a, b, k: a * k - b,
-    lambda a, b, k: abs(a), lambda a, b, k: np.where(a > b, a, b + k), lambda a, b, k: a.T,
-    lambda a, b, k: a[::-1], lambda a, b, k: a - b[0], lambda a, b, k: a + b[..., :1],
-    lambda a, b, k: a + (b > k).sum(-1, keepdims=True).astype(a.dtype), lambda a, b, k: a * b,
-    scale_and_subtract,
-]  # fmt: skip
-OTHERS = [
-    through_a_reshape, lambda a, b, k: np.tanh(a).astype(a.dtype) + b,
-    lambda a, b, k: a - b.mean().astype(a.dtype), lambda a, b, k: np.maximum(a, b.min(0)),
-    lambda a, b, k: to.mul_no_nan(a, b), lambda a, b, k: a.copy(),
+# Each keeps the shape, whose sides are all equal, and the dtype. Sums of floats are tensorops's.
+WITHOUT_VIEWS = ["{a} -= {b}", "{a} *= k", "{a} *= k; {new} = {a} - {b}"]
+ARRAY_MATHS = [
+    *WITHOUT_VIEWS, "{a}[1:] = {b}[:-1] + k", "{a}[..., 0] += {b}[..., -1]", "{a}[{b} > k] = k",
+    "{new} = {a} + {b}", "{new} = {a} * k - {b}", "{new} = abs({a})", "{new} = {a} * {b}",
+    "{new} = np.where({a} > {b}, {a}, {b} + k)", "{new} = {a}.T", "{new} = {a}[::-1]",
+    "{new} = {a} - {b}[0]", "{new} = {a} + {b}[..., :1]", "{new} = {a}.copy()",
+    "{new} = {a} + ({b} > k).sum(-1, keepdims=True).astype({a}.dtype)",
+    "{a}.reshape(-1)[::2] = k", "{new} = to.astype(to.tanh({a}), {a}.dtype) + {b}",
+    "{new} = {a} - to.astype(to.mean({b}), {a}.dtype)", "{new} = to.mul_no_nan({a}, {b})",
+    "{new} = to.maximum({a}, to.min({b}, 0))",
 ]  # fmt: skip
 # A body with one of these cannot serve another item.
 READING = [
-    lambda a, b, k: a + len(b), lambda a, b, k: a if (b > 0).all() else b,
-    lambda a, b, k: np.sort(a, axis=0) + 0,
+    "{new} = {a} + len({b})", "{new} = {a} if ({b} > 0).all() else {b}",
+    "{new} = np.sort({a}, axis=0) + 0",
+]  # fmt: skip
+EFFECTS = [
+    "{new} = {a} * int(rng.integers(1, 4))",
+    "{new} = {a} + rng.integers(9, size={a}.shape[-1:], dtype='i1')",
+    "log.append({a} + 1)", "log.append(({a} > {b}).sum())", "{new} = {a} + len(log)",
+    "state['calls'] += 1; {new} = {a} - state['calls']", "tally += ({a} > 0).sum()",
+    "{new} = {a} + int(tally[0] % 5)", "count += 1; {a} += count",
 ]  # fmt: skip
 PACKINGS = [
-    (lambda a, b, c: (a, b, c), lambda a, b, c: (a, b, c)),
-    (lambda a, b, c: ([a, b], c), lambda ab, c: (*ab, c)),
-    (lambda a, b, c: ({"a": a, "bc": (b, [c])},), lambda d: (d["a"], d["bc"][0], *d["bc"][1])),
-    (lambda a, b, c: (a, Pair(b, c)), lambda a, pair: (a, pair.first, pair.second)),
+    (lambda a, b, c: (a, b, c), "packed"),
+    (lambda a, b, c: ([a, b], c), "*packed[0], packed[1]"),
+    (lambda a, b, c: ({"a": a, "bc": (b, [c])},),
+     "packed[0]['a'], packed[0]['bc'][0], *packed[0]['bc'][1]"),
+    (lambda a, b, c: (a, Pair(b, c)), "packed[0], packed[1].first, packed[1].second"),
 ]  # fmt: skip
 
 
-def make_body(seed, steps, unpack):
-    def body(k, fails, *packed, offset=None, gain=1):
-        draw, values = Draw(seed), list(unpack(*packed))
-        if offset is not None:
-            values.append(values[0] * gain + offset)
-        length = draw.randint(2, 8)
-        failing_step = draw.randrange(length)
-        for position in range(length):
-            if position == failing_step and fails:
-                raise HalfWay
-            result = draw.choice(steps)(draw.choice(values), draw.choice(values), k)
-            if result is not None:
-                values.append(result)
-        a, b = draw.choice(values), draw.choice(values)
-        step = a[1:] - b[:-1] if draw.random() < 0.3 else a - b
-        return values[-1] + 0, {"step": step, "count": (a > b).sum()}
-
-    return body
+def source_of(draw, steps, unpacking):
+    values, lines = ["a", "b", "c"], []
+    for position in range(draw.randint(2, 8)):
+        step, new = draw.choice(steps), f"v{position}"
+        lines.append(step.format(a=draw.choice(values), b=draw.choice(values), new=new))
+        values += [new] * ("{new}" in step)
+    lines.insert(draw.randrange(len(lines)), "if fails: raise HalfWay")
+    a, b = draw.choice(values), draw.choice(values)
+    step = f"{a}[1:] - {b}[:-1]" if draw.random() < 0.3 else f"{a} - {b}"
+    return "\n ".join([
+        "def f(k, fails, *packed, offset=None, gain=1):",
+        "global count, tally",
+        f"a, b, c = {unpacking}",
+        "if offset is not None: c = c * gain + offset",
+        *lines,
+        f"return {values[-1]} + 0, {{'step': {step}, 'count': ({a} > {b}).sum()}}\n",
+    ])  # fmt: skip
 
 
 def make_items(seed):
@@ -117,28 +91,32 @@ def make_items(seed):
     return items, owners
 
 
-def run(seed, steps, loop, convert):
+def run(seed, extra_steps, loop):
     """The results up to the first failure, and the memory that no later item could change."""
     draw = Draw(-seed)
-    pack, unpack = draw.choice(PACKINGS[:1] * 2 + PACKINGS)
-    steps = draw.sample(steps, draw.choice([2, 4, len(steps)])) + READING * (seed % 7 == 0)
-    if seed % 4 == 0:  # no views, so that the first item's recording is likeliest to serve all
-        steps = [subtract, scale, scale_and_subtract]
-    body = make_body(seed, steps, unpack)
+    pack, unpacking = draw.choice(PACKINGS[:1] * 2 + PACKINGS)
+    # Without views, the first item's recording is likeliest to serve all.
+    steps = draw.sample(ARRAY_MATHS, draw.choice([2, 4, 22])) if seed % 4 else WITHOUT_VIEWS
+    source = source_of(draw, steps + extra_steps + READING * (seed % 7 == 0), unpacking)
+    log, state, tally, rng = [], {"calls": 0}, np.zeros(3000, int), np.random.default_rng(seed)
+    body = function_of(source, log=log, state=state, tally=tally, rng=rng, count=0)
     failing = draw.sample(range(ITEMS), 2) if draw.random() < 0.25 else []
     scalars = draw.choices(draw.choice([[2], [2, 3, -1]]), k=ITEMS)
-    kwargs = draw.choice([{}, {}, {"gain": 3, "offset": convert(np.int8([4]))}])
+    kwargs = draw.choice([{}, {}, {"gain": 3, "offset": np.int8([4])}])
     items, owners = make_items(seed)
-    rows = [(scalars[i], i in failing, *pack(*map(convert, items[i]))) for i in range(ITEMS)]
+    rows = [(scalars[i], i in failing, *pack(*items[i])) for i in range(ITEMS)]
     results, done = [], min(failing, default=ITEMS)
-    try:
-        results.extend(loop(body, rows, kwargs))
-    except HalfWay as error:
-        assert loop is plain_loop or error.__notes__ == [f"in batch item {done}"]
+    with noting(source), np.errstate(all="ignore"):
+        try:
+            results.extend(loop(body, rows, kwargs))
+        except HalfWay as error:
+            assert loop is plain_loop or error.__notes__ == [f"in batch item {done}"]
     assert len(results) == done
     later = {id(owner) for row in owners[done + 1 :] for owner in row}
     settled = [owner for row in owners for owner in row if id(owner) not in later]
-    return [part for first, rest in results for part in (first, *rest.values())] + settled
+    effects = [] if failing else [*log, tally, state["calls"], rng.random()]
+    parts = [part for first, rest in results for part in (first, *rest.values())]
+    return parts + settled + effects, source
 
 
 def plain_loop(body, rows, kwargs):
@@ -151,24 +129,12 @@ def batch(body, rows, kwargs):
     return function(body, *zip(*rows, strict=True), **options)
 
 
-def check(seed, steps, convert, order):
-    with noting(f"with seed {seed}"):
-        with np.errstate(all="ignore"):
-            wanted = run(seed, steps, plain_loop, convert)
-        with to.threads(1 + seed % 3):
-            actual = run(seed, steps, batch, np.asarray)
-        for ours, theirs in zip(actual, wanted, strict=True):
-            assert isinstance(ours, np.ndarray | np.generic)
-            assert_same(ours, theirs, order=order)
-
-
-@pytest.mark.parametrize("chunk", range(5))
-def test_a_batch_equals_a_loop_on_tensors(chunk):
-    for seed in range(chunk * 30, (chunk + 1) * 30):
-        check(seed, EXACT + OTHERS, to.Tensor, order=True)
-
-
-@pytest.mark.parametrize("chunk", range(5, 10))
-def test_a_batch_of_exact_ops_equals_a_loop_in_numpy(chunk):
-    for seed in range(chunk * 30, (chunk + 1) * 30):
-        check(seed, EXACT, np.asarray, order=False)
+@pytest.mark.parametrize("extra_steps", [[], EFFECTS], ids=["array maths", "side effects"])
+@pytest.mark.parametrize("chunk", range(2))
+def test_a_batch_equals_the_plain_loop(chunk, extra_steps):
+    for seed in range(chunk * 60, (chunk + 1) * 60):
+        wanted, source = run(seed, extra_steps, plain_loop)
+        with noting(f"with seed {seed}:\n{source}"), to.threads(1 + seed % 3):
+            for ours, theirs in zip(run(seed, extra_steps, batch)[0], wanted, strict=True):
+                assert type(ours) is type(theirs)
+                assert_same(ours, theirs)

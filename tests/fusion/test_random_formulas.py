@@ -1,14 +1,17 @@
 """Random programs of each kind that the engine has a path for, fused and plain."""
 
 import math
+import operator
 
 import numpy as np
 import pytest
-from programs import HalfWay, assert_fusing_changes_nothing
+from programs import HalfWay, assert_fusing_changes_nothing, ours
 
-import tensorops as to
-
-pytestmark = [pytest.mark.usefixtures("always_threaded"), pytest.mark.filterwarnings("error")]
+pytestmark = [
+    pytest.mark.usefixtures("always_threaded"),
+    pytest.mark.filterwarnings("error"),
+    pytest.mark.once,
+]
 FLOATS = ["float32", "float64"]
 ENDS = ["bool", "uint8", "int8", "int16", "uint16", "int32", "uint32", "int64", "uint64", "float16"]
 LINKS = [
@@ -17,18 +20,18 @@ LINKS = [
     lambda a, b, k: a - k, lambda a, b, k: k - a, lambda a, b, k: a * k, lambda a, b, k: a / k,
     lambda a, b, k: k / (abs(a) + 0.5), lambda a, b, k: -a, lambda a, b, k: abs(a),
     lambda a, b, k: np.sqrt(abs(a)), lambda a, b, k: a * k + b, lambda a, b, k: a + a,
-    lambda a, b, k: np.minimum(a, b), lambda a, b, k: np.maximum(b, a),
+    lambda a, b, k: ours.minimum(a, b), lambda a, b, k: ours.maximum(b, a),
     lambda a, b, k: np.minimum(9.5, a), lambda a, b, k: np.maximum(a, -9.5),
-    lambda a, b, k: a.clamp(-20, 20) ** 2, lambda a, b, k: (a + b) * (a - k),
+    lambda a, b, k: a.clip(-20, 20) ** 2, lambda a, b, k: (a + b) * (a - k),
     lambda a, b, k: np.where(a > b, a, b * k), lambda a, b, k: np.where(a <= k, b, a),
     lambda a, b, k: np.where(b >= a, k, a), lambda a, b, k: np.where(a != b, a, k),
     lambda a, b, k: np.where(a == b, b + 1, a), lambda a, b, k: a * (b < k) + b,
-    lambda a, b, k: np.where((a > 0) & (b < k), -a, a), lambda a, b, k: to.mul_no_nan(a, b),
+    lambda a, b, k: np.where((a > 0) & (b < k), -a, a), lambda a, b, k: ours.mul_no_nan(a, b),
 ]  # fmt: skip
 # These make NaNs and infinities, or break a chain in two.
 RARE_LINKS = [
-    lambda a, b, k: a / b, lambda a, b, k: np.sqrt(a + 9), lambda a, b, k: np.tanh(a) + b,
-    lambda a, b, k: to.reciprocal(a), lambda a, b, k: a.astype("float32"),
+    lambda a, b, k: a / b, lambda a, b, k: np.sqrt(a + 9), lambda a, b, k: ours.tanh(a) + b,
+    lambda a, b, k: np.reciprocal(a), lambda a, b, k: a.astype("float32"),
     lambda a, b, k: a.astype("float64"), lambda a, b, k: a.astype("float16").astype(a.dtype),
 ]  # fmt: skip
 
@@ -46,13 +49,8 @@ def chain(draw, a, others, length):
 
 def check(make_arguments, body, seeds):
     """Try every seed, and see that the results are not mostly NaNs, which would hide faults."""
-    finite = [
-        np.isfinite(result).mean()
-        for seed in seeds
-        for result in assert_fusing_changes_nothing(make_arguments, body, seed)
-        if result.size
-    ]
-    assert np.mean(finite) > 0.6
+    results = assert_fusing_changes_nothing(make_arguments, body, seeds)
+    assert np.mean([np.isfinite(result).mean() for result in results if result.size]) > 0.6
 
 
 @pytest.mark.parametrize("dtype", FLOATS)
@@ -69,8 +67,9 @@ def test_chains(multiple, dtype):
         middle = chain(draw, inputs[0], inputs, draw.choice([1, 3, 8, 20]))
         last = chain(draw, middle, inputs, draw.choice([1, 4, 12, 40]))
         if draw.random() < 0.4:
-            draw.choice([out, x])[...] = last
-        ends = [last, middle, last.astype(draw.choice(ENDS)), last > middle, last.sum()]
+            target = draw.choice([out, x])
+            target[...] = last if target.dtype.kind == "f" else ours.astype(last, target.dtype)
+        ends = [last, middle, ours.astype(last, draw.choice(ENDS)), last > middle, ours.sum(last)]
         return draw.sample(ends, draw.randint(1, 3))
 
     check(arguments, body, range(multiple, multiple + 30))
@@ -102,7 +101,7 @@ def test_stencils(shape):
 
         results = []
         for _ in range(draw.randint(1, 3)):
-            source = draw.choice([u, u, u, u * v + 1, np.tanh(u)])
+            source = draw.choice([u, u, u, u * v + 1, ours.tanh(u)])
             total = window(source) * 0.25
             for _ in range(draw.randint(1, 7)):
                 total = total + draw.choice([0.125, -0.25]) * window(draw.choice([source, u, v]))
@@ -111,12 +110,13 @@ def test_stencils(shape):
             if ending == 0:
                 window(u)[...] = total
             elif ending == 1:
-                window(u).add_(total)
+                part = window(u)
+                part += total
             elif ending == 2:
                 window(out)[...] = total
                 u, out = out, u
             elif ending == 3:
-                results.append(total.max(draw.choice([None, 0, -1])))
+                results.append(ours.max(total, draw.choice([None, 0, -1])))
             else:
                 results.append(total)
         return results
@@ -148,6 +148,12 @@ def any_view(draw, x):
     return x.reshape(draw.choice([(-1,), (side, -1), (-1, side), x.shape[::-1]])), True
 
 
+WRITES = [
+    operator.iadd, operator.isub, lambda a, b: operator.setitem(a, ..., b),
+    lambda a, b: ours.maximum(a, b, out=a),
+]  # fmt: skip
+
+
 @pytest.mark.parametrize(
     "shape", [(24,), (9000,), (4, 6), (90, 120), (3, 4, 5), (60, 64, 3), (2, 40, 36, 4)], ids=str
 )
@@ -156,7 +162,7 @@ def test_views_of_computed_values(shape):
         return [draw.array(draw.choice(FLOATS), shape, draw.choice(["C", "any"])) for _ in range(2)]
 
     def body(draw, x, y):
-        values = [(x, True), (x * y + 1, True), (draw.choice([np.tanh, abs])(y), True)]
+        values = [(x, True), (x * y + 1, True), (draw.choice([ours.tanh, abs])(y), True)]
         for _ in range(draw.randint(3, 14)):
             a, writable = draw.choice(values[-3:] if draw.random() < 0.5 else values)
             b = draw.choice([b for b, _ in values if b.shape == a.shape])
@@ -167,8 +173,7 @@ def test_views_of_computed_values(shape):
             elif action < 0.7 and a.ndim:
                 values.append((chain(draw, a, [b], draw.randint(1, 2)), True))
             elif action < 0.99 and writable:
-                write = draw.choice([a.add_, a.copy_, a.sub_, a.maximum_])
-                write(draw.choice([b, b * 0.5, 1.5]))
+                draw.choice(WRITES)(a, draw.choice([b, b * 0.5, 1.5]))
             elif action >= 0.99:
                 raise HalfWay
         return [value for value, _ in draw.sample(values, draw.randint(1, 3))]
@@ -190,13 +195,14 @@ def test_reductions_along_rows_used_again(length):
 
     def body(draw, x, y, weights):
         def along_rows(name, a):
+            reduce = getattr(np if name in ("any", "all") else ours, name)
             if draw.random() < 0.5:
-                return getattr(a, name)(axis=-1, keepdims=True)
-            reduced = getattr(a, name)(axis=a.ndim - 1)
+                return reduce(a, axis=-1, keepdims=True)
+            reduced = reduce(a, axis=a.ndim - 1)
             return reduced[:, None] if a.ndim == 2 else reduced[..., None]
 
         def softmax(a):
-            e = np.exp(a - along_rows("max", a))
+            e = ours.exp(a - along_rows("max", a))
             return e / along_rows("sum", e)
 
         def normalise(a):
@@ -210,8 +216,9 @@ def test_reductions_along_rows_used_again(length):
         stages = [
             softmax, normalise, rescale, lambda a: a - along_rows("mean", a * y),
             lambda a: np.where(along_rows("any", a > 3), a, y),
-            lambda a: a * along_rows("all", y > -9), lambda a: a + a.mean(0),
-            lambda a: a / (along_rows("sum", a > 0) + 1), lambda a: a - along_rows("max", a).min(),
+            lambda a: a * along_rows("all", y > -9), lambda a: a + ours.mean(a, 0),
+            lambda a: a / (along_rows("sum", a > 0) + 1),
+            lambda a: a - ours.min(along_rows("max", a)),
             lambda a: chain(draw, a, [y, along_rows("max", y), weights], 3),
         ]  # fmt: skip
         a, results = x, []
@@ -224,7 +231,7 @@ def test_reductions_along_rows_used_again(length):
                 x -= along_rows("mean", x)
             elif extra == 2:
                 results.append(draw.choice([a, along_rows("sum", a)]))
-        return [*results, draw.choice([a, a, a.sum(-1), a.max()])]
+        return [*results, draw.choice([a, a, ours.sum(a, -1), ours.max(a)])]
 
     check(arguments, body, range(length, length + 30))
 
@@ -248,7 +255,7 @@ def test_masks_and_tables(shape):
             if action == 0:
                 results.append(a[mask])
             elif action == 1:
-                results.append((a[mask] * b[mask] + 1).sum())
+                results.append(ours.sum(a[mask] * b[mask] + 1))
             elif action == 2:
                 a[mask] += 1.5
             elif action == 3:
@@ -265,7 +272,7 @@ def test_masks_and_tables(shape):
             elif action == 7:
                 results.append(table[indices] * a)
             elif action == 8:
-                a += np.take(table * 2, b.clamp(-9, 9).astype("int32"))
+                a += np.take(table * 2, ours.astype(b.clip(-9, 9), "int32"))
             elif action == 9:
                 results.append(table[indices])
                 table += 1
@@ -304,7 +311,7 @@ def test_elements_between_pending_ops(shape):
             elif action == 5:
                 scalars.append(chain(draw, k, scalars, 2))
             elif action == 6:
-                scalars.append(draw.choice([a.mean, a.max, a[:2].sum])())
+                scalars.append(draw.choice([ours.mean, ours.max, ours.sum])(draw.choice([a, a[:2]])))
             elif action == 7:
                 total += k
             elif action == 8:
