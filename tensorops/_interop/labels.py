@@ -45,7 +45,7 @@ def has_axes(name: str) -> bool:
     return any(option[0] == "axis" for option in OPS[name].row.options)
 
 
-@dataclasses.dataclass
+@dataclasses.dataclass(eq=False)  # pandas looks for it in a set
 class _AsUfunc:
     """As much of a ufunc as the libraries look at, so that they do the aligning and labelling."""
 

@@ -48,7 +48,10 @@ class Table(Carrier):
 
 
 def _is_exact(value: Any, *names: str) -> bool:
-    return any(type(value) is getattr(sys.modules["pandas"], name) for name in names)
+    """And is whole: pandas's own constructor may be fused, and passes its `self` around."""
+    return any(type(value) is getattr(sys.modules["pandas"], name) for name in names) and (
+        vars(value).keys() >= {"_mgr", "_flags"}
+    )
 
 
 def _current(value: Any) -> Any:
