@@ -104,7 +104,9 @@ cdef object apply(Op op, tuple values, tuple options, object out, object dtype):
 
 cdef object operate(Op op, object x, object y, object other, object out):
     """A Python operator, with NEP 13's manners towards other types."""
-    if op is POW and type(y) is int and y == 2 and (<Handle>x).dtype_code() == BOOL:
+    if op is POW and type(y) is int and y == 2 and (<Handle>x).dtype_code() == BOOL and (
+        not (<Handle>x).scalar
+    ):
         return call_simple(SQUARE, x, None, out, None)  # as ndarray's operator has it
     result = None if other is None else quick_call(op, x, y, out)
     if result is not None:

@@ -1,7 +1,9 @@
 """The functions that need no flush. Any that is not listed here may do anything."""
 
 import builtins
+import functools
 import math
+import operator
 import sys
 from typing import Any
 
@@ -9,7 +11,7 @@ import numpy as np
 
 from tensorops import _ordered, _rules
 from tensorops._astype import astype
-from tensorops._core import OPS, Cause, Helpers, Known, Role, Trait, call_op, functions
+from tensorops._core import OPERATOR_NAMES, OPS, Cause, Helpers, Known, Role, Trait, call_op, functions
 from tensorops._fusing import creating
 from tensorops._rules.simple import ALIKE
 from tensorops._tensor import Tensor
@@ -53,6 +55,12 @@ def _attribute(helpers: Helpers, value: Any, name: str, /, *default: Any) -> Any
     return helpers.attribute(value, name) if len(default) <= 1 else NotImplemented
 
 
+def _operator(spelling: int, helpers: Helpers, /, *operands: Any) -> Any:
+    """For the functions of the `operator` module."""
+    is_unary = OPERATOR_NAMES[spelling] in ("neg", "pos", "abs", "invert")
+    return (helpers.unary if is_unary else helpers.binary)(spelling, *operands)
+
+
 def _entries() -> list[Known]:
     """Later ones replace earlier ones."""
     reads: dict[Any, int] = {np.sort: _ANY}
@@ -78,6 +86,9 @@ def _entries() -> list[Known]:
     found += [Known(function, reads=_ANY, cause=Cause.READ_A_VALUE) for function in looking]
     found += [Known(function, cause=Cause.READ_A_VALUE) for function in (print, format)]
     found.append(Known(abs, _absolute, wanted=Trait.SIZED, barred=Trait.UNKNOWN, reads=1))
+    for spelling, name in enumerate(OPERATOR_NAMES):
+        function, rule = getattr(operator, f"__{name}__"), functools.partial(_operator, spelling)
+        found.append(Known(function, rule, Role.DIRECT, Trait.SIZED, reads=2))
     found.append(Known(getattr, _attribute, Role.DIRECT, Trait.ARRAY, cause=Cause.READ_A_VALUE))
     found += [Known(function, role=Role.ASKS_TYPE) for function in _ABOUT_TYPES]
     found += [Known(function, role=Role.ASKS_SHAPE) for function in (len, np.shape, np.size)]

@@ -148,6 +148,12 @@ def test_closures_are_read_at_the_call(x):
         assert_same(result, x * k + k)
 
 
+def test_a_cast_to_the_other_byte_order_is_lazy(x):
+    result = to.astype(da.from_array(x, 3), ">f4")
+    assert (type(result), result.dtype) == (da.Array, np.dtype(">f4"))
+    assert_same(result.compute(), x)
+
+
 def test_operands_are_checked_at_the_call(x):
     lazy = da.from_array(x, 3)
     for bad, text in [(da.ma.masked_less(lazy, 0.5), "Masked"), (lazy.astype(object), "object")]:

@@ -184,6 +184,53 @@ def test_ten_times_the_rounds_take_no_more_memory(step):
     assert many < 200 * MIB
 
 
+def test_a_loop_of_lookups_keeps_few_copies_of_its_table(rng):
+    def loop(table, indices):
+        total = np.zeros(indices.shape)
+        for _ in range(1000):
+            total = total + table[indices]
+        return total
+
+    table, indices = rng.integers(0, 9, 2**16).astype(float), rng.integers(0, 2**16, 70_000)
+    assert peak_growth(to.fuse(loop), table, indices) < 24 * MIB
+    assert_same(to.fuse(loop)(table, indices), table[indices] * 1000)
+
+
+SIDE = 2000  # for 31 MiB
+NEW_ARRAYS = {
+    "ones": lambda x: np.ones((SIDE, SIDE)),
+    "full": lambda x: np.full((SIDE, SIDE), 3.0),
+    "zeros_like": np.zeros_like,
+    "full_like": lambda x: np.full_like(x, 2),
+    "copy": lambda x: x.copy(),
+    "array": np.array,
+    "meshgrid": lambda x: np.subtract(*np.meshgrid(np.arange(SIDE), np.linspace(0, 1999, SIDE))),
+    "broadcast": lambda x: np.arange(SIDE)[:, None] * np.linspace(0, 1999, SIDE),
+}
+
+
+@pytest.mark.once
+@pytest.mark.parametrize("case", NEW_ARRAYS)
+def test_a_new_array_takes_no_memory_until_it_must(case):
+    def body(x, make):
+        return (make(x) * 2 + x).sum(axis=1)
+
+    x, fused = np.broadcast_to(np.arange(float(SIDE)), (SIDE, SIDE)).copy(), to.fuse(body)
+    assert_same(fused(x, NEW_ARRAYS[case]), body(x, NEW_ARRAYS[case]))
+    assert peak_growth(fused, x, NEW_ARRAYS[case]) < 2 * MIB
+
+
+@pytest.mark.once
+@pytest.mark.parametrize("make", [np.arange, lambda n: np.linspace(0, n - 1, n)])
+def test_a_formula_of_a_long_range_stores_only_that_range(make):
+    def body(n):
+        t = make(n)
+        return (t * 2 + t % 7).sum()
+
+    assert_same(to.fuse(body)(SIDE**2), body(SIDE**2))
+    assert peak_growth(to.fuse(body), SIDE**2) < 8 * SIDE**2 + 2 * MIB
+
+
 def inlined(a):
     s = np.log1p(np.exp(a[:, None] - a)).sum(1)
     return s / s.max()

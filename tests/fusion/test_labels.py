@@ -2,13 +2,16 @@
 
 import operator
 import pickle
+import random
 import re
 
 import numpy as np
 import pandas as pd
 import pytest
 import xarray as xr
+from fusing import counting
 from oracle import assert_same, run_python
+from programs import function_of, noting
 
 import tensorops as to
 
@@ -57,8 +60,10 @@ def assert_identical(actual, wanted):
         assert storage(actual) == storage(wanted)
         xr.testing.assert_identical(actual, wanted)
     elif isinstance(wanted, pd.DataFrame):
+        assert actual.attrs == wanted.attrs
         pd.testing.assert_frame_equal(actual, wanted, check_exact=True)
     elif isinstance(wanted, pd.Series):
+        assert actual.attrs == wanted.attrs
         pd.testing.assert_series_equal(actual, wanted, check_exact=True)
     else:
         np.testing.assert_array_equal(actual, wanted, strict=True)
@@ -194,6 +199,52 @@ def test_xarray_arithmetic_takes_one_pass(body):
     assert_identical(to.fuse(body, labels="keep", strict=True)(*arguments), body(*arguments))
 
 
+def random_tables(seed, size):
+    """Three objects that need no alignment, and one that does. All their sums are exact."""
+    rng, index = np.random.default_rng(seed), np.arange(size * size) * 2
+
+    def values(shape, dtype="float64"):
+        numbers = rng.integers(-9, 9, shape).astype(dtype)
+        return np.where(rng.random(shape) < 0.02, np.nan, numbers) if "f" in dtype else numbers
+
+    dtypes = ["float64", *rng.choice(["float64", "float32", "int64"], 2)]
+    if seed % 3 == 0:
+        a, b, c = (pd.Series(values(index.size, d), index, name=d[0]) for d in dtypes)
+    elif seed % 3 == 1:
+        a, b, c = (pd.DataFrame(values((index.size, 2), d), index, ["u", "v"]) for d in dtypes)
+    else:
+        coords = {"p": index[:size], "q": index[:size] + 1}
+        a, b, c = (xr.DataArray(values((size, size), d), coords, name=d[0]) for d in dtypes)
+        b, c = b.T, c[0] if seed % 2 else c
+    a.attrs["units"] = "K"
+    return a, b, c, (a + 1)[::-1]
+
+
+LABELLED_STEPS = [
+    "{a} + {b}", "{a} - {b}", "{a} * 2", "3 - {a}", "{a} / 4", "-{a}", "abs({a})", "{a} % 5",
+    "{a} * ({b} > 0)", "np.floor({a} / 2)", "np.maximum({a}, 1)", "{a}.clip(-3, 6)",
+    "{a}.where({a} > -2)", "{a}.where({a} < 4, 1)", "{a}.fillna(2)", "{a} - {b}.max()",
+    "{a} + {b}.sum() % 4", "{a} + np.isnan({b})", "{a}.astype('float64')", "{a}.copy()",
+    "{a} + 0; {new} *= 2", "{a}; {new} += 1", "{a} * 1; {new}[:2] = 0",
+]  # fmt: skip
+
+
+@pytest.mark.parametrize("chunk", range(2))
+def test_random_programs_give_the_librarys_own_result(chunk, laziness):
+    size, ops = 260 if laziness == "default" else 4, 0
+    for seed in range(chunk * 30, (chunk + 1) * 30):
+        draw, names, lines = random.Random(seed), list("aabbcd"), ["def f(a, b, c, d):"]
+        for new in ("v0", "v1", "v2", "v3", "v4", "v5"):
+            a, b = draw.choice(names[-3:] * 2 + names), draw.choice(names)
+            lines.append(f"{new} = " + draw.choice(LABELLED_STEPS).format(a=a, b=b, new=new))
+            names.append(new)
+        source = "\n ".join([*lines, f"return v5, {draw.choice(names)}, v4.sum()"])
+        with noting(f"with seed {seed}:\n{source}"), counting() as counts:
+            check(function_of(source), lambda seed=seed: random_tables(seed, size))
+        ops += counts.ops
+    assert ops > 60
+
+
 def change_a_frame(frame, rate, x):
     frame["total"] = frame.price * frame.amount
     frame.loc["w", "price"] = 0
@@ -255,6 +306,38 @@ def test_with_labels_dropped_nans_count_and_writes_still_arrive():
     field = labelled()[0]
     assert np.isnan(to.fuse(body, labels="drop")(field))
     assert_same(field.data, labelled()[0].data + 1)
+
+
+@pytest.mark.parametrize("size", [4, 90_000])
+def test_with_labels_dropped_a_write_to_a_copy_is_an_error(size):
+    @to.fuse(labels="drop")
+    def double(table):
+        table[..., ::2] *= 2
+
+    frame = pd.DataFrame({"a": np.ones(size), "b": np.full(size, 2**53 + 1)}, np.arange(size))
+    before = frame.copy(deep=True)
+    for table in (frame, frame.index):
+        with pytest.raises(ValueError, match="read-only"):
+            double(table)
+    assert_identical(frame, before)
+
+
+@pytest.mark.parametrize("size", [6, 300])
+def test_what_only_the_libraries_have(size):
+    def body(field, frame):
+        field.encoding["dtype"] = "int16"
+        tree = xr.DataTree((field * 2).to_dataset())
+        return tree, frame.columns, (frame * 2).columns, (frame["a"] + 1).max(), field - field.T
+
+    def make():
+        field = labelled(size)[0]
+        return field, pd.DataFrame({"a": field.data.ravel()})
+
+    field, frame = make()
+    (tree, *others), (wanted_tree, *wanted) = to.fuse(body)(field, frame), body(*make())
+    assert field.encoding == {"dtype": "int16"} and type(tree["heat"].data) is np.ndarray
+    assert tree.identical(wanted_tree) and others[2] == np.nanmax(field.data) + 1
+    assert_identical(others, wanted)
 
 
 def test_pickles_keep_the_choice():

@@ -1,8 +1,10 @@
 """``where=``, boolean indexing and table lookups, fused and on Tensors."""
 
+import fusing
 import numpy as np
 import pytest
 from oracle import DTYPES, assert_same, random_values
+from programs import function_of, noting
 
 import tensorops as to
 
@@ -223,6 +225,28 @@ def mask_the_mask(x, y, m):
 def test_writing_through_a_mask(body, run, rng):
     for mask, order in zip(masks(rng) * 2, "CCCCFFFF", strict=True):
         check(run, body, quarters(rng).copy(order), quarters(rng, dtype="float32"), mask)
+
+
+# Of an array of three axes. `m` is over the first two, and `n` over the last two.
+KEYS_WITH_A_MASK = [
+    "m", "m[:, 0]", ":, n", "..., n[0]", ":, n[:, 0]", "m, 1", "m, 1:", "m, ::-2", "2, n", "1:, n",
+    "m[:, 0], :, 0", "m[:, 0], 1, 2", "1, n[:, 0], :2", "m[:, 0], ..., -1", "m, None",
+]  # fmt: skip
+
+
+@pytest.mark.parametrize("key", KEYS_WITH_A_MASK)
+@pytest.mark.parametrize("shape", [(5, 4, 3), (90, 110, 3)], ids=str)
+def test_masks_over_some_axes(shape, key, rng):
+    for statement in [
+        "return x[KEY] * 2", "x[KEY] = 7", "x[KEY] *= 2", "x[KEY] = y[KEY] - x[KEY]",
+        "z = x + y; z[KEY] = 0; return z", "x[KEY] = y[KEY][::-1]",
+    ]:  # fmt: skip
+        body = function_of(f"def f(x, y, m, n):\n x += y * 2\n {statement.replace('KEY', key)}")
+        for share, order in [(0.5, "C"), (0.5, "F"), (0, "C"), (1, "C")]:
+            x, y = quarters(rng, shape).copy(order), quarters(rng, shape)
+            m, n = rng.random(shape[:2]) < share, rng.random(shape[1:]) < share
+            with noting(statement, share, order):
+                fusing.check(body, x, y, m, n, fuses=shape[0] > 5)
 
 
 def exchange(x, mask, values):

@@ -17,6 +17,7 @@ import types
 import warnings
 import weakref
 
+import cloudpickle
 import numpy as np
 import pytest
 import scipy.optimize
@@ -40,6 +41,7 @@ def same(x, laziness):
 
 STATE = types.SimpleNamespace()
 SCALE = 2
+HAS_COPY_KEYWORD = np.lib.NumpyVersion(np.__version__) >= "2.1.0"
 
 
 def through_a_global(u):
@@ -329,11 +331,16 @@ def reads_the_callers_frame(formula):
     return type(names["y"]), eval(formula, {}, dict(names))
 
 
+def reshaping_without_a_copy(x):
+    y = x + x[0]
+    return (y.reshape(-1, copy=False) if HAS_COPY_KEYWORD else y.reshape(-1)) * 2
+
+
 BODIES = [
     through_a_global, through_an_attribute, shuffling, asking_types, handing_on, popping, casting,
     comparing_large_integers, over_a_generator, unpacking_a_generator, finalisers,
     leaving_a_generator, resizing, numpys_ways_to_write, carrying, closures_and_globals,
-    handling_errors, cold_loops, naming_a_local,
+    handling_errors, cold_loops, naming_a_local, reshaping_without_a_copy,
 ]  # fmt: skip
 
 
@@ -494,6 +501,43 @@ def test_arrays_in_a_file(x, tmp_path):
             return function(file.create_dataset("x", data=x), x, np.empty_like(x))
 
     assert_alike(run(to.fuse(body)), run(body))
+
+
+@pytest.mark.slow
+def test_pytorch_takes_a_computed_array(x, same):
+    torch = pytest.importorskip("torch")
+    same(lambda x: torch.from_numpy(x * 2 + 1).add_(1).numpy() * 2, x)
+
+
+def test_explain_changes_no_self_and_keeps_aliases(x):
+    class Counter:
+        def __init__(self):
+            self.total, self.calls = x.copy(), 0
+
+        @to.fuse
+        def step(self, a, b):
+            self.total += a
+            self.calls += 1
+            a += 1
+            seen.append((np.shares_memory(a, b), b[0, 0]))
+
+    model, seen, before = Counter(), [], x.copy()
+    model.step.explain(x, x[1:])
+    assert seen == [(True, before[1, 0] + 1)]
+    assert_alike([model.total, model.calls, x], [before, 0, before])
+
+
+def test_cloudpickle_sends_a_registered_module_by_value(module_of, monkeypatch):
+    module = module_of("import tensorops as to\n@to.fuse\ndef f(x):\n    return x * 2 + 1")
+    with monkeypatch.context() as patch:
+        patch.setitem(sys.modules, module.__name__, module)
+        assert pickle.loads(cloudpickle.dumps(module.f)) is module.f
+        cloudpickle.register_pickle_by_value(module)
+        try:
+            data = cloudpickle.dumps(module.f)
+        finally:
+            cloudpickle.unregister_pickle_by_value(module)
+    assert pickle.loads(data)(np.ones(2)).tolist() == [3, 3]
 
 
 def test_numexpr_finds_a_local(x, same):

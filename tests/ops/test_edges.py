@@ -171,6 +171,14 @@ def test_the_dtypes_of_clip():
     assert_same(np.clip(Tensor(halves), halves[::-1] / 4, halves), np.float32([0, 4]))
 
 
+@pytest.mark.parametrize("size", [3, 300])
+def test_operators_and_methods_with_shortcuts_of_numpys_own(size):
+    bools, x = np.eye(size, dtype=bool), np.ones((size, size))
+    assert_same(Tensor(bools) ** 2, bools.astype("int8"))
+    assert_same(Tensor(bools).conj(), bools)
+    assert np.shares_memory(Tensor(x).conj(), x) and to.fuse(lambda x: x.conj())(x) is x
+
+
 def test_a_choice_among_scalars_is_an_array():
     truth = Tensor(np.array(True))
     for result in (np.where(truth, 1.0, 2.0), np.select([truth], [1.0])):

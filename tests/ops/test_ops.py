@@ -48,7 +48,7 @@ def check_forms(name, x, *others):
     if name not in ("real", "imag"):  # attributes, as on an ndarray
         method = method(*others)
     assert type(method) is to.Tensor
-    assert_same(method, result)
+    assert_same(method, x.conj() if name == "conj" else result)  # which keeps bools
     out = np.empty_like(result)
     assert getattr(to, name)(x, *others, out=out) is out
     assert_same(out, result)

@@ -11,6 +11,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from oracle import DTYPES, assert_same, random_values, run_python
 from strategies import laid_out
+from programs import function_of
 
 import tensorops as to
 
@@ -91,7 +92,7 @@ def test_every_dtype_and_axis(name, dtype, rng):
 @pytest.mark.parametrize("name", NAMES)
 def test_functions_methods_and_numpys_names_give_the_same_bits_fused_or_not(name, dtype, rng):
     x = sample(rng, name, dtype, (9, 70))
-    spellings = [getattr(to, name), lambda t, **keywords: getattr(t, name)(**keywords)]
+    spellings = [getattr(to, name), function_of(f"def f(t, **named): return t.{name}(**named)")]
     spellings += [getattr(np, name)] if name in FROM_NUMPY else []
     cases = [{}, *options(name, x.shape), *[{"axis": 0, "ddof": 1}] * (name in VARIANCES)]
     for keywords, function in itertools.product(cases, spellings):
@@ -326,7 +327,7 @@ def test_ndarrays_other_arguments_still_work(call):
 @pytest.mark.parametrize("name", NAMES)
 def test_floating_point_events_raise_no_warning(name):
     x = np.array([1e308, 1e308, -1e308, inf, 0])
-    with warnings.catch_warnings(record=True) as caught, np.errstate(all="raise"):
+    with warnings.catch_warnings(record=True) as caught, np.errstate(all="warn"):
         warnings.simplefilter("always")
         getattr(to, name)(x)
     assert not caught

@@ -47,8 +47,21 @@ def test_integer_division_by_zero_warns_and_gives_zero(dtype, size):
             assert_same(call(x, zeros), zeros)
 
 
+@pytest.mark.parametrize("size", [2, 90_000])
+def test_an_errstate_that_asks_for_more_than_a_warning_is_obeyed(size):
+    x, events = np.ones(size), []
+    with np.errstate(divide="raise"):
+        for call in (lambda: to.div(x, 0), lambda: to.Tensor(x).div_(0), lambda: to.log(x - 1)):
+            with pytest.raises(FloatingPointError, match="divide by zero"):
+                call()
+        assert (to.div_no_nan(x, 0) == 0).all()
+    with np.errstate(over="call", call=lambda event, flags: events.append(event)):
+        assert to.sum(x * 1e308) == inf
+    assert events == ["overflow"]
+
+
 def test_floating_point_events_are_silent():
-    with warnings.catch_warnings(action="error"), np.errstate(all="raise"):
+    with warnings.catch_warnings(action="error"), np.errstate(all="warn"):
         assert_same(to.div([1.0, 0.0], 0), [inf, nan])
         assert_same(to.log([-1.0]), [nan])
         assert_same(to.mul(np.float32([1]), 1e300), np.float32([inf]))

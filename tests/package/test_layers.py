@@ -10,7 +10,7 @@ import pytest
 
 ROOT = Path(__file__).parents[2]
 TABLE, CODEGEN, CORE = "tensorops/_table", "pyx/codegen", "tensorops._core"
-FOLDERS = ["base", "scalar", "kernels", "threads", "run", "plan", "graph", "lazy", "api"]
+FOLDERS = ["base", "scalar", "kernels", "threads", "run", "plan", "graph", "lazy", "api", "fusing"]
 # From the bottom. The build runs pyx/codegen before anything is compiled.
 LAYERS = [TABLE, CODEGEN, *(f"pyx/{folder}" for folder in FOLDERS), "tensorops"]
 SOURCE = re.compile(r"\w+\.(py|pyx|pxd)(\.in)?")
@@ -125,6 +125,12 @@ def test_the_check_sees_every_layer_and_its_imports():
     assert imported == set(range(len(LAYERS)))
 
 
+def test_the_check_sees_every_folder_of_the_python_layer():
+    tree = Tree(ROOT)
+    imported = {Path(module).parent for path in tree.files for module in tree.imports(path)}
+    assert imported >= {path.parent.relative_to(ROOT) for path in ROOT.glob("tensorops/**/*.py")}
+
+
 SOUND = {
     "tensorops/_table.py": "import typing",
     "pyx/codegen/signatures.py": "from tensorops._table import ROWS",
@@ -139,6 +145,8 @@ SOUND = {
     "tensorops/_core/__init__.py": "from tensorops._core.job import Job",
     "tensorops/_tensor.py": "from tensorops._core import Job\nif TYPE_CHECKING:\n import tensorops",
     "tensorops/batch.py": "from tensorops import _tensor",
+    "pyx/fusing/calls.pyx": "from tensorops._core cimport functions",
+    "tensorops/_fusing/labelled/pandas.py": "from tensorops import _tensor",
     "tensorops/__init__.py": "from tensorops import batch",
 }
 
@@ -172,6 +180,9 @@ def test_a_sound_tree_passes(tmp_path):
         ("tensorops/_tensor.py", "else:\n from . import batch", "circle"),
         ("tensorops/batch.py", "from tensorops import Tensor", "circle"),
         ("tensorops/_core/__init__.py", "from tensorops._tensor import Tensor", "circle"),
+        ("pyx/api/functions.pyx", "from tensorops._core.calls cimport call", "upward"),
+        ("pyx/fusing/calls.pyx", "from tensorops._fusing.labelled import pandas", "upward"),
+        ("tensorops/_tensor.py", "from tensorops._fusing.labelled import pandas", "circle"),
         ("pyx/api/functions.pyx", "import signatures", "for templates"),
         ("pyx/api/functions.pyx", "from tensorops._core.gone cimport f", "no layer"),
         ("pyx/extras/tool.pyx", "", "no layer"),

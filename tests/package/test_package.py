@@ -13,7 +13,7 @@ import pytest
 from oracle import run_python
 
 import tensorops as to
-from tensorops import __main__ as demo
+from tensorops import _demo as demo
 from tensorops._table import PUBLIC
 
 ROOT = Path(__file__).parents[2]
@@ -79,7 +79,9 @@ def test_the_docs_examples_run_and_links_resolve(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     for kind, code in re.findall(r"^```(python|pycon)\n(.*?)^```", text, re.DOTALL | re.MULTILINE):
         if kind == "python":
-            exec(compile(code, page.name, "exec"), names)
+            path = tmp_path / f"example{len(list(tmp_path.iterdir()))}.py"  # where fuse can find it
+            path.write_text(code, "utf-8")
+            exec(compile(code, str(path), "exec"), names)
         else:
             test = doctest.DocTestParser().get_doctest(code, names, page.name, None, 0)
             assert doctest.DocTestRunner().run(test, clear_globs=False).failed == 0

@@ -1,6 +1,7 @@
-"""Calls that run out of memory, or that outlive the interpreter."""
+"""Calls that run out of memory, that a signal ends, or that outlive the interpreter."""
 
 import os
+import signal
 import sys
 
 import pytest
@@ -41,6 +42,32 @@ def test_an_update_that_runs_out_of_memory_has_stored_nothing(update):
     """
     env = os.environ | {"MALLOC_MMAP_THRESHOLD_": "65536"}  # so that freed memory goes back
     assert set(run_python(code, env=env).split()) == {"False", "True"}
+
+
+@pytest.mark.skipif(not hasattr(signal, "setitimer"), reason="needs alarms")
+@pytest.mark.parametrize("error", ["TimeoutError", "MemoryError"])
+def test_an_update_that_a_signal_handler_ends_is_not_applied_twice(error):
+    """The pass is very long, so some element is left as it was if the error is prompt."""
+    code = f"""
+        import signal, numpy as np, tensorops as to
+        def handler(*args):
+            if x[0]:
+                signal.setitimer(signal.ITIMER_REAL, 0)
+                raise {error}
+        @to.fuse
+        def f(x, y):
+            for _ in range(300):
+                y = np.tanh(y) ** 1.5
+            x += 1 + 0 * y
+        x = np.zeros(2**25)
+        signal.signal(signal.SIGALRM, handler)
+        signal.setitimer(signal.ITIMER_REAL, 0.1, 0.1)
+        try:
+            f(x, x.view())
+        except {error}:
+            print(x.min(), x.max())
+    """
+    assert run_python(code) == "0.0 1.0"
 
 
 # Ways to outlast the time between a call's polls for signals.

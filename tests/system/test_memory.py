@@ -66,6 +66,21 @@ def test_fresh_memory_takes_no_more_page_faults_than_numpys(limit, call):
 
 
 @sanitized
+@pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
+def test_zeros_that_a_fused_function_only_reads_take_no_memory():
+    code = """
+        import re, numpy as np, tensorops as to
+        def peak():
+            return int(re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1]) >> 10
+        f = to.fuse(lambda n: (np.zeros(n) * 2 + 1).sum())
+        f(2**16)
+        before = peak()
+        print(f(2**25) == 2**25, peak() - before < 16)
+    """
+    assert run_python(code) == "True True"
+
+
+@sanitized
 @pytest.mark.slow
 @pytest.mark.skipif(sys.platform != "linux", reason="needs RLIMIT_DATA")
 def test_a_memmap_four_times_the_memory_limit(tmp_path):

@@ -4,10 +4,12 @@ import operator
 from decimal import Decimal
 from fractions import Fraction
 
+import dask.array as da
 import numpy as np
 import pint
 import pytest
 import scipy.sparse
+import xarray as xr
 from oracle import assert_same
 
 import tensorops as to
@@ -39,6 +41,16 @@ def magnitude(value, unit):
 )  # fmt: skip
 def test_a_kilometre_and_a_metre(add, quantity):
     assert magnitude(add(quantity(1, "km"), quantity(1, "m")), "km") == pytest.approx([1.001])
+
+
+@pytest.mark.parametrize("hold", [xr.DataArray, da.from_array], ids=["xarray", "Dask"])
+def test_units_inside_another_array_are_kept_or_refused(hold):
+    km, m = (REGISTRY.Quantity(np.array([n]), unit) for n, unit in [(1.0, "km"), (3.0, "m")])
+    if hold is xr.DataArray:
+        assert magnitude(to.add(hold(km), hold(m)).data, "km") == pytest.approx([1.003])
+    else:
+        with pytest.raises(TypeError, match="Quantity"):
+            to.add(hold(km, asarray=False), hold(m, asarray=False))
 
 
 def test_other_ops_keep_units(quantity):

@@ -1,6 +1,8 @@
 """NumPy's protocols, buffers, DLPack and pickle."""
 
 import array
+import importlib.util
+import os
 import collections
 import pickle
 from pathlib import Path
@@ -10,7 +12,7 @@ import pandas as pd
 import pytest
 import scipy.special
 import xarray as xr
-from oracle import ROWS, assert_same
+from oracle import ROWS, assert_same, run_python
 
 import tensorops as to
 
@@ -31,12 +33,63 @@ def test_kinds_of_operand(tmp_path):
     mapped[:] = 1, 2
     for operand in [
         [1, 2], (1, 2), range(1, 3), b"\1\2", array.array("i", [1, 2]), memoryview(b"\1\2"), mapped,
-        pd.Series([1, 2], index=[1, 0]), xr.DataArray([1, 2]), OnlyDLPack(np.array([1, 2])),
+        OnlyDLPack(np.array([1, 2])),
     ]:  # fmt: skip
         result = to.add(operand, 0.5)
         assert (type(result), result.tolist()) == (np.ndarray, [1.5, 2.5])
         assert (to.zeros(2) + operand).tolist() == [1, 2]
     assert to.add(mapped, 1, out=mapped) is mapped
+    for labelled in (pd.Series([1, 2], index=[1, 0]), xr.DataArray([1, 2])):
+        for result in (to.add(labelled, 0.5), to.full(2, 0.5) + labelled):
+            assert type(result) is type(labelled) and result.equals(labelled + 0.5)
+
+
+def test_series_are_aligned_by_their_labels():
+    first, second = pd.Series({"x": 1, "y": 2}), pd.Series({"y": 10, "x": 20})
+    assert to.add(first, second).to_dict() == {"x": 21, "y": 12}
+    assert to.mul_no_nan(first, second).to_dict() == {"x": 20, "y": 20}
+
+
+@pytest.mark.parametrize("chunked", [False, True])
+@pytest.mark.parametrize("name", ["cummin", "cummax"])
+def test_running_extremes_of_xarray_objects(name, chunked, rng):
+    plain = xr.DataArray(rng.random((5, 4)), {"a": range(5), "b": list("wxyz")}, name="heat")
+    ufunc, given = getattr(np, f"{name[3:]}imum"), plain.chunk(2) if chunked else plain
+    for axis in (0, -1):
+        wanted = plain.copy(data=ufunc.accumulate(plain.data, axis))
+        result = getattr(to, name)(given, axis)
+        assert type(result.data) is type(given.data) and result.identical(wanted)
+        assert getattr(to, name)(given.to_dataset(), axis).identical(wanted.to_dataset())
+    assert_same(getattr(to, name)(given), ufunc.accumulate(plain.data.ravel()))
+
+
+@pytest.mark.slow
+def test_a_jax_array_on_two_devices():
+    if importlib.util.find_spec("jax") is None:
+        pytest.skip("needs JAX")
+    code = """
+        import jax, numpy as np, tensorops as to
+        from jax.sharding import Mesh, NamedSharding, PartitionSpec
+        halves = NamedSharding(Mesh(np.array(jax.devices()), "d"), PartitionSpec("d"))
+        for dtype in ("float32", "bfloat16"):
+            x = jax.device_put(jax.numpy.zeros(4, dtype), halves)
+            print(len(x.devices()), to.exp(x).dtype, to.exp(x).sum() == 4)
+    """
+    flags = {"XLA_FLAGS": "--xla_force_host_platform_device_count=2", "JAX_PLATFORMS": "cpu"}
+    assert run_python(code, env=os.environ | flags) == "2 float32 True\n2 bfloat16 True"
+
+
+def test_an_array_whose_dlpack_is_refused_is_read_as_numpy_reads_it():
+    class Sharded:
+        def __dlpack_device__(self, **keywords):
+            raise BufferError("only for unsharded arrays")
+
+        __dlpack__ = __dlpack_device__
+
+        def __array__(self, dtype=None, copy=None):
+            return np.zeros(2)
+
+    assert to.exp(Sharded()).tolist() == [1, 1]
 
 
 @pytest.mark.parametrize("name", [name for name, row in ROWS.items() if row.ufunc])
@@ -124,7 +177,7 @@ def test_dlpack_from_any_memory_that_the_cpu_reads(device):
     x = np.arange(2.0)
     source = OnlyDLPack(x, device=(device, 0))
     assert np.shares_memory(to.from_dlpack(source).numpy(), x)
-    for result in (to.add(source, 1), to.ones(2) + source, to.fuse(lambda x: x + 1)(source)):
+    for result in (to.add(source, 1), to.ones(2) + source, to.fuse(to.add)(source, 1)):
         assert result.tolist() == [1, 2]
 
 

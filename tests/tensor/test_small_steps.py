@@ -1,4 +1,4 @@
-"""Elements, iteration and small operands, on Tensors and on stand-ins, against NumPy."""
+"""Elements, iteration and small operands, on Tensors, plain and fused, against NumPy."""
 
 import itertools
 import operator
@@ -25,12 +25,11 @@ UNARY = {"neg": operator.neg, "positive": operator.pos, "abs": abs, "bitwise_not
 SCALARS = [True, 0, 1, 2, -1, 3, 200, -200, 2**40, 0.0, -0.0, 0.1, 2.0, 1e10, np.inf, np.nan]
 
 
-@pytest.fixture(params=["Tensors", "stand-ins"])
+@pytest.fixture(params=["plain", "fused"])
 def call(request):
-    """Calls a function on Tensors over the arrays, or fused."""
-    if request.param == "Tensors":
-        return lambda function, *arrays: function(*map(to.Tensor, arrays))
-    return lambda function, *arrays: to.fuse(function)(*arrays)
+    """Calls a function on Tensors over the arrays."""
+    decorate = to.fuse if request.param == "fused" else lambda function: function
+    return lambda function, *arrays: decorate(function)(*map(to.Tensor, arrays))
 
 
 def outcome(function, *args):
