@@ -2,12 +2,13 @@
 PYTHON ?= python3
 VENV ?= .venv
 BUILD ?= build/editable
+JOBS ?= auto
 WINDOWS ?= build/windows
 export PATH := $(abspath $(VENV))/bin:$(PATH)
 export NINJA := $(abspath $(VENV))/bin/ninja
 RUN = $(VENV)/bin/python -m
 
-.PHONY: build demo test lint docs wheel sanitize windows compare
+.PHONY: build demo test quick lint docs wheel sanitize windows compare
 
 $(VENV)/has-pip:
 	$(PYTHON) -m venv $(VENV)
@@ -33,7 +34,12 @@ demo: build
 	$(RUN) tensorops
 
 test: build $(VENV)/has-test
-	$(RUN) pytest $(PYTEST)
+	$(RUN) pytest -n $(JOBS) --dist worksteal $(PYTEST)
+
+# For everyday work. It leaves out the slow tests, the random ones, and those of other processes.
+quick: build $(VENV)/has-test
+	$(RUN) pytest -n $(JOBS) --dist worksteal -m "not slow" -k "not random and not fuzz" \
+	  --ignore tests/system $(PYTEST)
 
 lint: build $(VENV)/has-lint $(VENV)/has-test
 	$(RUN) ruff check .

@@ -13,7 +13,7 @@ from tensorops._core.routines cimport Routine, Wrapper, rewritten, routine_of
 from tensorops._core.tracer cimport HELPER_COST, QUICK_GAIN, REFUSALS
 from tensorops._core.values cimport (
     ARRAY, CALLBACK, LABELLED, LARGE, MAPPED, NUMBER, PENDING, SIZED, TENSOR, UNKNOWN, Bundle,
-    is_pending, operand_traits, settle, settle_all, settle_named, specimen, traits_of,
+    is_pending, is_scalar, operand_traits, settle, settle_all, settle_named, specimen, traits_of,
     traits_of_all,
 )
 from tensorops._core.watching cimport COMPUTED_ELSEWHERE, NOT_REWRITTEN, READ_A_VALUE, Cause
@@ -246,6 +246,8 @@ cdef object by_rule(Tracer tracer, Known known, tuple args, dict kwargs, int tra
         return NotImplemented
     if known.role == DIRECT:
         return by_direct_rule(tracer, known.rule, args, kwargs or {})
+    if kwargs and is_scalar(kwargs.get("out")):
+        return NotImplemented
     if known.role == OURS:
         return tracer.inside(known.rule, args, kwargs, traits, False)
     if traits & (TENSOR | LARGE) == TENSOR:

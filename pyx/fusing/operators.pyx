@@ -14,7 +14,7 @@ from tensorops._core.perform cimport perform
 from tensorops._core.quick cimport quick_call
 from tensorops._core.tracer cimport HELPER_COST, QUICK_GAIN, REFUSALS, gain_on
 from tensorops._core.values cimport (
-    ARRAY, LABELLED, LARGE, MAPPED, NUMBER, PENDING, TENSOR, UNKNOWN, is_python_number,
+    ARRAY, LABELLED, LARGE, MAPPED, NUMBER, PENDING, TENSOR, UNKNOWN, is_python_number, is_scalar,
     operand_traits, traits_of,
 )
 from tensorops._core.watching cimport STORED
@@ -133,7 +133,7 @@ cdef object apply_op(Tracer tracer, Op op, object x, object y, object out):
     cdef int others = NUMBER if y is None else traits_beside(tracer, y, traits)
     cdef int target = NUMBER if out is None else operand_traits(out, tracer.large)
     traits = traits or traits_beside(tracer, x, others)
-    if not (traits and others and (out is None or target & ARRAY)):
+    if not (traits and others and (out is None or target & ARRAY and not is_scalar(out))):
         return NotImplemented
     traits |= others | target
     if not traits & ARRAY or traits & (TENSOR | LARGE | PENDING) == TENSOR:

@@ -45,6 +45,11 @@ cdef inline object real_of(Handle stand_in):
     return stand_in.array if stand_in.settled is True else stand_in.settled
 
 
+cdef inline bint is_scalar(object value) noexcept:
+    """Whether it is to become a NumPy scalar, which nothing can write to."""
+    return is_stand_in(value) and (<Handle>value).scalar and not (<Handle>value).as_tensor
+
+
 cdef inline bint is_pending(object value) noexcept:
     return is_stand_in(value) or isinstance(value, Carrier)
 

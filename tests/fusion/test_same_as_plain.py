@@ -381,7 +381,8 @@ FAILING = [
     raising_after_a_write, raising_in_a_callee, dividing_by_zero, unbound, miscounting,
     lambda x: (x * 2) + x[:2, :3], lambda x: (x * 2).astype("u1") + 300, lambda x: (x * 2).missing,
     lambda x: (x * 2)[x > 3, 0], lambda x: -(x > 2), lambda x: bool(x * 2),
-    lambda x: np.exp(x * 2, 1, 2),
+    lambda x: np.exp(x * 2, 1, 2), lambda x: to.neg(1.0, out=(x * 2).sum()),
+    lambda x: np.negative(x.max(), out=(x * 2).sum()),
 ]  # fmt: skip
 
 

@@ -129,13 +129,14 @@ def test_dtype_argument(name, rng):
 
 
 @pytest.mark.parametrize("name", ROWS)
-def test_sizes_around_vectors_blocks_and_tasks(name, rng, thread_count):
+def test_sizes_around_vectors_blocks_and_tasks(name, rng, always_threaded):
     edges = [4, 8, 16, 32, 64, 512, 1024, 2048, 3072, 8192, 12288, 65536]
     for dtype in ("uint8", "int64", "float32", "float64"):
         operands = [abs(random_values(rng, dtype, edges[-1] + 1)) for _ in ROWS[name].operands]
         whole = check(name, *operands)
-        for size in [0, 1, 2] + [edge + step for edge in edges for step in (-1, 0, 1)]:
-            if whole is not None:
+        sizes = [0, 1, 2] + [edge + step for edge in edges for step in (-1, 0, 1)]
+        for threads, size in itertools.product([1, 2, 3, 4], [] if whole is None else sizes):
+            with to.threads(threads):
                 assert_same(getattr(to, name)(*(x[:size] for x in operands)), whole[:size])
 
 

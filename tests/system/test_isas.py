@@ -16,8 +16,17 @@ TESTS = Path(__file__).parents[1]
 ISAS = to.info()["available_isas"]
 X86 = platform.machine().lower() in ("x86_64", "amd64")
 HAS_FMA = [isa for isa in ISAS if isa != "baseline" or not X86]
-NUMERICAL = ["ops", "written_out", "compare_scalar", "layouts", "reductions", "accuracy"]
-PROGRAMS = ["fuse_random", "random_formulas", "random_batches", "gaps", "small_steps"]
+# The tests of what is compiled once for each set. All the rest is the same code on any of them.
+KERNELS = {
+    "loops": ["ops/test_ops.py", "ops/test_written_out.py", "ops/test_compare_scalar.py"],
+    "accuracy and folds": ["ops/test_accuracy.py", "ops/test_reductions.py"],
+    "chains and moves": [
+        "ops/test_layouts.py",
+        "fusion/test_random_formulas.py::test_chains",
+        "fusion/test_masks_and_tables.py::test_masks_on_every_dtype_and_shape",
+        "fusion/test_masks_and_tables.py::test_tables_and_indices_of_every_dtype",
+    ],
+}
 
 
 def using(isa):
@@ -26,10 +35,10 @@ def using(isa):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("isa", [isa for isa in ISAS if isa != to.info()["isa"]])
-@pytest.mark.parametrize("topics", [NUMERICAL, PROGRAMS], ids=["numerical", "programs"])
+@pytest.mark.parametrize("kernels", KERNELS)
 @pytest.mark.timeout(900)  # each runs several files of tests
-def test_on_the_other_instruction_sets(topics, isa):
-    files = [next(TESTS.rglob(f"test_{topic}.py")) for topic in topics]
+def test_on_the_other_instruction_sets(kernels, isa):
+    files = [TESTS / path for path in KERNELS[kernels]]
     command = [sys.executable, "-P", "-m", "pytest", "-qx", "-m", "not slow", *files]
     done = subprocess.run(command, env=using(isa), capture_output=True, text=True)
     assert done.returncode == 0, done.stdout[-5000:]
