@@ -157,6 +157,7 @@ class Known:
         barred: int = ...,
         reads: int = -1,
         cause: Cause = ...,
+        fold: Any = None,
     ) -> None: ...
 
 @disjoint_base
