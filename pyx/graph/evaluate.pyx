@@ -13,12 +13,17 @@ import tensorops._core.foreign  # no-cython-lint
 import tensorops._core.products  # no-cython-lint
 import tensorops._core.statistics  # no-cython-lint
 
+cdef double BEYOND_ANY_MEMORY = 2.0 ** 48  # elements
+
 
 cdef int evaluate(list nodes, list writes, Runner runner) except -1:
     """As run_passes."""
     cdef Node node
     cdef Write write
     cdef int kinds = 0
+    for node in nodes:
+        if node.size >= BEYOND_ANY_MEMORY:  # known before any operand is stored on the way
+            raise MemoryError(f"shape {node.shape} is too large")
     for node in nodes:
         node.wanted = True
         kinds |= node.kinds

@@ -11,7 +11,17 @@ import numpy as np
 
 from tensorops import _ordered, _rules
 from tensorops._astype import astype
-from tensorops._core import OPERATOR_NAMES, OPS, Cause, Helpers, Known, Role, Trait, call_op, functions
+from tensorops._core import (
+    OPERATOR_NAMES,
+    OPS,
+    Cause,
+    Helpers,
+    Known,
+    Role,
+    Trait,
+    call_op,
+    functions,
+)
 from tensorops._fusing import creating
 from tensorops._rules.simple import ALIKE
 from tensorops._tensor import Tensor

@@ -77,11 +77,7 @@ class Rewriter(Expressions):
         prologue += [self._replace(start, "settle", name) for name in sorted(self.bound - self.own)]
         body = self.block(self.body, self.bound & self.own)
         names = {*self.bound, *cells, *self.own}
-        end = (
-            step(start, "flush")
-            if pauses
-            else step(start, "leave", self._spelt(names))
-        )
+        end = step(start, "flush") if pauses else step(start, "leave", self._spelt(names))
         return [*self.declarations, guarded(prologue + body, end)]
 
     def block(self, statements: list[ast.stmt], held: Iterable[str]) -> list[ast.stmt]:

@@ -87,7 +87,10 @@ def test_stencils(shape):
     def arguments(draw):
         dtype, order = draw.choice(FLOATS), draw.choice(["C", "C", "C", "F", "any"])
         orders = [order, order, draw.choice([order, "any"])]
-        return [draw.array(dtype, shape, each, special=10 / max(math.prod(shape), 5000)) for each in orders]
+        return [
+            draw.array(dtype, shape, each, special=10 / max(math.prod(shape), 5000))
+            for each in orders
+        ]
 
     def body(draw, u, v, out):
         halos = [draw.choice([0, 1, 2, 2, 4]) for _ in shape]
@@ -311,7 +314,9 @@ def test_elements_between_pending_ops(shape):
             elif action == 5:
                 scalars.append(chain(draw, k, scalars, 2))
             elif action == 6:
-                scalars.append(draw.choice([ours.mean, ours.max, ours.sum])(draw.choice([a, a[:2]])))
+                scalars.append(
+                    draw.choice([ours.mean, ours.max, ours.sum])(draw.choice([a, a[:2]]))
+                )
             elif action == 7:
                 total += k
             elif action == 8:

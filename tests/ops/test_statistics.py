@@ -10,8 +10,8 @@ import scipy.special
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from oracle import DTYPES, assert_same, random_values, run_python
-from strategies import laid_out
 from programs import function_of
+from strategies import laid_out
 
 import tensorops as to
 

@@ -1,9 +1,9 @@
 """NumPy's protocols, buffers, DLPack and pickle."""
 
 import array
+import collections
 import importlib.util
 import os
-import collections
 import pickle
 from pathlib import Path
 
