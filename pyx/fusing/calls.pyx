@@ -14,8 +14,8 @@ from tensorops._core.trace cimport has_work
 from tensorops._core.tracer cimport HELPER_COST, QUICK_GAIN, REFUSALS
 from tensorops._core.values cimport (
     ARRAY, CALLBACK, LABELLED, LARGE, MAPPED, NUMBER, PENDING, SIZED, TENSOR, UNKNOWN, Bundle,
-    carry, is_pending, operand_traits, settle, settle_all, settle_named, specimen, traits_of,
-    traits_of_all,
+    carry, is_pending, is_scalar, operand_traits, settle, settle_all, settle_named, specimen,
+    traits_of, traits_of_all,
 )
 from tensorops._core.watching cimport COMPUTED_ELSEWHERE, NOT_REWRITTEN, READ_A_VALUE, Cause
 
@@ -189,6 +189,10 @@ cdef object call(Tracer tracer, object function, tuple args, dict kwargs, bint i
         result = tracer.inside(function, args, kwargs, traits, True)
         if result is not NotImplemented:
             return result
+    if traits & LABELLED and kind is FUNCTION:  # such as xarray's where
+        result = HOOKS.labelled.call(tracer, function, args, kwargs)
+        if result is not NotImplemented:
+            return result
     if traits & CALLBACK:
         args, kwargs = HOOKS.fuse_callbacks(function, args, kwargs)
     return call_python(tracer, function, args, kwargs, traits, is_wanted)
@@ -246,7 +250,7 @@ cdef object by_direct_rule(Tracer tracer, object rule, tuple args, dict kwargs):
     except REFUSALS:
         if tracer.trace.failures != failures:
             raise
-    return NotImplemented
+    return tracer.refusal()
 
 
 cdef object by_rule(Tracer tracer, Known known, tuple args, dict kwargs, int traits):
@@ -256,6 +260,8 @@ cdef object by_rule(Tracer tracer, Known known, tuple args, dict kwargs, int tra
         return NotImplemented
     if known.role == DIRECT:
         return by_direct_rule(tracer, known.rule, args, kwargs or {})
+    if kwargs and is_scalar(kwargs.get("out")):
+        return NotImplemented
     if known.role == OURS:
         return tracer.inside(known.rule, args, kwargs, traits, False)
     if traits & (TENSOR | LARGE) == TENSOR:
@@ -332,6 +338,10 @@ cdef object call_builtin(Tracer tracer, object function, tuple args, dict kwargs
                 return result
     elif type(owner) is str or type(owner) is dict and function.__name__ in READING_METHODS:
         return by_library(tracer, function, args, kwargs, traits)
+    elif type(owner) is cnp.ndarray and function.__name__ in HOOKS.methods and (
+        operand_traits(owner, 0)
+    ):
+        return call_method(tracer, owner, function.__name__, args, kwargs)
     elif type(owner) is cnp.ndarray and tracer.trace.watcher is not None:
         cause = READ_A_VALUE if function.__name__ in ("tolist", "tobytes") else COMPUTED_ELSEWHERE
         unbound = getattr(cnp.ndarray, function.__name__)
