@@ -5,8 +5,8 @@ from libc.string cimport memcpy
 cdef extern from * nogil:
     """
     #define atomic_add(counter, step) __atomic_fetch_add(counter, step, __ATOMIC_ACQ_REL)
-    #define atomic_load(place) __atomic_load_n(place, __ATOMIC_ACQUIRE)
-    #define atomic_store(place, value) __atomic_store_n(place, value, __ATOMIC_RELEASE)
+    #define load_acquire(place) __atomic_load_n(place, __ATOMIC_ACQUIRE)
+    #define store_release(place, value) __atomic_store_n(place, value, __ATOMIC_RELEASE)
     #define atomic_claim(place, value) __sync_bool_compare_and_swap(place, 0, value)
     #define fetch_into_second_level(address) __builtin_prefetch(address, 0, 2)
     #ifdef __x86_64__
@@ -21,8 +21,9 @@ cdef extern from * nogil:
     #endif
     """
     Py_ssize_t atomic_add(Py_ssize_t* counter, Py_ssize_t step) noexcept  # gives the old value
-    Py_ssize_t atomic_load(Py_ssize_t* place) noexcept
-    void atomic_store(Py_ssize_t* place, Py_ssize_t value) noexcept
+    # In C, stdatomic.h has these two names, and Clang's takes only _Atomic types.
+    Py_ssize_t atomic_load "load_acquire"(Py_ssize_t* place) noexcept
+    void atomic_store "store_release"(Py_ssize_t* place, Py_ssize_t value) noexcept
     bint atomic_claim(Py_ssize_t* place, Py_ssize_t value) noexcept  # if it holds 0
     bint multiply_overflows "__builtin_mul_overflow"(
         Py_ssize_t a, Py_ssize_t b, Py_ssize_t* product

@@ -22,6 +22,8 @@ c_args += ['-DCYTHON_COMPRESS_STRINGS=0', '-Wno-unused-function']
 gcc = cc.get_id() == 'gcc'
 if gcc
   c_args += ['-pipe', '-ftrack-macro-expansion=0', '--param=ggc-min-heapsize=500000']
+else
+  c_args += cc.get_supported_arguments('-Wno-bitwise-instead-of-logical')  # `|` makes no branch
 endif
 numpy_headers = run_command(py, '-c', 'import numpy; print(numpy.get_include())', check: true)
 numpy = declare_dependency(compile_args: [
