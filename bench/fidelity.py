@@ -43,8 +43,9 @@ def fuse_public_functions(name: str) -> int:
 
 def pytest_configure() -> None:
     """A pytest hook."""
-    if os.environ.get(_MODULE) and not fuse_public_functions(os.environ[_MODULE]):
-        raise SystemExit(f"{os.environ[_MODULE]} has no public Python functions")
+    for name in filter(None, os.environ[_MODULE].split(",")):
+        if not fuse_public_functions(name):
+            raise SystemExit(f"{name} has no public Python functions")
 
 
 def pytest_collection_modifyitems(items: list[Any]) -> None:
@@ -89,8 +90,8 @@ def outcomes(module: str, tests: list[str], chosen: list[str]) -> dict[str, str]
 def main() -> int:
     """Print the tests that only `fuse` fails; return 1 if there are any."""
     parser = argparse.ArgumentParser("python -m bench.fidelity", description=__doc__)
-    parser.add_argument("module", help="whose public functions are fused")
-    parser.add_argument("tests", nargs="+", help="installed test modules or packages")
+    parser.add_argument("module", help="whose public functions are fused, or several with commas")
+    parser.add_argument("tests", nargs="+", help="installed test modules or packages, or absolute paths")
     options = parser.parse_args()
     fused = outcomes(options.module, options.tests, [])
     failed = [test for test, message in fused.items() if message]
