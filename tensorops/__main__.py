@@ -13,6 +13,7 @@ from typing import Any, NoReturn
 
 from tensorops._fusing.profiling import profile
 from tensorops._fusing.programs import fusing, rewritten_module
+from tensorops._rewriting.compiling import compiled_again, unwarned
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -71,11 +72,11 @@ def _module(name: str, names: dict[str, Any]) -> tuple[str | bytes, str]:
 
 
 def _compiled(source: str | bytes, path: str) -> types.CodeType:
-    tree = ast.parse(source, path)
+    plain = compile(source, path, "exec", dont_inherit=True)  # with Python's errors and warnings
     try:
-        return compile(rewritten_module(tree), path, "exec", dont_inherit=True)
-    except (SyntaxError, RecursionError):  # its own error, or blocks nested too deeply for ours
-        return compile(tree, path, "exec", dont_inherit=True)
+        return compiled_again(rewritten_module(unwarned(ast.parse, source)), path)
+    except (SyntaxError, RecursionError):  # its blocks are nested too deeply to take ours
+        return plain
 
 
 def _fail(error: BaseException) -> NoReturn:
@@ -103,7 +104,9 @@ def main(arguments: list[str]) -> None:
     options = parser.parse_args(arguments[: own + 1])
     program, runner = types.ModuleType("__main__"), sys.modules["__main__"]
     names = vars(program)
-    names.update(__builtins__=builtins, __annotations__={})
+    names["__builtins__"] = builtins
+    if sys.version_info < (3, 14):
+        names["__annotations__"] = {}
     sys.argv = ["-m" if options.is_module else options.program, *arguments[own + 1 :]]
     try:
         source, path = (_module if options.is_module else _script)(options.program, names)

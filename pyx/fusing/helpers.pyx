@@ -51,6 +51,9 @@ cdef class Helpers(Tracer):
             return x is y
         return values.settle(x) is values.settle(y)
 
+    def is_array(self, value, /):
+        return isinstance(value, cnp.ndarray) or is_stand_in(value)
+
     def contains(self, item, container, /):
         cdef int traits = traits_of(item, self.large)
         if type(container) is not dict and type(container) is not set or traits & ARRAY:

@@ -44,7 +44,7 @@ class _Routine(Routine):
             self._rewrite(function.__code__, function.__globals__)
         except RecursionError:
             pass  # it runs plain this time
-        except (SyntaxError, Warning):
+        except SyntaxError:
             self.refuse("Python would not compile it again, perhaps for blocks nested too deeply")
 
     def _rewrite(self, code: CodeType, names: dict[str, object]) -> None:

@@ -3,15 +3,49 @@
 import __future__
 
 import ast
+import contextlib
 import inspect
 import itertools
-from collections.abc import Iterable
+import re
+import warnings
+from collections.abc import Callable, Iterable
 from types import CodeType
+from typing import Any, TypeVar
+
+Result = TypeVar("Result")
 
 HELPERS = "@fuse"  # the free variable of rewritten code, under a name that no user can spell
-COMPREHENSIONS = frozenset({"<listcomp>", "<setcomp>", "<dictcomp>", "<genexpr>"})
+# Inner code that holds some of the function's own expressions.
+_PARTS = "<listcomp>", "<setcomp>", "<dictcomp>", "<genexpr>", "<generic parameters of "
 _FUTURE_FLAGS = __future__.annotations.compiler_flag
 _NAME = "@function"  # its own name would become a local of the function around it
+_NOWHERE = "<fuse>"
+_IGNORING = "ignore", None, Warning, re.compile(_NOWHERE), 0
+
+
+def unwarned(read: Callable[..., Result], source: Any, *args: Any) -> Result:
+    """``read(source, filename, *args)``, for source that Python has warned of already.
+
+    catch_warnings would affect other threads, and make Python repeat its earlier warnings.
+    """
+    filters: Any = getattr(warnings, "_get_filters", lambda: warnings.filters)()
+    filters.insert(0, _IGNORING)
+    try:
+        return read(source, _NOWHERE, *args)
+    finally:
+        with contextlib.suppress(ValueError):
+            filters.remove(_IGNORING)
+
+
+def compiled_again(module: ast.Module, path: str, flags: int = 0) -> CodeType:
+    """With no warning, and no ``__future__`` feature but those of the flags."""
+    code: Any = unwarned(compile, module, "exec", flags, True)
+    return _in_file(code, path)
+
+
+def _in_file(code: CodeType, path: str) -> CodeType:
+    constants = [_in_file(c, path) if isinstance(c, CodeType) else c for c in code.co_consts]
+    return code.replace(co_filename=path, co_consts=tuple(constants))
 
 
 def class_of(code: CodeType) -> str | None:
@@ -38,8 +72,7 @@ def compiled(
     outer.args.args.append(ast.copy_location(ast.arg(HELPERS), outer))
     function.name, function.args, function.body = _NAME, _bare(parameters), body
     function.lineno = function.end_lineno = code.co_firstlineno
-    flags = code.co_flags & _FUTURE_FLAGS
-    found: CodeType = compile(module, code.co_filename, "exec", flags, dont_inherit=True)
+    found = compiled_again(module, code.co_filename, code.co_flags & _FUTURE_FLAGS)
     for _ in path:
         found = next(c for c in found.co_consts if isinstance(c, CodeType))
     return found.replace(co_name=code.co_name, co_qualname=code.co_qualname, co_flags=code.co_flags)
@@ -85,7 +118,8 @@ def matches(candidate: CodeType, code: CodeType, originals: dict[CodeType, CodeT
     for ours, theirs in zip(candidate.co_consts, code.co_consts, strict=True):
         if isinstance(ours, CodeType) and isinstance(theirs, CodeType):
             # The others are never rewritten along with the function, so they need not be the same.
-            if theirs.co_name in COMPREHENSIONS and not matches(ours, theirs, originals):
+            is_part = theirs.co_name.startswith(_PARTS)
+            if is_part and not matches(ours, theirs, originals):
                 return False
             if ours.co_freevars != theirs.co_freevars:
                 return False

@@ -79,6 +79,8 @@ class _Machine:
             self.push(ast.Attribute(self.stack.pop(), argument, ast.Load()))
         elif name.startswith(("BINARY_", "COMPARE_", "UNARY_", "BUILD_", "LIST_EXTEND")):
             self.operate(name, argument, shown)
+        elif name == "CALL_INTRINSIC_1":
+            self.operate(shown.removeprefix("INTRINSIC_"), argument, "")
         elif name in ("CALL", "CALL_KW", "KW_NAMES"):
             self.call(name, argument)
         elif name in ("COPY", "SWAP"):

@@ -1,6 +1,7 @@
 """Which of a function's locals only its own rewritten code can see."""
 
 import ast
+import inspect
 import re
 from collections.abc import Iterable, Iterator
 from types import CodeType
@@ -55,9 +56,35 @@ def frame_reader(body: Iterable[ast.stmt], code: CodeType) -> str | None:
     return None
 
 
+def _variables(body: list[ast.stmt], code: CodeType) -> set[str]:
+    """Its parameters, and the locals that it assigns to.
+
+    From Python 3.12 on, the code also lists its comprehensions' variables, whose names may mean
+    a global or a free variable everywhere else.
+    """
+    variadic = code.co_flags & (inspect.CO_VARARGS | inspect.CO_VARKEYWORDS)
+    found = set(
+        code.co_varnames[: code.co_argcount + code.co_kwonlyargcount + variadic.bit_count()]
+    )
+    declared: set[str] = set()
+    pending: list[ast.AST] = list(body)
+    while pending:
+        match node := pending.pop():
+            case ast.Name(name, ast.Store()):
+                found.add(name)
+            case ast.Global(names) | ast.Nonlocal(names):
+                declared.update(names)
+            case ast.comprehension():
+                pending += [node.iter, *node.ifs]
+            case _ if not isinstance(node, _DEFINITIONS):
+                pending += ast.iter_child_nodes(node)
+    listed = {*code.co_varnames, *code.co_cellvars}  # in which private names are mangled
+    return {name for name in found - declared if name in listed or name.startswith("@")}
+
+
 def own_locals(body: list[ast.stmt], code: CodeType, is_users: bool) -> set[str]:
     """Only these may hold a pending value."""
-    own, cells = {*code.co_varnames, *code.co_cellvars}, set(code.co_cellvars)
+    own, cells = _variables(body, code), set(code.co_cellvars)
     pending: list[ast.AST] = list(body)
     while pending:
         node = pending.pop()
@@ -73,8 +100,6 @@ def own_locals(body: list[ast.stmt], code: CodeType, is_users: bool) -> set[str]
         elif isinstance(node, ast.pattern):
             own -= names_in(node)
         else:
-            if isinstance(node, ast.Name) and node.id.startswith("@"):  # made by decompiling
-                own |= {node.id} - {*code.co_names}
             pending += ast.iter_child_nodes(node)
     if is_users or not _READING_STRINGS.isdisjoint(code.co_names):
         own -= {name for text in _formulas(body) for name in _IDENTIFIER.findall(text)}

@@ -12,7 +12,7 @@ from collections.abc import Iterator
 from types import CodeType, ModuleType
 from typing import Any, NamedTuple
 
-from tensorops._rewriting.compiling import compiled, matches
+from tensorops._rewriting.compiling import compiled, matches, unwarned
 
 
 class Source(NamedTuple):
@@ -93,8 +93,8 @@ def _own_lines(code: CodeType, lines: list[str]) -> str:
 
 def _parsed(text: str) -> ast.Module | None:
     try:
-        return ast.parse(text)
-    except (SyntaxError, ValueError, Warning):
+        return unwarned(ast.parse, text)
+    except (SyntaxError, ValueError):
         return None
 
 
@@ -128,8 +128,8 @@ def _names_in(code: CodeType) -> set[str]:
 @functools.lru_cache(maxsize=8)
 def _imported_names(text: str) -> frozenset[str]:
     try:
-        symbols = symtable.symtable(text, "", "exec").get_symbols()
-    except (SyntaxError, ValueError, Warning):
+        symbols = unwarned(symtable.symtable, text, "exec").get_symbols()
+    except (SyntaxError, ValueError):
         return frozenset()
     return frozenset(symbol.get_name() for symbol in symbols if symbol.is_imported())
 

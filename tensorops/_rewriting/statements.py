@@ -145,7 +145,16 @@ class Rewriter(Expressions):
     def _on_Expr(self, node: ast.Expr) -> list[ast.stmt]:
         self._note_last_uses(node, node.value)
         value = self.pending(node.value) if self.is_function else self.real(node.value)
+        match node.value:
+            case ast.Call(ast.Attribute(ast.Name(name), "resize")) if name in self.own:
+                return [self._resizing(node, node.value, name, changed(node, value=value))]
         return [changed(node, value=value)]
+
+    def _resizing(self, node: ast.Expr, call: ast.Call, name: str, usual: ast.stmt) -> ast.stmt:
+        """ndarray.resize counts references, so Python itself must call it on the local."""
+        direct = changed(node, value=changed(self.as_written(call), func=call.func))
+        test = helper(node, "is_array", load(node, name))
+        return at(node, ast.If(test, [self._replace(node, "real", name), direct], [usual]))
 
     def _on_Return(self, node: ast.Return) -> list[ast.stmt]:
         if node.value is None:

@@ -22,6 +22,7 @@ def functions_in(module):
             function = getattr(member, "__func__", member) if callable(member) else None
             if isinstance(function, types.FunctionType) and (
                 function.__code__.co_filename == module.__file__
+                and function.__code__.co_name != "__annotate__"  # which the compiler writes
             ):
                 yield function
 
