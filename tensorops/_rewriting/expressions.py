@@ -227,7 +227,9 @@ class Expressions:
             ) if can_rewrite(items) and consumer not in self.own:
                 callee = helper(node, "callee", node.func)
                 return self.drained(
-                    load(node, consumer), items, lambda cold: changed(node, func=callee, args=[cold])
+                    load(node, consumer),
+                    items,
+                    lambda cold: changed(node, func=callee, args=[cold]),
                 )
         place: ast.expr = node
         if isinstance(node.func, ast.Attribute):

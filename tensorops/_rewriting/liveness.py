@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from tensorops._rewriting.scopes import COMPREHENSIONS, is_pattern_of_names, names_in
+from tensorops._rewriting.walking import children, walk
 
 Names = frozenset[str]
 
@@ -103,7 +104,7 @@ class Liveness:
 
 
 def _reads_in(node: ast.AST) -> Iterator[str]:
-    for each in ast.walk(node):
+    for each in walk(node):
         if isinstance(each, ast.Name) and not isinstance(each.ctx, ast.Store):
             yield each.id
         elif isinstance(each, ast.AugAssign) and isinstance(each.target, ast.Name):
@@ -121,5 +122,5 @@ def _in_order(node: ast.AST) -> Iterator[tuple[str, ast.Name | None]]:
             yield from _in_order(key) if key else ()
             yield from _in_order(value)
     else:
-        for child in ast.iter_child_nodes(node):
+        for child in children(node):
             yield from _in_order(child)

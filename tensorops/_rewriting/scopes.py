@@ -6,6 +6,8 @@ import re
 from collections.abc import Iterable, Iterator
 from types import CodeType
 
+from tensorops._rewriting.walking import children, walk
+
 COMPREHENSIONS = ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp
 _DEFINITIONS = ast.Lambda, ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef
 _PAUSES = ast.Await, ast.Yield, ast.YieldFrom
@@ -17,7 +19,7 @@ _IDENTIFIER = re.compile(r"[^\W\d]\w*")
 
 def names_in(*nodes: ast.AST) -> set[str]:
     """Whether they are read or written."""
-    return {each.id for node in nodes for each in ast.walk(node) if isinstance(each, ast.Name)}
+    return {each.id for each in walk(*nodes) if isinstance(each, ast.Name)}
 
 
 def is_pattern_of_names(target: ast.expr) -> bool:
@@ -29,7 +31,7 @@ def is_pattern_of_names(target: ast.expr) -> bool:
 
 def can_rewrite(node: ast.expr) -> bool:
     """For a comprehension: whether all of it runs at once, and keeps its variables to itself."""
-    for each in ast.walk(node):
+    for each in walk(node):
         if isinstance(each, (*_DEFINITIONS, *_PAUSES, ast.NamedExpr, ast.SetComp)):
             return False
         if isinstance(each, ast.GeneratorExp) and each is not node:
@@ -45,7 +47,7 @@ def frame_reader(body: Iterable[ast.stmt], code: CodeType) -> str | None:
     """The name of something in it that may look at any local."""
     if {*_READING_THE_FRAME, *_READING_ANY_FRAME, "vars", "dir"}.isdisjoint(code.co_names):
         return None
-    for node in (each for statement in body for each in ast.walk(statement)):
+    for node in walk(*body):
         match node:
             case ast.Name(name) if name in _READING_THE_FRAME or name in _READING_ANY_FRAME:
                 return name
@@ -77,7 +79,7 @@ def _variables(body: list[ast.stmt], code: CodeType) -> set[str]:
             case ast.comprehension():
                 pending += [node.iter, *node.ifs]
             case _ if not isinstance(node, _DEFINITIONS):
-                pending += ast.iter_child_nodes(node)
+                pending += children(node)
     listed = {*code.co_varnames, *code.co_cellvars}  # in which private names are mangled
     return {name for name in found - declared if name in listed or name.startswith("@")}
 
@@ -92,7 +94,7 @@ def own_locals(body: list[ast.stmt], code: CodeType, is_users: bool) -> set[str]
             isinstance(node, COMPREHENSIONS) and not can_rewrite(node)
         ):
             first, *others = node.generators
-            inner = [each for each in ast.iter_child_nodes(node) if each is not first]
+            inner = [each for each in children(node) if each is not first]
             own -= names_in(*inner, first.target, *first.ifs, *others)
             pending.append(first.iter)
         elif isinstance(node, _DEFINITIONS) or type(node).__name__ == "TypeAlias":
@@ -100,16 +102,14 @@ def own_locals(body: list[ast.stmt], code: CodeType, is_users: bool) -> set[str]
         elif isinstance(node, ast.pattern):
             own -= names_in(node)
         else:
-            pending += ast.iter_child_nodes(node)
+            pending += children(node)
     if is_users or not _READING_STRINGS.isdisjoint(code.co_names):
         own -= {name for text in _formulas(body) for name in _IDENTIFIER.findall(text)}
     return own
 
 
 def _declared_nonlocal(node: ast.AST) -> set[str]:
-    return {
-        name for each in ast.walk(node) if isinstance(each, ast.Nonlocal) for name in each.names
-    }
+    return {name for each in walk(node) if isinstance(each, ast.Nonlocal) for name in each.names}
 
 
 def _formulas(nodes: Iterable[ast.AST]) -> Iterator[str]:
@@ -131,4 +131,4 @@ def _formulas(nodes: Iterable[ast.AST]) -> Iterator[str]:
             case ast.Raise():
                 pass
             case _:
-                yield from _formulas(ast.iter_child_nodes(node))
+                yield from _formulas(children(node))

@@ -13,6 +13,7 @@ from types import CodeType, ModuleType
 from typing import Any, NamedTuple
 
 from tensorops._rewriting.compiling import compiled, matches, unwarned
+from tensorops._rewriting.walking import walk
 
 
 class Source(NamedTuple):
@@ -102,7 +103,7 @@ def _parsed(text: str) -> ast.Module | None:
 def _definitions(text: str) -> list[ast.AST]:
     module = _parsed(text)
     kinds = ast.Lambda, ast.FunctionDef, ast.AsyncFunctionDef
-    return [node for node in (ast.walk(module) if module else ()) if isinstance(node, kinds)]
+    return [node for node in (walk(module) if module else ()) if isinstance(node, kinds)]
 
 
 def _guesses_at_imports(

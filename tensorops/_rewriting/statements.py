@@ -19,6 +19,7 @@ from tensorops._rewriting.nodes import (
     step,
 )
 from tensorops._rewriting.scopes import can_rewrite, is_pattern_of_names, names_in
+from tensorops._rewriting.walking import walk
 
 _DEFINITIONS = ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef
 
@@ -94,20 +95,21 @@ class Rewriter(Expressions):
             rule = getattr(self, f"_on_{type(node).__name__}", self._as_written)
             result += rule(node)
             spent = {each.id for each in self.last_uses} if not hasattr(node, "body") else set()
-            held = (live - spent) | (self.own & self._assigned(node))
-            self.bound |= self._assigned(node)
+            assigned = self._assigned(node)
+            held = (live - spent) | (self.own & assigned)
+            self.bound |= assigned
         return result
 
     def _assigned(self, node: ast.stmt) -> set[str]:
         if isinstance(node, ast.Assign):
             found = names_in(*filter(is_pattern_of_names, node.targets))
             return found | {
-                each.target.id for each in ast.walk(node) if isinstance(each, ast.NamedExpr)
+                each.target.id for each in walk(node) if isinstance(each, ast.NamedExpr)
             }
         if isinstance(node, ast.Expr | ast.Return):
-            return {each.target.id for each in ast.walk(node) if isinstance(each, ast.NamedExpr)}
+            return {each.target.id for each in walk(node) if isinstance(each, ast.NamedExpr)}
         found = set()
-        for each in ast.walk(node):
+        for each in walk(node):
             if isinstance(each, ast.Name) and isinstance(each.ctx, ast.Store):
                 found.add(each.id)
             elif isinstance(each, (ast.alias, ast.ExceptHandler, ast.pattern, *_DEFINITIONS)):
@@ -190,10 +192,9 @@ class Rewriter(Expressions):
         return changed(node, value=place, slice=self.key(node.slice))
 
     def _rebinding(self, value: ast.expr, targets: list[ast.expr]) -> ast.expr:
-        stored = (each for target in targets for each in ast.walk(target))
         names = {
             each.id
-            for each in stored
+            for each in walk(*targets)
             if isinstance(each, ast.Name) and isinstance(each.ctx, ast.Store)
         }
         return (

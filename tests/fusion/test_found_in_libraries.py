@@ -153,7 +153,7 @@ SYNTAX = {
             y = x * 2
             text = t"a {y + 1} b {y.max()!r:>{int(y.min()) + 8}} {y = }"
             y += 1
-            parts = [(p.value, p.expression, p.conversion, p.format_spec) for p in text.interpolations]
+            parts = [(p.value, p.expression, p.format_spec) for p in text.interpolations]
             return text.strings, parts
     """,
     (3, 14, "except without brackets"): """
