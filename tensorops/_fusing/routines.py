@@ -59,7 +59,7 @@ class _Routine(Routine):
             self._rewrite(function.__code__, function.__globals__)
         except RecursionError:
             pass  # it runs plain this time
-        except (SyntaxError, Warning):
+        except SyntaxError:
             self.refuse("Python would not compile it again, perhaps for blocks nested too deeply")
         REWRITING.seconds += time.perf_counter() - start
 

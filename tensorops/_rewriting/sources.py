@@ -12,7 +12,8 @@ from collections.abc import Iterator
 from types import CodeType, ModuleType
 from typing import Any, NamedTuple
 
-from tensorops._rewriting.compiling import compiled, matches
+from tensorops._rewriting.compiling import compiled, matches, unwarned
+from tensorops._rewriting.walking import walk
 
 
 class Source(NamedTuple):
@@ -93,8 +94,8 @@ def _own_lines(code: CodeType, lines: list[str]) -> str:
 
 def _parsed(text: str) -> ast.Module | None:
     try:
-        return ast.parse(text)
-    except (SyntaxError, ValueError, Warning):
+        return unwarned(ast.parse, text)
+    except (SyntaxError, ValueError):
         return None
 
 
@@ -102,7 +103,7 @@ def _parsed(text: str) -> ast.Module | None:
 def _definitions(text: str) -> list[ast.AST]:
     module = _parsed(text)
     kinds = ast.Lambda, ast.FunctionDef, ast.AsyncFunctionDef
-    return [node for node in (ast.walk(module) if module else ()) if isinstance(node, kinds)]
+    return [node for node in (walk(module) if module else ()) if isinstance(node, kinds)]
 
 
 def _guesses_at_imports(
@@ -128,8 +129,8 @@ def _names_in(code: CodeType) -> set[str]:
 @functools.lru_cache(maxsize=8)
 def _imported_names(text: str) -> frozenset[str]:
     try:
-        symbols = symtable.symtable(text, "", "exec").get_symbols()
-    except (SyntaxError, ValueError, Warning):
+        symbols = unwarned(symtable.symtable, text, "exec").get_symbols()
+    except (SyntaxError, ValueError):
         return frozenset()
     return frozenset(symbol.get_name() for symbol in symbols if symbol.is_imported())
 
