@@ -144,7 +144,8 @@ cdef inline bint is_special_exponent(real y) noexcept nogil:
 
 cdef inline real usual_base(real x) noexcept nogil:
     """|x|, but 1 for +0, which is too common in images to be rare."""
-    return <real>1 if (x == 0) & (not has_sign(x)) else fabs(x)
+    cdef real at_zero = at_least[real](with_sign[real](1, x), 0)
+    return at_zero if x == 0 else fabs(x)
 
 
 cdef inline bint pow_is_rare(number x, number y) noexcept nogil:
@@ -163,8 +164,10 @@ cdef inline number pow_usual(number x, number y) noexcept nogil:
     if number in real:
         f = split(usual_base(x), &k)
         sign = power_of_minus_one(y)
-        of_zero = <number>0 if y > 0 else infinity(x) if y < 0 else <number>1
-        return normal_power(k, f, y) * (sign if x < 0 else of_zero if x == 0 else <number>1)
+        sign = sign if x < 0 else <number>1
+        of_zero = infinity(x) if y < 0 else <number>0
+        of_zero = <number>1 if y == 0 else of_zero
+        return normal_power(k, f, y) * (of_zero if x == 0 else sign)
     else:
         return small_power(x, y)
 

@@ -442,3 +442,17 @@ def test_writes_before_a_bad_index_are_applied_and_later_ones_are_not(size, run)
     assert (earlier == 1).all()
     assert not target.any()
     assert not later.any()
+
+
+@pytest.mark.parametrize("dtype", ["?", "i2", "f4", "f8", "c16", ">f8"])
+@pytest.mark.parametrize("shape", [(70_001,), (300, 211), (20_000, 3)], ids=str)
+@pytest.mark.parametrize("share", [0, 0.02, 0.5, 0.999, 1])
+def test_gathering_and_putting_back(rng, dtype, shape, share, always_threaded):
+    def shuffle(x, mask):
+        chosen = x[mask]
+        x[mask] = chosen[::-1].copy()
+        return chosen
+
+    # Any byte but 0 is true.
+    truths = (rng.random(shape[0] if shape[-1] == 3 else shape) < share) * np.uint8(130)
+    fusing.check(shuffle, rng.integers(0, 99, shape).astype(dtype), truths.view(bool))
