@@ -76,7 +76,10 @@ cdef int fill_tables() except -1:
             <Loop>address_of("chain", code), <Loop>address_of("prefetching_chain", code),
             chains.STRIPS[name], TYPES[code].size,
             opcodes[name, "copy", "m"], opcodes[name, "copy", "s"], opcodes[name, "copy", "a>"],
-            opcodes[name, "next_strip", ""],
+            opcodes[name, "next_strip", ""], [
+                [opcodes[name, "add_product", "amm"], opcodes[name, "add_product", "ams"]],
+                [opcodes[name, "sub_product", "amm"], opcodes[name, "sub_product", "ams"]],
+            ],
         )
     return 0
 

@@ -107,6 +107,33 @@ cdef bint link(Linker* linker, int i) noexcept:
     return True
 
 
+cdef bint link_product(Linker* linker, int i) noexcept:
+    """One step for ``value + x * y``, so that the value need not make way for the product."""
+    cdef Instruction* product = &linker.plan.instructions[i]
+    cdef Instruction* total = product + 1
+    if product.last_use != i + 1 or i + 1 == linker.end or (
+        (<Kernel>product.kernel).name != "mul" or holds(linker, product, 0)
+        or holds(linker, product, 1)
+    ):
+        return False
+    cdef bint subtracts = (<Kernel>total.kernel).name == "sub"
+    if total.scalars or not (subtracts and holds(linker, total, 0) or (
+        (<Kernel>total.kernel).name == "add"
+        and (holds(linker, total, 0) or holds(linker, total, 1))
+    )):
+        return False
+    cdef int first = product.scalars == 1, k
+    save(linker, i + 2)
+    add_step(linker, linker.type.products[subtracts][product.scalars != 0])
+    for k in (first, 1 - first):
+        add_operand(
+            linker, product.sources[k], product.origins[k],
+            0 if is_scalar(product, k) else product.sizes[k],
+        )
+    linker.slot, linker.origin, linker.unsaved = total.target, i + 1, True
+    return True
+
+
 cdef int link_chains(Plan* plan, Step* steps, Py_ssize_t ahead) noexcept:
     """Return how many instructions fewer a block now runs."""
     cdef Instruction* head
@@ -119,9 +146,13 @@ cdef int link_chains(Plan* plan, Step* steps, Py_ssize_t ahead) noexcept:
         if head.chain_type < 0 or end - first < 2 or plan.block < CHAINS[head.chain_type].strip:
             continue
         linker = Linker(plan, &CHAINS[head.chain_type], first, end, steps, 0, -1, -1, False, ahead)
-        for i in range(first, end):
-            if not link(&linker, i):
+        i = first
+        while i < end:
+            if link_product(&linker, i):
+                i += 1
+            elif not link(&linker, i):
                 break
+            i += 1
         else:
             save(&linker, end)
             add_step(&linker, linker.type.next_strip)
