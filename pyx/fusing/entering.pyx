@@ -1,6 +1,7 @@
 """The way from plain code into a fused call, and back."""
 
 cimport numpy as cnp
+from cpython.function cimport PyFunction_GetCode
 from cpython.object cimport PyObject_Call
 
 from tensorops._core.calls cimport call
@@ -39,7 +40,7 @@ cdef class Entry(Wrapper):
         """Whether the body has a rewritten form, and `call` would do no more than enter that."""
         if type(self._body) is not FUNCTION:
             return False
-        code = self._body.__code__
+        code = <object>PyFunction_GetCode(self._body)
         if self.routine is None and id(self._body) not in HOOKS.known:
             self.code = code
             self.routine = routine_of(self._body)

@@ -7,12 +7,15 @@ from tensorops._core.hooks cimport HOOKS
 import weakref
 
 cdef extern from "Python.h":
+    ctypedef struct PyFunctionObject:
+        PyObject* func_qualname
+
     PyObject* PyFunction_GET_CODE(object function) noexcept
     PyObject* PyFunction_GET_GLOBALS(object function) noexcept
     PyObject* PyFunction_GET_CLOSURE(object function) noexcept
     PyObject* PyFunction_GET_DEFAULTS(object function) noexcept
     PyObject* PyFunction_GET_KW_DEFAULTS(object function) noexcept
-    object PyFunction_NewWithQualName(object code, PyObject* names, object qualified_name)
+    object PyFunction_NewWithQualName(object code, PyObject* names, PyObject* qualified_name)
     int PyFunction_SetClosure(object function, object closure) except -1
     int PyFunction_SetDefaults(object function, PyObject* defaults) except -1
     int PyFunction_SetKwDefaults(object function, PyObject* defaults) except -1
@@ -63,11 +66,14 @@ cdef object rewritten(object function, Routine routine, Tracer tracer):
     cdef PyObject* closure = PyFunction_GET_CLOSURE(function)
     cdef Py_ssize_t place
     made = PyFunction_NewWithQualName(
-        routine.code, PyFunction_GET_GLOBALS(function), function.__qualname__
+        routine.code, PyFunction_GET_GLOBALS(function), (<PyFunctionObject*>function).func_qualname
     )
-    PyFunction_SetClosure(made, tuple([
-        PyCell_New(tracer) if place < 0 else (<tuple>closure)[place] for place in routine.cells
-    ]))
+    if closure == NULL and routine.cells:
+        PyFunction_SetClosure(made, (PyCell_New(tracer),))
+    else:
+        PyFunction_SetClosure(made, tuple([
+            PyCell_New(tracer) if place < 0 else (<tuple>closure)[place] for place in routine.cells
+        ]))
     if PyFunction_GET_DEFAULTS(function) != NULL:
         PyFunction_SetDefaults(made, PyFunction_GET_DEFAULTS(function))
     if PyFunction_GET_KW_DEFAULTS(function) != NULL:

@@ -13,6 +13,7 @@ cpdef enum Trait:  # of a value, or of any value in it
     UNKNOWN = 128  # using it may run any code
     LABELLED = 256
     CALLBACK = 512
+    MEDIUM = 1024  # an array that is large, or nearly so
 
 
 cdef class Carrier:

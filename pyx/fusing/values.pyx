@@ -162,7 +162,10 @@ cdef object specimen(object value):
 cdef inline int array_traits(cnp.ndarray array, Py_ssize_t large) noexcept:
     if code_or_unsupported(array.descr) == UNSUPPORTED:
         return 0
-    return ARRAY if not array.ndim else ARRAY | SIZED | LARGE * (cnp.PyArray_SIZE(array) >= large)
+    cdef Py_ssize_t size = cnp.PyArray_SIZE(array)
+    return ARRAY if not array.ndim else (
+        ARRAY | SIZED | MEDIUM * (size >= large // 4) | LARGE * (size >= large)
+    )
 
 
 cdef int operand_traits(object value, Py_ssize_t large) except -1:
@@ -179,7 +182,7 @@ cdef int operand_traits(object value, Py_ssize_t large) except -1:
             )
             return traits and traits | TENSOR
         traits = ARRAY | PENDING | TENSOR * (<Handle>value).as_tensor
-        return traits | (SIZED | LARGE) * ((<Handle>value).rank() > 0)
+        return traits | (SIZED | MEDIUM | LARGE) * ((<Handle>value).rank() > 0)
     if type(value) is MEMMAP:
         traits = array_traits(value, large)
         return traits and traits | MAPPED

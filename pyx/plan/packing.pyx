@@ -20,6 +20,7 @@ cdef extern from * nogil:
 
 cdef enum:
     TASK_SIZE = 1 << 14  # of the mask's elements
+    WORDS_IN_A_SUM = 64  # so few that no byte of it overflows
 
 # In nanoseconds: for an element of the mask, and for a byte that is moved.
 cdef double SCAN_COST = 0.05, MOVE_COST = 0.1
@@ -42,14 +43,18 @@ cdef inline uint64_t truths_at(const uint8_t* mask) noexcept nogil:
 
 cdef inline uint64_t bits_at(const uint8_t* mask, Py_ssize_t count) noexcept nogil:
     """A bit for each of up to 64 bytes."""
-    cdef uint64_t bits = 0
+    cdef uint64_t bits = 0, word, seen = 0
     cdef int i
     if count < 64:
         for i in range(count):
             bits |= <uint64_t>(mask[i] != 0) << i
         return bits
-    for i in range(0, 64, 8):
-        bits |= truths_at(mask + i) * 0x0102040810204080ULL >> 56 << i
+    for i in range(8):
+        memcpy(&word, mask + 8 * i, 8)
+        seen |= word
+    if seen:
+        for i in range(8):
+            bits |= truths_at(mask + 8 * i) * 0x0102040810204080ULL >> 56 << 8 * i
     return bits
 
 
@@ -57,10 +62,17 @@ cdef void count_task(Worker* worker, Py_ssize_t task) noexcept nogil:
     cdef Packing* packing = <Packing*>worker.context
     cdef Py_ssize_t start = task * TASK_SIZE, end = min(start + TASK_SIZE, packing.length), i
     cdef const uint8_t* mask = packing.mask
-    cdef unsigned short count = 0
+    cdef uint64_t lanes, low = 0x00ff00ff00ff00ffULL
+    cdef Py_ssize_t total = 0
+    while start + 8 * WORDS_IN_A_SUM <= end:
+        lanes = 0
+        for i in range(WORDS_IN_A_SUM):
+            lanes += truths_at(mask + start + 8 * i)
+        total += ((lanes & low) + (lanes >> 8 & low)) * 0x0001000100010001ULL >> 48
+        start += 8 * WORDS_IN_A_SUM
     for i in range(start, end):
-        count += mask[i] != 0
-    packing.starts[task + 1] = count
+        total += mask[i] != 0
+    packing.starts[task + 1] = total
 
 
 cdef inline void move_items(Packing* packing, Py_ssize_t task, Py_ssize_t size) noexcept nogil:
@@ -72,6 +84,8 @@ cdef inline void move_items(Packing* packing, Py_ssize_t task, Py_ssize_t size) 
     cdef bint gathers = packing.gathers
     cdef uint64_t bits
     for i in range(start, end, 64):
+        if packed == limit:
+            break
         bits, whole = bits_at(packing.mask + i, end - i), packing.whole + i * size
         if not ~bits and packed + 64 * size <= limit:
             memcpy(packed if gathers else whole, whole if gathers else packed, 64 * size)

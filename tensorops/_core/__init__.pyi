@@ -120,6 +120,7 @@ class Trait(enum.IntFlag):
     UNKNOWN = 128
     LABELLED = 256
     CALLBACK = 512
+    MEDIUM = 1024
 
 @disjoint_base
 class Watcher:

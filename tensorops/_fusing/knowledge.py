@@ -86,6 +86,8 @@ def _entries() -> list[Known]:
     found = [Known(function, reads=count) for function, count in reads.items()]
     for function, rule in rules.items():
         wanted = Trait.SIZED if function.__name__ in _AT_ANY_SIZE.split() else Trait.LARGE
+        if function is np.roll:  # for which NumPy takes as long as for several ops
+            wanted = Trait.MEDIUM
         count = reads.get(function, -1 if function is np.ndarray.fill else 1)
         fold = _FOLDS.get(function.__name__)
         # The helpers have already seen that the arguments are plain.
