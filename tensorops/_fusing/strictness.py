@@ -1,6 +1,7 @@
 """``strict=True``: an error where other code would compute on an argument or a fused value."""
 
 import collections
+import operator
 import weakref
 from typing import Any
 
@@ -14,8 +15,10 @@ def _owner(array: np.ndarray[Any, Any]) -> np.ndarray[Any, Any]:
     return _owner(array.base) if isinstance(array.base, np.ndarray) else array
 
 
-def _only_keeps(function: Any) -> bool:
+def _only_keeps(function: Any, values: tuple[Any, ...]) -> bool:
     """Whether it is a builtin that looks at no element of an array that it is given."""
+    if any(function is each for each in (operator.add, operator.iadd, operator.mul)):
+        return all(type(value) in (tuple, list, int) for value in values)
     owner = type(getattr(function, "__self__", None))
     return owner in (list, dict, set, collections.deque) or function is setattr or function is id
 
@@ -41,9 +44,10 @@ class Strictness(Watcher):
         self._complaint = None
 
     def stop(self, cause: Cause, culprit: Any, values: tuple[Any, ...]) -> None:
-        was_refused, self._was_refused, self._complaint = self._was_refused, False, None
+        was_refused, self._complaint = self._was_refused, None
+        self._was_refused &= cause == Cause.STORED  # which comes before an assignment's own stop
         is_the_function = cause == Cause.NOT_REWRITTEN and values[1]
-        computes = cause == Cause.COMPUTED_ELSEWHERE and not _only_keeps(culprit)
+        computes = cause == Cause.COMPUTED_ELSEWHERE and not _only_keeps(culprit, values)
         if is_the_function or (computes and any(map(self._is_fused, arrays_in(values)))):
             line = running_line()
             where = f" at {line}: {line.text}".removesuffix(": ")

@@ -34,7 +34,7 @@ FUSES = {
     "asarray": (lambda x: np.asarray(x * 2) + 1, "add"),
     "asarray of an argument": (lambda x: np.asarray(x) + 1, "add"),
     "global": (lambda x: x * 2 + BIG_GLOBAL[: len(x)], "add"),
-    "bound method": (lambda x: (lambda method: method())(x.max), "max"),
+    "bound method": (lambda x: (x.max if x.ndim else None)(), "max"),
     "getattr": (lambda x: getattr(x, "m" + "ax")(), "max"),
 }
 READS = {

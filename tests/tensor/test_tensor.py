@@ -180,16 +180,16 @@ def test_an_array_made_from_a_0d_result_is_a_copy(scalar, widen):
 
 
 @pytest.mark.parametrize("value", [np.array([2.5]), np.float32([[2.5]]), to.Tensor([2.5])])
+def test_a_0d_tensor_is_assigned_an_array_of_one_element(value):
+    t, x = to.zeros(()), np.zeros(())
+    t[...] = value
+    to.fuse(lambda x, value: x.__setitem__(..., value * 2))(x, value)
+    assert (t.shape, t.item(), x.item()) == ((), 2.5, 5)
+
+
 def test_a_write_through_dlpack_does_not_change_a_0d_result():
     total = to.ones(3).sum()
     exported = np.from_dlpack(total)
     with contextlib.suppress(ValueError):  # it is read-only under an older NumPy
         exported += 5
     assert total == 3 and not np.shares_memory(exported, np.from_dlpack(total))
-
-
-def test_a_0d_tensor_is_assigned_an_array_of_one_element(value):
-    t, x = to.zeros(()), np.zeros(())
-    t[...] = value
-    to.fuse(lambda x, value: x.__setitem__(..., value * 2))(x, value)
-    assert (t.shape, t.item(), x.item()) == ((), 2.5, 5)

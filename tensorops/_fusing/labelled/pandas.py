@@ -198,13 +198,21 @@ def _update(helpers: Helpers, function: Any, table: Table, other: Any) -> Any:
     return table
 
 
+def _gives_a_float(name: str, dtype: np.dtype[Any]) -> bool:
+    """Where pandas uses Bottleneck, the result is Python's float, which promotes differently."""
+    if "bottleneck" not in sys.modules:
+        return False
+    return type(getattr(sys.modules["pandas"].Series(np.ones(2, dtype)), name)()) is float
+
+
 def _reduce(helpers: Helpers, name: str, table: Table) -> Any:
     dtype = table.values.dtype
     if dtype != np.float64 and not (dtype.kind == "b" and name in ("sum", "mean")):
         return NotImplemented
     function, options = _REDUCTIONS[name]
     if table.empty.ndim == 1:
-        return helpers.call(function, (table.values,), options)
+        result = helpers.call(function, (table.values,), options)
+        return helpers.call(float, (result,), {}) if _gives_a_float(name, dtype) else result
     by_column = getattr(table.empty, name)()
     values = helpers.call(function, (table.values, 0), options)
     return _result(values, by_column.index, by_column.iloc[:0])
