@@ -19,6 +19,7 @@ from tensorops._rewriting.nodes import (
     step,
 )
 from tensorops._rewriting.scopes import can_rewrite, is_pattern_of_names, names_in
+from tensorops._rewriting.walking import walk
 
 _DEFINITIONS = ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef
 
@@ -90,20 +91,21 @@ class Rewriter(Expressions):
             rule = getattr(self, f"_on_{type(node).__name__}", self._as_written)
             result += rule(node)
             spent = {each.id for each in self.last_uses} if not hasattr(node, "body") else set()
-            held = (live - spent) | (self.own & self._assigned(node))
-            self.bound |= self._assigned(node)
+            assigned = self._assigned(node)
+            held = (live - spent) | (self.own & assigned)
+            self.bound |= assigned
         return result
 
     def _assigned(self, node: ast.stmt) -> set[str]:
         if isinstance(node, ast.Assign):
             found = names_in(*filter(is_pattern_of_names, node.targets))
             return found | {
-                each.target.id for each in ast.walk(node) if isinstance(each, ast.NamedExpr)
+                each.target.id for each in walk(node) if isinstance(each, ast.NamedExpr)
             }
         if isinstance(node, ast.Expr | ast.Return):
-            return {each.target.id for each in ast.walk(node) if isinstance(each, ast.NamedExpr)}
+            return {each.target.id for each in walk(node) if isinstance(each, ast.NamedExpr)}
         found = set()
-        for each in ast.walk(node):
+        for each in walk(node):
             if isinstance(each, ast.Name) and isinstance(each.ctx, ast.Store):
                 found.add(each.id)
             elif isinstance(each, (ast.alias, ast.ExceptHandler, ast.pattern, *_DEFINITIONS)):
@@ -145,7 +147,16 @@ class Rewriter(Expressions):
     def _on_Expr(self, node: ast.Expr) -> list[ast.stmt]:
         self._note_last_uses(node, node.value)
         value = self.pending(node.value) if self.is_function else self.real(node.value)
+        match node.value:
+            case ast.Call(ast.Attribute(ast.Name(name), "resize")) if name in self.own:
+                return [self._resizing(node, node.value, name, changed(node, value=value))]
         return [changed(node, value=value)]
+
+    def _resizing(self, node: ast.Expr, call: ast.Call, name: str, usual: ast.stmt) -> ast.stmt:
+        """ndarray.resize counts references, so Python itself must call it on the local."""
+        direct = changed(node, value=changed(self.as_written(call), func=call.func))
+        test = helper(node, "is_array", load(node, name))
+        return at(node, ast.If(test, [self._replace(node, "real", name), direct], [usual]))
 
     def _on_Return(self, node: ast.Return) -> list[ast.stmt]:
         if node.value is None:
@@ -181,10 +192,9 @@ class Rewriter(Expressions):
         return changed(node, value=place, slice=self.key(node.slice))
 
     def _rebinding(self, value: ast.expr, targets: list[ast.expr]) -> ast.expr:
-        stored = (each for target in targets for each in ast.walk(target))
         names = {
             each.id
-            for each in stored
+            for each in walk(*targets)
             if isinstance(each, ast.Name) and isinstance(each.ctx, ast.Store)
         }
         old = self._spelt(names & self.bound)
