@@ -36,7 +36,7 @@ demo: build
 test: build $(VENV)/has-test
 	$(RUN) pytest -n $(JOBS) --dist worksteal $(PYTEST)
 
-# For everyday work. It leaves out the slow tests, the random ones, and those of other processes.
+# For everyday work. It leaves out the slow tests, the random ones, and tests/system.
 quick: build $(VENV)/has-test
 	$(RUN) pytest -n $(JOBS) --dist worksteal -m "not slow" -k "not random and not fuzz" \
 	  --ignore tests/system $(PYTEST)

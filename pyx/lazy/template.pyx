@@ -46,7 +46,7 @@ cdef class Capture(Runner):
     cdef Template template
     cdef dict slots  # by the id of an array
     cdef list seen  # the arrays, by slot
-    cdef Py_ssize_t nbytes
+    cdef Py_ssize_t nbytes, fresh_bytes
     cdef bint fixes_lengths
 
     cdef int add(self, cnp.ndarray array) except -1:
@@ -68,9 +68,12 @@ cdef class Capture(Runner):
                 raise Unfit
             else:
                 fresh.append((self.add(array), code_of(array.dtype)))
+                self.fresh_bytes += cnp.PyArray_NBYTES(array)
         self.fixes_lengths |= job.program.folds_rows
         slots = [self.slots[id(array)] for array in job.arrays]
         self.template.steps.append([job.program, slots, fresh, job.shape])
+        if self.fresh_bytes > MOST_BYTES and len(self.template.steps) > MOST_LARGE_STEPS:
+            raise Unfit  # as binding would find, and before another temporary is claimed
         return 0
 
     cdef int settle(self) except -1:

@@ -88,7 +88,7 @@ def test_stencils(shape):
         dtype, order = draw.choice(FLOATS), draw.choice(["C", "C", "C", "F", "any"])
         orders = [order, order, draw.choice([order, "any"])]
         return [
-            draw.array(dtype, shape, each, special=10 / max(math.prod(shape), 5000))
+            draw.array(dtype, shape, each, special=draw.choice([0, 0.002]))
             for each in orders
         ]
 

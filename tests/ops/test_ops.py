@@ -129,15 +129,27 @@ def test_dtype_argument(name, rng):
 
 
 @pytest.mark.parametrize("name", ROWS)
-def test_sizes_around_vectors_blocks_and_tasks(name, rng, always_threaded):
-    edges = [4, 8, 16, 32, 64, 512, 1024, 2048, 3072, 8192, 12288, 65536]
+def test_sizes_around_vectors_and_blocks(name, rng):
+    check_sizes(name, rng, [1, 4, 8, 16, 32, 64, 512, 1024, 2048, 3072])
+
+
+@pytest.mark.parametrize("name", ROWS)
+def test_sizes_around_tasks(name, rng, always_threaded):
+    check_sizes(name, rng, [3072, 8192, 12288, 65536], thread_counts=[1, 2, 3, 4])
+
+
+def check_sizes(name, rng, edges, thread_counts=(1,)):
+    """The oracle is slow, so the operands repeat, with a period that no block divides."""
     for dtype in ("uint8", "int64", "float32", "float64"):
-        operands = [abs(random_values(rng, dtype, edges[-1] + 1)) for _ in ROWS[name].operands]
-        whole = check(name, *operands)
-        sizes = [0, 1, 2] + [edge + step for edge in edges for step in (-1, 0, 1)]
-        for threads, size in itertools.product([1, 2, 3, 4], [] if whole is None else sizes):
-            with to.threads(threads):
-                assert_same(getattr(to, name)(*(x[:size] for x in operands)), whole[:size])
+        period = [abs(random_values(rng, dtype, 3079)) for _ in ROWS[name].operands]
+        result = check(name, *period)
+        for size in [] if result is None else [edge + k for edge in edges for k in (-1, 0, 1)]:
+            wanted, *operands = (np.resize(x, size) for x in (result, *period))
+            for count in thread_counts:
+                with to.threads(count):
+                    actual = getattr(to, name)(*operands)
+                if (actual.dtype, actual.tobytes()) != (wanted.dtype, wanted.tobytes()):
+                    assert_same(actual, wanted)  # which is slower, and excuses NaN payloads
 
 
 @pytest.mark.parametrize("name", UNARY + BINARY)

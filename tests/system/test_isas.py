@@ -38,8 +38,10 @@ def using(isa):
 @pytest.mark.parametrize("kernels", KERNELS)
 @pytest.mark.timeout(900)  # each runs several files of tests
 def test_on_the_other_instruction_sets(kernels, isa):
+    """Tasks are the same on every set, and x86-64's baseline has no chains."""
     files = [TESTS / path for path in KERNELS[kernels]]
     command = [sys.executable, "-P", "-m", "pytest", "-qx", "-m", "not slow", *files]
+    command += ["-k", "not around_tasks" + " and not test_chains" * (X86 and isa == "baseline")]
     done = subprocess.run(command, env=using(isa), capture_output=True, text=True)
     assert done.returncode == 0, done.stdout[-5000:]
 

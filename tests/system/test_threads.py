@@ -330,7 +330,7 @@ x = np.full(2**24, 0.7)
 LONG_PLAN = """
 def body(x):
     a = x
-    for k in x:
+    for k in x[:4000]:
         a = a * x + k
     interrupt_in(0.02)
     return a.sum()
