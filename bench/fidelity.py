@@ -91,7 +91,9 @@ def main() -> int:
     """Print the tests that only `fuse` fails; return 1 if there are any."""
     parser = argparse.ArgumentParser("python -m bench.fidelity", description=__doc__)
     parser.add_argument("module", help="whose public functions are fused, or several with commas")
-    parser.add_argument("tests", nargs="+", help="installed test modules or packages, or absolute paths")
+    parser.add_argument(
+        "tests", nargs="+", help="installed test modules or packages, or absolute paths"
+    )
     options = parser.parse_args()
     fused = outcomes(options.module, options.tests, [])
     failed = [test for test, message in fused.items() if message]

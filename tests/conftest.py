@@ -4,14 +4,19 @@ import os
 import sys
 import textwrap
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 import pytest
-from fusing import deferring
 from hypothesis import HealthCheck, settings
-from tensorops._core.pacing import PACER
 
-import tensorops as to
+# Tests use more threads than there are cores, where OpenMP's spinning would take most of the time.
+# It reads this as it loads. The processes that tests start keep the default.
+with mock.patch.dict(os.environ, OMP_WAIT_POLICY="passive"):
+    from fusing import deferring
+    from tensorops._core.pacing import PACER
+
+    import tensorops as to
 
 # For the accuracy tool in bench/. Last, so that the checkout does not shadow the installed package.
 sys.path.append(str(Path(__file__).parent.parent))

@@ -87,10 +87,7 @@ def test_stencils(shape):
     def arguments(draw):
         dtype, order = draw.choice(FLOATS), draw.choice(["C", "C", "C", "F", "any"])
         orders = [order, order, draw.choice([order, "any"])]
-        return [
-            draw.array(dtype, shape, each, special=draw.choice([0, 0.002]))
-            for each in orders
-        ]
+        return [draw.array(dtype, shape, each, special=draw.choice([0, 0.002])) for each in orders]
 
     def body(draw, u, v, out):
         halos = [draw.choice([0, 1, 2, 2, 4]) for _ in shape]

@@ -140,16 +140,17 @@ def test_sizes_around_tasks(name, rng, always_threaded):
 
 def check_sizes(name, rng, edges, thread_counts=(1,)):
     """The oracle is slow, so the operands repeat, with a period that no block divides."""
+    cases = []
     for dtype in ("uint8", "int64", "float32", "float64"):
         period = [abs(random_values(rng, dtype, 3079)) for _ in ROWS[name].operands]
         result = check(name, *period)
         for size in [] if result is None else [edge + k for edge in edges for k in (-1, 0, 1)]:
-            wanted, *operands = (np.resize(x, size) for x in (result, *period))
-            for count in thread_counts:
-                with to.threads(count):
-                    actual = getattr(to, name)(*operands)
-                if (actual.dtype, actual.tobytes()) != (wanted.dtype, wanted.tobytes()):
-                    assert_same(actual, wanted)  # which is slower, and excuses NaN payloads
+            cases.append([np.resize(x, size) for x in (result, *period)])
+    for count, (wanted, *operands) in itertools.product(thread_counts, cases):
+        with to.threads(count):
+            actual = getattr(to, name)(*operands)
+        if (actual.dtype, actual.tobytes()) != (wanted.dtype, wanted.tobytes()):
+            assert_same(actual, wanted)  # which is slower, and excuses NaN payloads
 
 
 @pytest.mark.parametrize("name", UNARY + BINARY)
