@@ -36,7 +36,9 @@ cdef enum:
     MOST_PREFETCHING_STAGES = 16
 
 
-cdef int schedule(Plan* plan, Program program, Py_ssize_t size, Step* steps, list clashes) except -1:
+cdef int schedule(
+    Plan* plan, Program program, Py_ssize_t size, Step* steps, list clashes
+) except -1:
     """Complete a plan that has its axes, operands and reductions; size is not 0."""
     cdef bint fixed_order = False
     cdef double traffic = 0

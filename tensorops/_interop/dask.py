@@ -131,11 +131,10 @@ def lazy_op(name: str, values: Any, options: tuple[Any, ...], out: Any, dtype: A
 def running_extreme(ufunc: np.ufunc, array: Any, axis: int | None) -> Any:
     """``ufunc.accumulate`` for `minimum` or `maximum`, which Dask lacks."""
     dtype = _blank(array).dtype
+    ends: tuple[Any, Any] = (False, True) if dtype.kind == "b" else (-math.inf, math.inf)
     if dtype.kind in "iu":
-        low, high = np.iinfo(dtype).min, np.iinfo(dtype).max
-    else:
-        low, high = (False, True) if dtype.kind == "b" else (-math.inf, math.inf)
-    start = high if ufunc is np.minimum else low
+        ends = np.iinfo(dtype).min, np.iinfo(dtype).max
+    start = ends[ufunc is np.minimum]
     start = complex(start, start) if dtype.kind == "c" else start
     da: Any = sys.modules["dask.array"]
     return da.reductions.cumreduction(ufunc.accumulate, ufunc, start, array, axis, dtype)

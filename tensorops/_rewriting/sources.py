@@ -94,7 +94,8 @@ def _own_lines(code: CodeType, lines: list[str]) -> str:
 
 def _parsed(text: str) -> ast.Module | None:
     try:
-        return unwarned(ast.parse, text)
+        module: ast.Module = unwarned(ast.parse, text)
+        return module
     except (SyntaxError, ValueError):
         return None
 

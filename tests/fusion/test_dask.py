@@ -78,6 +78,13 @@ def test_reductions_and_scans_are_lazy(name, axis, rng):
     assert_same(result.compute() + 0, getattr(to, name)(x, axis=axis) + 0)
 
 
+@pytest.mark.parametrize("dtype", ["bool", "uint8", "int64", "float16", "complex64"])
+def test_running_extremes_of_every_kind_of_dtype(dtype, rng):
+    x = rng.integers(-9, 9, (10, 4)).astype(dtype)
+    for function, ufunc in [(to.cummin, np.minimum), (to.cummax, np.maximum)]:
+        assert_same(function(da.from_array(x, 3), 0).compute(), ufunc.accumulate(x, 0))
+
+
 def test_xarray_apply_ufunc(x):
     labelled = xr.DataArray(x, dims=["a", "b"])
     for function in (to.exp, to.fuse(np.exp)):
