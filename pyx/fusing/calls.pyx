@@ -70,6 +70,18 @@ cdef class Call:
             return call(self.tracer, self.function, args, kwargs)
         return call_method(self.tracer, self.receiver, self.function, args, kwargs)
 
+    # Python uses these two to name the function, when it cannot unpack the arguments.
+    def __getattribute__(self, name):
+        return getattr(self.plain(), name)
+
+    def __str__(self):
+        return str(self.plain())
+
+    cdef object plain(self):
+        if self.receiver is None:
+            return self.function
+        return getattr(settle(self.receiver), self.function)
+
 
 cdef inline Call new_call(Tracer tracer, object function, object receiver):
     cdef Call later = Call.__new__(Call)

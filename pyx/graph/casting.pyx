@@ -10,6 +10,7 @@ from tensorops._core.node cimport (
 )
 from tensorops._core.ops cimport op_named
 
+import sys
 import warnings
 
 import numpy as np
@@ -84,6 +85,14 @@ cdef Node joined(Node real, Node imag, int code):
     return folded(JOIN_KERNELS[part], code, cast(real, part), cast(imag, part))
 
 
+cdef int level_of_caller() except -1:
+    """For a warning: the stack level of the nearest code outside tensorops."""
+    frame, level = sys._getframe(), 1
+    while frame.f_back and str(frame.f_globals.get("__name__")).startswith("tensorops."):
+        frame, level = frame.f_back, level + 1
+    return level
+
+
 cdef Node cast(Node node, int code):
     cdef int source = node.code
     if source == code:
@@ -95,7 +104,7 @@ cdef Node cast(Node node, int code):
             return folded(op_named("ne").kernel(source), BOOL, node, constant_node(0, source))
         warnings.warn(
             "Casting complex values to real discards the imaginary part",
-            np.exceptions.ComplexWarning,
+            np.exceptions.ComplexWarning, level_of_caller(),
         )
         return cast(part_of(node, "real"), code)
     if is_complex(code):

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, Concatenate, Generic, Literal, ParamSpec,
 
 from tensorops._core import Entry, map_leaves
 from tensorops._fusing.explaining import explain
+from tensorops._fusing.routines import is_users
 from tensorops._fusing.strictness import Strictness
 from tensorops._interop.dask import on_chunks
 from tensorops._interop.labels import without_labels
@@ -105,7 +106,10 @@ class Fused(Entry, Generic[P, R]):
             found = getattr(found, name, None)
         if found is not self:
             return again, (self._body,)
-        if not isinstance(self._body, types.FunctionType):
+        # A library's function never goes by value, and may be plain in the other process.
+        if not isinstance(self._body, types.FunctionType) or not is_users(
+            self._body.__code__.co_filename
+        ):
             return str(self.__qualname__)
         return _named_or_fused, (self._function, self._strict, self._labels)
 

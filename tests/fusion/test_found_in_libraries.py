@@ -1,5 +1,7 @@
 """Kinds of code that other projects and newer Pythons have, fused and plain."""
 
+import pickle
+import statistics
 import subprocess
 import sys
 import textwrap
@@ -8,6 +10,8 @@ import warnings
 import numpy as np
 import pytest
 from fusing import check
+
+import tensorops as to
 
 X = np.arange(100_000.0).reshape(500, 200) % 7
 
@@ -207,6 +211,31 @@ def test_the_bytecode_of_array_maths_without_source(body):
     names = {"np": np}
     exec(f"def f(x): {body}", names)
     check(names["f"], X)
+
+
+@pytest.mark.parametrize(
+    "call",
+    ["max(*y.sum())", "dict(**y)", "y.sum(**1)", "np.add(y, 1, out=y, **{'out': y})", "y(*1)"],
+)
+def test_arguments_that_do_not_unpack_name_the_function(call, module_of):
+    f = module_of(f"import numpy as np\ndef f(x):\n y = x * 2\n return {call}").f
+    check(f, X, raises=True)
+
+
+@pytest.mark.parametrize("cast", ["z.astype(float)", "np.array(z, float)", "np.astype(z, int)"])
+def test_a_cast_warns_at_its_own_line(cast, module_of):
+    f = module_of(f"import numpy as np\ndef f(x):\n z = x + 1j\n return {cast}").f
+    with pytest.warns(np.exceptions.ComplexWarning) as caught:
+        check(f, X)
+    assert [(each.filename, each.lineno) for each in caught] == [(f.__code__.co_filename, 4)] * 3
+
+
+def test_a_librarys_function_that_is_fused_in_place_unpickles_where_it_is_not():
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(statistics, "mean", to.fuse(statistics.mean))
+        pickled = pickle.dumps(statistics.mean)
+        assert pickle.loads(pickled) is statistics.mean
+    assert pickle.loads(pickled) is statistics.mean
 
 
 DUBIOUS = r"""
