@@ -21,12 +21,14 @@ cdef class Tracer:
     cdef double gain  # a rough count of the nanoseconds that rewriting has saved so far
     cdef bint may_cool
     cdef dict sites
+    cdef object spare  # a new array on its way from one operator to the next, and nowhere else
     cdef object handed  # from one helper to the next
 
     cdef int watch(self, Watcher watcher) except -1
     cdef Tracer sibling(self)
     cdef Site site(self, object key)
     cdef int stop(self, Cause cause, object culprit, tuple values=*) except -1
+    cdef object refusal(self)
     cdef int barrier(self, Cause cause, object culprit) except -1
     cdef int before_reading(self, cnp.ndarray array) except -1
     cpdef object lift(self, object value)

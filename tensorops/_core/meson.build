@@ -139,15 +139,17 @@ endforeach
 # Small steps are nothing but overhead.
 hot = ['quick', 'tensors', 'direct', 'arranging', 'dispatch', 'values', 'operators']
 # These have kernels that gain too little from an instruction set to be built for each.
-looping = ['scanning', 'ranking']
+looping = ['scanning', 'ranking', 'packing']
 # These seldom run.
 cold = ['cpu', 'isa', 'watching', 'dlpack', 'counterparts', 'playback', 'shortcuts']
 # Every pass goes through these. The rest are mostly calls into Python, which -O2 barely speeds up.
 warm_folders = ['threads', 'run', 'plan', 'graph']
+warm = ['dtypes', 'errstate', 'trace', 'perform', 'handle', 'tracer', 'helpers', 'members', 'calls']
+warm += ['looping', 'frames', 'entering', 'routines']
 levels = {
   'hot': ['-O3'] + cc.get_supported_arguments('-finline-limit=2000', '-fno-plt'),
   'looping': lean + inline_all,
-  'warm': ['-O2'],
+  'warm': ['-O2'] + cc.get_supported_arguments('-fno-plt'),
   'usual': ['-O1'] + cc.get_supported_arguments('-fno-plt'),
   'cold': [gcc ? '-Og' : '-O1'],
 }
@@ -162,7 +164,7 @@ endif
 foreach folder, names : modules
   foreach name : names
     level = folder in warm_folders ? 'warm' : 'usual'
-    foreach other, members : {'hot': hot, 'looping': looping, 'cold': cold}
+    foreach other, members : {'hot': hot, 'warm': warm, 'looping': looping, 'cold': cold}
       level = name in members ? other : level
     endforeach
     module = py.extension_module(

@@ -1,7 +1,9 @@
 """The functions that need no flush. Any that is not listed here may do anything."""
 
 import builtins
+import functools
 import math
+import operator
 import sys
 from typing import Any
 
@@ -9,7 +11,17 @@ import numpy as np
 
 from tensorops import _ordered, _rules
 from tensorops._astype import astype
-from tensorops._core import OPS, Cause, Known, Role, Trait, call_op, functions
+from tensorops._core import (
+    OPERATOR_NAMES,
+    OPS,
+    Cause,
+    Helpers,
+    Known,
+    Role,
+    Trait,
+    call_op,
+    functions,
+)
 from tensorops._fusing import creating
 from tensorops._rules.simple import ALIKE
 from tensorops._tensor import Tensor
@@ -39,6 +51,8 @@ _AT_ANY_SIZE = """
     amax amin average clip max mean min nanmax nanmean nanmin nanstd nansum nanvar norm outer prod
     std sum var where
 """
+_FOLDS = {name: OPS[name] for name in ("all", "any", "max", "mean", "min", "prod", "sum")}
+_FOLDS |= {"amax": OPS["max"], "amin": OPS["min"]}
 _ABOUT_TYPES = (
     isinstance, type, hasattr, callable, np.ndim, np.isscalar, np.result_type, np.can_cast,
     np.iscomplexobj, np.isrealobj,
@@ -47,6 +61,16 @@ _ABOUT_TYPES = (
 
 def _absolute(x: Any) -> Any:
     return abs(x)
+
+
+def _attribute(helpers: Helpers, value: Any, name: str, /, *default: Any) -> Any:
+    return helpers.attribute(value, name) if len(default) <= 1 else NotImplemented
+
+
+def _operator(spelling: int, helpers: Helpers, /, *operands: Any) -> Any:
+    """For the functions of the `operator` module."""
+    is_unary = OPERATOR_NAMES[spelling] in ("neg", "pos", "abs", "invert")
+    return (helpers.unary if is_unary else helpers.binary)(spelling, *operands)
 
 
 def _entries() -> list[Known]:
@@ -63,7 +87,10 @@ def _entries() -> list[Known]:
     for function, rule in rules.items():
         wanted = Trait.SIZED if function.__name__ in _AT_ANY_SIZE.split() else Trait.LARGE
         count = reads.get(function, -1 if function is np.ndarray.fill else 1)
-        found.append(Known(function, rule, wanted=wanted, reads=count))
+        fold = _FOLDS.get(function.__name__)
+        # The helpers have already seen that the arguments are plain.
+        rule = getattr(rule, "__wrapped__", rule)
+        found.append(Known(function, rule, wanted=wanted, reads=count, fold=fold))
     for function, (rule, traits) in creating.RULES.items():
         found.append(Known(function, rule, Role.DIRECT, traits, reads=reads.get(function, _ANY)))
 
@@ -74,6 +101,10 @@ def _entries() -> list[Known]:
     found += [Known(function, reads=_ANY, cause=Cause.READ_A_VALUE) for function in looking]
     found += [Known(function, cause=Cause.READ_A_VALUE) for function in (print, format)]
     found.append(Known(abs, _absolute, wanted=Trait.SIZED, barred=Trait.UNKNOWN, reads=1))
+    for spelling, name in enumerate(OPERATOR_NAMES):
+        function, rule = getattr(operator, f"__{name}__"), functools.partial(_operator, spelling)
+        found.append(Known(function, rule, Role.DIRECT, Trait.SIZED, reads=2))
+    found.append(Known(getattr, _attribute, Role.DIRECT, Trait.ARRAY, cause=Cause.READ_A_VALUE))
     found += [Known(function, role=Role.ASKS_TYPE) for function in _ABOUT_TYPES]
     found += [Known(function, role=Role.ASKS_SHAPE) for function in (len, np.shape, np.size)]
 

@@ -4,6 +4,8 @@ import functools
 import inspect
 import os
 import sysconfig
+import threading
+import time
 from types import CodeType, FunctionType
 
 from tensorops._core import Routine
@@ -14,6 +16,8 @@ from tensorops._rewriting.sources import source_of
 from tensorops._rewriting.statements import Rewriter
 
 _PAUSES = inspect.CO_GENERATOR | inspect.CO_COROUTINE | inspect.CO_ASYNC_GENERATOR
+# A library's function of so few lines is quicker to rewrite than a pass is to cut in two.
+_MOST_SHORT_LINES = 8
 # The way from a command-line framework's entry point to the user's function.
 _COMMAND_LINES = {"click", "typer", "fire", "absl", "cyclopts"}
 _WAY_TO_MAIN = {
@@ -27,6 +31,7 @@ def _standard_library() -> str:
     return os.path.join(sysconfig.get_path("stdlib"), "")
 
 
+@functools.lru_cache(maxsize=1024)  # a profile asks at every op
 def is_users(path: str) -> bool:
     """Whether the source file belongs to no installed library, nor to Python itself."""
     is_installed = any(f"{os.sep}{kind}-packages{os.sep}" in path for kind in ("site", "dist"))
@@ -38,14 +43,25 @@ def package_of(names: dict[str, object]) -> str:
     return str(names.get("__name__")).partition(".")[0]
 
 
+class _Rewriting(threading.local):
+    """A thread's time in rewriting so far, which a profile must not blame on the user's lines."""
+
+    seconds = 0.0
+
+
+REWRITING = _Rewriting()
+
+
 class _Routine(Routine):
     def rewrite(self, function: FunctionType) -> None:
+        start = time.perf_counter()
         try:
             self._rewrite(function.__code__, function.__globals__)
         except RecursionError:
             pass  # it runs plain this time
         except SyntaxError:
             self.refuse("Python would not compile it again, perhaps for blocks nested too deeply")
+        REWRITING.seconds += time.perf_counter() - start
 
     def _rewrite(self, code: CodeType, names: dict[str, object]) -> None:
         source = source_of(code, names) or decompiled(code)
@@ -73,7 +89,8 @@ def routine_of(function: FunctionType) -> Routine:
     is_ours = package == "tensorops" and function.__module__ != "tensorops._demo"
     leads_to_main = package in _COMMAND_LINES and code.co_name in _WAY_TO_MAIN
     always_entered = not is_ours and (is_users(code.co_filename) or leads_to_main)
-    routine = _Routine(always_entered, bool(code.co_flags & _PAUSES))
+    is_short = len({line for *_, line in code.co_lines()}) <= _MOST_SHORT_LINES
+    routine = _Routine(always_entered, bool(code.co_flags & _PAUSES), is_short)
     if is_ours:
         routine.refuse("")
     return routine

@@ -1,5 +1,6 @@
 """Words for the places where work leaves the engine."""
 
+import functools
 import linecache
 import os
 import sys
@@ -12,6 +13,7 @@ from tensorops._core import Cause, Handle, is_labelled, leaves
 from tensorops._fusing.routines import is_users, package_of
 
 _OPERATORS = {"getitem": "indexing", "setitem": "assignment by index", "matmul": "@"}
+_NUMPYS_NAMES = ("np.", "ndarray.", "Generator.", "RandomState.", "indexing", "assignment", "@")
 _HINTS = {
     Cause.COMPUTED_ELSEWHERE: "its operands are stored first, and fusing goes on after it",
     Cause.READ_A_VALUE: "all that it depends on ran first; np.where can decide for each element",
@@ -38,16 +40,17 @@ class Line(NamedTuple):
         return linecache.getline(self.path, self.number).strip()
 
 
+@functools.lru_cache(maxsize=1024)  # a profile asks at every op
+def _is_shown(module: str) -> bool:
+    return module.partition(".")[0] not in ("tensorops", "numpy") or module == "tensorops._demo"
+
+
 def running_line(of_user: bool = False) -> Line:
     """The innermost that is neither ours nor NumPy's; if asked, the user's own if there is one."""
     frame: FrameType | None = sys._getframe(1)
     found = None
     while frame is not None:
-        names = frame.f_globals
-        if (
-            package_of(names) not in ("tensorops", "numpy")
-            or names["__name__"] == "tensorops._demo"
-        ):
+        if _is_shown(str(frame.f_globals.get("__name__"))):
             line = Line(frame.f_code.co_filename, frame.f_lineno)
             if not of_user or is_users(line.path):
                 return line
@@ -73,8 +76,23 @@ def name_of(culprit: Any) -> str:
         return _OPERATORS.get(name, f"the operator {name}")
     if module in (None, "builtins", "__main__"):
         return str(name)
-    public = [part for part in str(module).replace("numpy", "np", 1).split(".") if part[:1] != "_"]
+    return _public_name(str(module), name)
+
+
+def _public_name(module: str, name: str) -> str:
+    public = [part for part in module.replace("numpy", "np", 1).split(".") if part[:1] != "_"]
     return ".".join([*public, name])
+
+
+def _numpy_function_running() -> str | None:
+    """The Python function of NumPy's that the running line has called, if it has."""
+    frame: FrameType | None = sys._getframe(1)
+    found = None
+    while frame is not None and (package := package_of(frame.f_globals)) in ("tensorops", "numpy"):
+        if package == "numpy":
+            found = _public_name(frame.f_globals["__name__"], frame.f_code.co_name)
+        frame = frame.f_back
+    return found
 
 
 def arrays_in(values: Any) -> list[Any]:
@@ -91,7 +109,9 @@ def describe(cause: Cause, culprit: Any, values: tuple[Any, ...]) -> str:
     name = name_of(culprit)
     match cause:
         case Cause.COMPUTED_ELSEWHERE:
-            is_numpys = name.startswith(("np.", "ndarray.", "indexing", "assignment", "@"))
+            if isinstance(culprit, np.ufunc) and "." not in name:  # private, as the FFT's are
+                name = _numpy_function_running() or name
+            is_numpys = name.startswith(_NUMPYS_NAMES)
             return f"{name} ran in NumPy" if is_numpys else f"{name} ran outside tensorops"
         case Cause.READ_A_VALUE:
             return f"{name if culprit else 'Python'} read a value"
@@ -101,6 +121,8 @@ def describe(cause: Cause, culprit: Any, values: tuple[Any, ...]) -> str:
             return f"{name} cannot be fused: {values[0]}"
         case Cause.WENT_COLD:
             return "a loop went on as plain Python"
+    if isinstance(culprit, str):  # a piece of syntax, such as "leaving a with block"
+        return f"{name} may run other code"
     return f"{name} ran unfused" if culprit else "code that fuse does not follow ran"
 
 
