@@ -46,6 +46,7 @@ cdef set PLAIN_DESCRIPTORS = {
 cdef set KNOWN_AT_ONCE = {"shape", "dtype", "ndim", "size", "itemsize", "nbytes"}
 cdef set VIEWS = {"T", "mT", "real"}
 cdef set LIMITS = {np.finfo, np.iinfo}
+cdef tuple INEXACT = (float, complex, np.inexact)
 cdef type MODULE = types.ModuleType
 
 
@@ -98,6 +99,8 @@ def indexing(table, key):
 
 
 def assignment(table, key, value):
+    if isinstance(value, INEXACT) and table.dtype.kind in "iu" and not (<Handle>table).as_tensor:
+        raise TypeError("whether NumPy checks that the number fits depends on the key")
     set_item(table, key, value)
     return table
 

@@ -163,6 +163,8 @@ cdef object record(Trace trace, Op op, list operands, tuple options, int wanted,
     cdef bint is_small = is_too_small(trace, values, value, target)
     if not is_small:
         count_sources(trace, values)
+    if node.kernel is not None and node.kernel.may_raise:
+        trace.may_raise = (trace.may_raise or []) + [node]
     if target is not None:
         trace.write(target, value)
     else:

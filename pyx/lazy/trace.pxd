@@ -20,6 +20,7 @@ cdef class Trace:
     cdef Py_ssize_t loose  # how many stand-ins rewritten code has, computed or not
     cdef list writes  # pending
     cdef Region written  # by them
+    cdef list may_raise  # nodes that must run even if nothing wants their values; or None
     cdef Py_ssize_t retained  # bytes of temporaries that held nodes may be keeping alive
     cdef Py_ssize_t failures  # of evaluations
 
@@ -52,4 +53,4 @@ cdef Trace new_trace(Py_ssize_t smallest)
 
 
 cdef inline bint has_work(Trace trace) noexcept:
-    return trace.newest != NULL or len(trace.writes) > 0
+    return trace.newest != NULL or len(trace.writes) > 0 or trace.may_raise is not None

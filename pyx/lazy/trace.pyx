@@ -200,7 +200,7 @@ cdef class Trace:
             pending(self)
             while self.newest != NULL:
                 let_go(<Holder>self.newest)
-            self.writes = []
+            self.writes, self.may_raise = [], None
             clear(&self.written)
         return 0
 
@@ -225,6 +225,8 @@ cdef list pending(Trace trace):
 
 cdef int run(Trace trace, list nodes) except -1:
     """Evaluate the nodes and do the writes."""
+    if trace.may_raise is not None:
+        nodes = with_unwanted_errors(trace, nodes)
     if trace.written.has_borrowed:
         evaluate_or_give_up(trace, readers_of_other_maps(nodes, trace.writes), [])
     evaluate_or_give_up(trace, nodes, trace.writes)
@@ -233,6 +235,17 @@ cdef int run(Trace trace, list nodes) except -1:
     if not pending(trace):
         trace.retained = 0
     return 0
+
+
+cdef list with_unwanted_errors(Trace trace, list nodes):
+    """The nodes, after those that may raise and that nothing else would ever run."""
+    cdef set running = set(walk(nodes + [(<Write>write).value for write in trace.writes]))
+    cdef set held = set(walk(pending(trace)))
+    cdef list rest = [
+        node for node in trace.may_raise if (<Node>node).kind != ARRAY and node not in running
+    ]
+    trace.may_raise = [node for node in rest if node in held] or None
+    return [node for node in rest if node not in held] + nodes
 
 
 cdef int evaluate_or_give_up(Trace trace, list nodes, list writes) except -1:

@@ -238,6 +238,42 @@ def test_a_librarys_function_that_is_fused_in_place_unpickles_where_it_is_not():
     assert pickle.loads(pickled) is statistics.mean
 
 
+@pytest.mark.parametrize(
+    "value", [np.nan, np.inf, 1e30, 300.0, -1.5, 2.7, 1j, 300, np.float64("nan")]
+)
+@pytest.mark.parametrize("dtype", ["int64", "uint8"])
+def test_a_number_is_assigned_to_integers_as_numpy_does(value, dtype):
+    def f(x, key):
+        y = x.astype(dtype) + 1
+        y[key] = value
+        return y
+
+    for key in (
+        ...,
+        slice(1, None),
+        X > 3,
+        (np.arange(X.size) % 500, np.arange(X.size) % 200),
+        (X[:, 0] > 3, 0),
+    ):
+        check(f, X, key, raises=None)
+
+
+@pytest.mark.parametrize(
+    "use", ["fails(y, y)", "z = fails(y, y) + 1", "z = fails(x, y) + 1; y = y[::-1]; del z"]
+)
+def test_a_ufunc_raises_though_its_result_is_not_used(use, module_of):
+    source = f"""
+        from numpy._core._umath_tests import always_error as fails
+        def f(x):
+            y = x * 2
+            try:
+                {use}
+            except RuntimeError as error:
+                return y, str(error)
+    """
+    check(module_of(source).f, X)
+
+
 DUBIOUS = r"""
 import numpy as np
 def f(x):
