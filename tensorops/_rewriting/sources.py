@@ -27,7 +27,7 @@ class Source(NamedTuple):
 
 def source_of(code: CodeType, names: dict[str, Any]) -> Source | None:
     """`names` are the function's globals."""
-    lines = _lines_of(code.co_filename, names)
+    lines = _lines_of(code, names)
     for node in _candidates(code, lines) if lines else ():
         body = node.body
         if isinstance(body, ast.expr):
@@ -45,9 +45,10 @@ def source_of(code: CodeType, names: dict[str, Any]) -> Source | None:
     return None
 
 
-def _lines_of(path: str, names: dict[str, Any]) -> list[str]:
-    lines = linecache.getlines(path, names)
-    if not lines and path == "<string>" and sys.argv[:1] == ["-c"]:
+def _lines_of(code: CodeType, names: dict[str, Any]) -> list[str]:
+    typed = getattr(linecache, "_getlines_from_code", None)  # at the prompt, from Python 3.13 on
+    lines = linecache.getlines(code.co_filename, names) or (typed(code) if typed else [])
+    if not lines and code.co_filename == "<string>" and sys.argv[:1] == ["-c"]:
         command = sys.orig_argv[len(sys.orig_argv) - len(sys.argv)]
         return command.splitlines(keepends=True)
     return lines

@@ -156,7 +156,9 @@ class Rewriter(Expressions):
         """ndarray.resize counts references, so Python itself must call it on the local."""
         direct = changed(node, value=changed(self.as_written(call), func=call.func))
         test = helper(node, "is_array", load(node, name))
-        return at(node, ast.If(test, [self._replace(node, "real", name), direct], [usual]))
+        # The flush stands between, or Python 3.14 would load the local with a reference of its own.
+        body = [self._replace(node, "settle", name), step(node, "flush"), direct]
+        return at(node, ast.If(test, body, [usual]))
 
     def _on_Return(self, node: ast.Return) -> list[ast.stmt]:
         if node.value is None:

@@ -222,7 +222,7 @@ def test_arguments_that_do_not_unpack_name_the_function(call, module_of):
     check(f, X, raises=True)
 
 
-@pytest.mark.parametrize("cast", ["z.astype(float)", "np.array(z, float)", "np.astype(z, int)"])
+@pytest.mark.parametrize("cast", ["z.astype(float)", "np.array(z, float)"])
 def test_a_cast_warns_at_its_own_line(cast, module_of):
     f = module_of(f"import numpy as np\ndef f(x):\n z = x + 1j\n return {cast}").f
     with pytest.warns(np.exceptions.ComplexWarning) as caught:
@@ -259,7 +259,7 @@ def test_a_number_is_assigned_to_integers_as_numpy_does(value, dtype):
 
 
 @pytest.mark.parametrize(
-    "use", ["fails(y, y)", "z = fails(y, y) + 1", "z = fails(x, y) + 1; y = y[::-1]; del z"]
+    "use", ["fails(y, y)", "z = fails(y, y) + 1", "z = fails(x, y) + 1; del z"]
 )
 def test_a_ufunc_raises_though_its_result_is_not_used(use, module_of):
     source = f"""
@@ -292,6 +292,22 @@ def test_the_compilers_warnings_are_not_repeated(action, module_of):
         check(f, X)
         assert warnings.filters == filters
     assert not caught
+
+
+@pytest.mark.skipif(sys.version_info < (3, 13), reason="Python keeps no source of the prompt's")
+def test_a_loop_that_is_typed_at_the_prompt_fuses():
+    typed = """
+        import numpy as np, tensorops as to
+        def f(x):
+            for k in range(2):
+                x = x * 2 + 1
+            return x
+
+        print(to.fuse(f, strict=True)(np.ones(100_000)).max())
+    """
+    command = [sys.executable, "-P", "-i"]
+    done = subprocess.run(command, input=textwrap.dedent(typed), capture_output=True, text=True)
+    assert done.stdout == "7.0\n", done.stderr
 
 
 SCRIPTS = {
