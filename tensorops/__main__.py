@@ -4,6 +4,7 @@ import argparse
 import ast
 import builtins
 import contextlib
+import gc
 import importlib.machinery
 import os
 import runpy
@@ -102,6 +103,7 @@ def main(arguments: list[str]) -> None:
         (i for i, text in enumerate(arguments) if text[:1] != "-" or text == "-"), len(arguments)
     )
     options = parser.parse_args(arguments[: own + 1])
+    gc.freeze()  # or the program's collections would go through all that the runner has imported
     program, runner = types.ModuleType("__main__"), sys.modules["__main__"]
     names = vars(program)
     names["__builtins__"] = builtins
