@@ -1,5 +1,7 @@
 """Kinds of code that other projects and newer Pythons have, fused and plain."""
 
+import pickle
+import statistics
 import subprocess
 import sys
 import textwrap
@@ -8,6 +10,8 @@ import warnings
 import numpy as np
 import pytest
 from fusing import check
+
+import tensorops as to
 
 X = np.arange(100_000.0).reshape(500, 200) % 7
 
@@ -209,6 +213,67 @@ def test_the_bytecode_of_array_maths_without_source(body):
     check(names["f"], X)
 
 
+@pytest.mark.parametrize(
+    "call",
+    ["max(*y.sum())", "dict(**y)", "y.sum(**1)", "np.add(y, 1, out=y, **{'out': y})", "y(*1)"],
+)
+def test_arguments_that_do_not_unpack_name_the_function(call, module_of):
+    f = module_of(f"import numpy as np\ndef f(x):\n y = x * 2\n return {call}").f
+    check(f, X, raises=True)
+
+
+@pytest.mark.parametrize("cast", ["z.astype(float)", "np.array(z, float)"])
+def test_a_cast_warns_at_its_own_line(cast, module_of):
+    f = module_of(f"import numpy as np\ndef f(x):\n z = x + 1j\n return {cast}").f
+    with pytest.warns(np.exceptions.ComplexWarning) as caught:
+        check(f, X)
+    assert [(each.filename, each.lineno) for each in caught] == [(f.__code__.co_filename, 4)] * 3
+
+
+def test_a_librarys_function_that_is_fused_in_place_unpickles_where_it_is_not():
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(statistics, "mean", to.fuse(statistics.mean))
+        pickled = pickle.dumps(statistics.mean)
+        assert pickle.loads(pickled) is statistics.mean
+    assert pickle.loads(pickled) is statistics.mean
+
+
+@pytest.mark.parametrize(
+    "value", [np.nan, np.inf, 1e30, 300.0, -1.5, 2.7, 1j, 300, np.float64("nan")]
+)
+@pytest.mark.parametrize("dtype", ["int64", "uint8"])
+def test_a_number_is_assigned_to_integers_as_numpy_does(value, dtype):
+    def f(x, key):
+        y = x.astype(dtype) + 1
+        y[key] = value
+        return y
+
+    for key in (
+        ...,
+        slice(1, None),
+        X > 3,
+        (np.arange(X.size) % 500, np.arange(X.size) % 200),
+        (X[:, 0] > 3, 0),
+    ):
+        check(f, X, key, raises=None)
+
+
+@pytest.mark.parametrize(
+    "use", ["fails(y, y)", "z = fails(y, y) + 1", "z = fails(x, y) + 1; del z"]
+)
+def test_a_ufunc_raises_though_its_result_is_not_used(use, module_of):
+    source = f"""
+        from numpy._core._umath_tests import always_error as fails
+        def f(x):
+            y = x * 2
+            try:
+                {use}
+            except RuntimeError as error:
+                return y, str(error)
+    """
+    check(module_of(source).f, X)
+
+
 DUBIOUS = r"""
 import numpy as np
 def f(x):
@@ -227,6 +292,22 @@ def test_the_compilers_warnings_are_not_repeated(action, module_of):
         check(f, X)
         assert warnings.filters == filters
     assert not caught
+
+
+@pytest.mark.skipif(sys.version_info < (3, 13), reason="Python keeps no source of the prompt's")
+def test_a_loop_that_is_typed_at_the_prompt_fuses():
+    typed = """
+        import numpy as np, tensorops as to
+        def f(x):
+            for k in range(2):
+                x = x * 2 + 1
+            return x
+
+        print(to.fuse(f, strict=True)(np.ones(100_000)).max())
+    """
+    command = [sys.executable, "-P", "-i"]
+    done = subprocess.run(command, input=textwrap.dedent(typed), capture_output=True, text=True)
+    assert done.stdout == "7.0\n", done.stderr
 
 
 SCRIPTS = {
