@@ -2,7 +2,8 @@
 
 Writes wait here, and every node refers to memory as it was before them. So a
 read of what a pending write covers takes that write's value, and a commit
-evaluates whatever still needs the old contents.
+evaluates whatever still needs the old contents. Those reads then turn to the
+destination itself, so that the value is not computed twice.
 """
 
 cimport cython
@@ -12,7 +13,9 @@ from tensorops._core.casting cimport spread
 from tensorops._core.dtypes cimport TYPES
 from tensorops._core.evaluate cimport evaluate
 from tensorops._core.job cimport AT_ONCE
-from tensorops._core.node cimport ARRAY, REDUCTION, ROLLED, VIEW, array_node, strides_of, walk
+from tensorops._core.node cimport (
+    ARRAY, REDUCTION, ROLLED, SELECTION, VIEW, WINDOWS, array_node, strides_of, walk,
+)
 from tensorops._core.overlap cimport same_view
 from tensorops._core.passes cimport Write, new_write
 from tensorops._core.storing cimport is_expansion, newly_owed_bytes
@@ -29,6 +32,10 @@ cdef enum:
     MOST_HELD = 256
     MOST_HELD_AFTER_A_COMMIT = 32
     MOST_PENDING_WRITES = 16
+
+cdef enum:  # marks
+    READS_OLD = 1
+    READS_NEW = 2
 
 # Below this many elements, a graph costs more than the temporaries that it saves.
 cdef Py_ssize_t smallest_deferred = 2048
@@ -138,14 +145,16 @@ cdef class Trace:
         cdef Write write
         for write in self.writes:
             if same_view(write.destination, array):
-                return spread(write.value, write.shape, strides_of(array))
+                if write.reader is None:
+                    write.reader = spread(write.value, write.shape, strides_of(array))
+                return write.reader
         return array_node(array)
 
     cdef int write(self, cnp.ndarray destination, Node value) except -1:
         cdef Write write
         for write in self.writes:
             if same_view(write.destination, destination):
-                write.value = value
+                write.value, write.reader = value, None
                 return 0
         self.writes.append(new_write(destination, value))
         cover(&self.written, destination)
@@ -225,13 +234,19 @@ cdef list pending(Trace trace):
 
 cdef int run(Trace trace, list nodes) except -1:
     """Evaluate the nodes and do the writes."""
-    if trace.may_raise is not None:
-        nodes = with_unwanted_errors(trace, nodes)
+    cdef list later = can_wait(nodes, trace.writes)
+    cdef Write write
+    if later:
+        nodes = [node for node in nodes if node not in later]
     if trace.written.has_borrowed:
         evaluate_or_give_up(trace, readers_of_other_maps(nodes, trace.writes), [])
     evaluate_or_give_up(trace, nodes, trace.writes)
+    for write in trace.writes:
+        if write.reader is not None and write.reader.kind != ARRAY:
+            write.reader.become_array(write.destination)
     del trace.writes[:]
     clear(&trace.written)
+    evaluate_or_give_up(trace, later, [])
     if not pending(trace):
         trace.retained = 0
     return 0
@@ -270,13 +285,33 @@ cdef int evaluate_or_give_up(Trace trace, list nodes, list writes) except -1:
 
 
 cdef list reading(list nodes, list writes):
-    """Those of the nodes that read any of the destinations."""
+    """Those of the nodes that need any of the destinations as it is now."""
     cdef Node node
+    cdef Write write
     for node in walk(nodes):
-        node.mark = is_marked(node.x) or is_marked(node.y) or is_marked(node.z)
-        for write in writes if node.kind & (ARRAY | ROLLED) else ():
-            node.mark = node.mark or may_alias(node.array, (<Write>write).destination)
-    return [node for node in nodes if node.mark]
+        node.mark = mark_of(node.x) | mark_of(node.y) | mark_of(node.z)
+        for write in writes:
+            if node is write.reader:
+                node.mark = READS_NEW
+            elif node.kind & (ARRAY | ROLLED) and may_alias(node.array, write.destination):
+                node.mark = READS_OLD
+    # Resolving a view copies the formula under it, and the copy would not turn to the destination.
+    return [
+        node for node in nodes
+        if node.mark & READS_OLD or node.mark and node.kinds & (VIEW | WINDOWS | SELECTION)
+    ]
+
+
+cdef list can_wait(list nodes, list writes):
+    """The nodes that read only the new values, and cannot share the pass that makes them."""
+    if not writes or not nodes:
+        return []
+    cdef list stale = reading(nodes, writes)
+    cdef Node node
+    return [
+        node for node in nodes if node.mark and node not in stale
+        and (node.x if node.kind == REDUCTION else node).shape != (<Write>writes[0]).shape
+    ]
 
 
 cdef list readers_of_other_maps(list nodes, list writes):
@@ -299,5 +334,5 @@ cdef list spread_values(list nodes, list writes):
     return nodes + [write.value for write in writes]
 
 
-cdef inline bint is_marked(Node node) noexcept:
-    return node is not None and node.mark
+cdef inline int mark_of(Node node) noexcept:
+    return 0 if node is None else node.mark

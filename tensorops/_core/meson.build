@@ -105,8 +105,9 @@ endif
 # chain's accumulator stays in registers only if its loops are unrolled whole and left in order.
 if gcc
   # What a kernel needs inlined says so. The other passes cost a quarter of the time, and buy none.
+  # Never add -fno-expensive-optimizations: it drops vzeroupper, and slows all SSE code afterwards.
   lean = ['-fno-inline-functions', '-fno-ipa-cp-clone', '-fno-partial-inlining', '-fno-thread-jumps']
-  lean += ['-fno-split-paths', '-fno-tree-partial-pre', '-fno-expensive-optimizations']
+  lean += ['-fno-split-paths', '-fno-tree-partial-pre']
   lean += ['-fno-predictive-commoning', '-fno-ipa-icf', '-falign-loops=64']
   loops = lean + ['-funroll-loops', '--param=max-unroll-times=4', '-fno-rename-registers']
   loops += ['--param=max-completely-peel-times=8']  # the vectors of a run of comparisons

@@ -1,5 +1,6 @@
 """Every instruction set that this CPU has gives the promised results."""
 
+import importlib.util
 import json
 import os
 import platform
@@ -57,6 +58,14 @@ def test_the_same_bits_on_every_cpu_with_fma(isa):
     """
     wanted = json.loads((TESTS / "digests.json").read_text())
     assert json.loads(run_python(code, env=using(isa))) == wanted
+
+
+@pytest.mark.parametrize("isa", [isa for isa in ISAS if isa != "baseline"])
+@pytest.mark.parametrize("name", ["loops", "support"])
+def test_wide_kernels_leave_the_registers_clean(name, isa):
+    """Without vzeroupper, the SSE code of other libraries runs several times slower afterwards."""
+    compiled = Path(importlib.util.find_spec(f"tensorops._core.{name}_{isa}").origin)
+    assert compiled.read_bytes().count(bytes.fromhex("c5f877")) > 100
 
 
 def test_choosing_an_instruction_set():
