@@ -1,6 +1,7 @@
 """Whose a function is, and its rewritten code."""
 
 import functools
+import gc
 import inspect
 import os
 import sysconfig
@@ -16,6 +17,8 @@ from tensorops._rewriting.sources import source_of
 from tensorops._rewriting.statements import Rewriter
 
 _PAUSES = inspect.CO_GENERATOR | inspect.CO_COROUTINE | inspect.CO_ASYNC_GENERATOR
+# These are often handed arrays, but have no array maths to fuse.
+_PASSED_OVER = {"tensorops", "inspect", "logging", "warnings"}
 # A library's function of so few lines is quicker to rewrite than a pass is to cut in two.
 _MOST_SHORT_LINES = 8
 # The way from a command-line framework's entry point to the user's function.
@@ -55,12 +58,19 @@ REWRITING = _Rewriting()
 class _Routine(Routine):
     def rewrite(self, function: FunctionType) -> None:
         start = time.perf_counter()
+        # The trees would set off full collections, which take longer than the rewriting.
+        pauses_collector = gc.isenabled() and threading.active_count() == 1
         try:
+            if pauses_collector:
+                gc.disable()
             self._rewrite(function.__code__, function.__globals__)
         except RecursionError:
             pass  # it runs plain this time
         except SyntaxError:
             self.refuse("Python would not compile it again, perhaps for blocks nested too deeply")
+        finally:
+            if pauses_collector:
+                gc.enable()
         REWRITING.seconds += time.perf_counter() - start
 
     def _rewrite(self, code: CodeType, names: dict[str, object]) -> None:
@@ -86,11 +96,11 @@ class _Routine(Routine):
 def routine_of(function: FunctionType) -> Routine:
     """Nothing is rewritten until the function is entered."""
     code, package = function.__code__, package_of(function.__globals__)
-    is_ours = package == "tensorops" and function.__module__ != "tensorops._demo"
+    is_passed_over = package in _PASSED_OVER and function.__module__ != "tensorops._demo"
     leads_to_main = package in _COMMAND_LINES and code.co_name in _WAY_TO_MAIN
-    always_entered = not is_ours and (is_users(code.co_filename) or leads_to_main)
+    always_entered = not is_passed_over and (is_users(code.co_filename) or leads_to_main)
     is_short = len({line for *_, line in code.co_lines()}) <= _MOST_SHORT_LINES
     routine = _Routine(always_entered, bool(code.co_flags & _PAUSES), is_short)
-    if is_ours:
+    if is_passed_over:
         routine.refuse("")
     return routine
