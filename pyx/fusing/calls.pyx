@@ -11,7 +11,7 @@ from tensorops._core.protocols cimport OPS_BY_UFUNC
 from tensorops._core.quick cimport quick_call, quick_reduction
 from tensorops._core.routines cimport Routine, Wrapper, rewritten, routine_of
 from tensorops._core.trace cimport has_work
-from tensorops._core.tracer cimport HELPER_COST, QUICK_GAIN, REFUSALS
+from tensorops._core.tracer cimport HELPER_COST, MOST_CREDIT, QUICK_GAIN, REFUSALS
 from tensorops._core.values cimport (
     ARRAY, CALLBACK, LABELLED, LARGE, MAPPED, NUMBER, PENDING, SIZED, TENSOR, UNKNOWN, Bundle,
     carry, is_pending, is_scalar, operand_traits, settle, settle_all, settle_named, specimen,
@@ -236,7 +236,9 @@ cdef object call_python(
     )):
         return by_library(tracer, function, args, kwargs, traits | UNKNOWN)
     if routine.is_users and traits & LARGE:
-        tracer.site(routine).rest = 0  # or its recursion would all be on the C stack
+        # Or its recursion would fill the C stack, which Python 3.13 limits to 10,000 calls.
+        site = tracer.site(routine)
+        site.rest, site.balance = 0, MOST_CREDIT
     inner = rewritten(inner, routine, tracer.sibling() if routine.pauses else tracer)
     if inner is None:
         if routine.refusal:

@@ -6,6 +6,7 @@ from tensorops._core.watching cimport Cause, Watcher
 cdef enum:  # nanoseconds: what a helper adds to the plain code, and what the quick path saves
     HELPER_COST = 30
     QUICK_GAIN = 300
+    MOST_CREDIT = 1_000_000  # that a site may have
 
 
 cdef class Site:

@@ -27,7 +27,6 @@ cdef enum:
     PATIENCE = 6_000
     PATIENCE_WITH_WORK = 60_000  # since going cold cuts a pass in two
     FEWEST_VISITS = 3
-    MOST_CREDIT = 1_000_000
     REST_FACTOR = 32  # cold visits for each hot one so far, which bounds the loss
 
 cdef type MEMMAP = np.memmap
