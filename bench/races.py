@@ -1,6 +1,7 @@
 """Measurements in this process. Each checks its results, then gives the times of one case."""
 
 import concurrent.futures
+import contextlib
 import copy
 import ctypes
 import functools
@@ -107,6 +108,20 @@ def beside_bottleneck(name: str) -> Times:
     result = case.ours(x)
     check_ours(result, theirs(x, *options)[..., -result.shape[-1] :])
     return race({US: Timer(lambda: case.ours(x)), "Bottleneck": Timer(lambda: theirs(x, *options))})
+
+
+def beside_torch_compile(case: Case) -> Times:
+    """A library's function. Where torch.compile fails or changes the result, it has no time."""
+    torch = importlib.import_module("torch")
+    torch.compiler.reset()  # or it would stop compiling after a few cases
+    data, compiled = case.data(), torch.compile(case.numpy)
+    timers = {US: Timer(lambda: case.ours(*data)), "NumPy": Timer(lambda: case.numpy(*data))}
+    wanted = case.numpy(*data)
+    check_ours(case.ours(*data), wanted)
+    with contextlib.suppress(Exception):
+        check_peer("torch.compile", compiled(*data), wanted)
+        timers["torch.compile"] = Timer(lambda: compiled(*data))
+    return race(timers)
 
 
 def on_columns() -> Times:

@@ -21,6 +21,8 @@ NOTES = {
     "sizes": "Speed-ups over NumPy, by the number of elements.",
     "libraries": "Functions of scikit-image, scikit-learn, SciPy and colour-science, with `fuse` "
     "on each and no other change.",
+    "libraries, beside torch.compile": "An empty cell is a function that `torch.compile` fails on, "
+    "or gives another result for.",
     "every op": "Speed-ups over NumPy's ufuncs on 2^20 elements, the lowest first.",
     "Ctrl-C": "The longest wait for `KeyboardInterrupt` in a fused call of 60,000 ops.",
     "NPBench": "The NumPy programs of [NPBench](https://github.com/spcl/npbench), with `fuse` on "

@@ -23,6 +23,9 @@ SUITES: dict[str, Suite] = {
     "libraries, first call": {
         case.name: partial(processes.first_library_call, case.name) for case in libraries.LIBRARIES
     },
+    "libraries, beside torch.compile": {
+        case.name: partial(races.beside_torch_compile, case) for case in libraries.LIBRARIES
+    },
     "workloads": _WORKLOADS,
     "workloads, warm": _WORKLOADS,
     "single ops": _races(ops.SINGLE_OPS, "PyTorch", "numexpr", "JAX"),

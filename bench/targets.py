@@ -24,6 +24,7 @@ class Target(NamedTuple):
 TARGETS = [
     Target("libraries", 4, 1, "NumPy"),
     Target("libraries, first call", worst=1, against="plain + 0.15 s"),
+    Target("libraries, beside torch.compile", against="torch.compile"),
     Target("NPBench", 1.6, 0.85, "NumPy"),
     Target("workloads", 2.5, 0.7),
     Target("workloads", 14, against="NumPy"),

@@ -128,6 +128,10 @@ cdef object method(Tracer tracer, object value, str name, bint is_users):
     if type(value) is MODULE:
         return callee(tracer, get_attribute(tracer, value, name))
     cdef int traits = operand_traits(value, tracer.large)
+    if traits == NUMBER and is_users and isinstance(value, np.generic) and (
+        name in HOOKS.methods and looked_up(type(value), name) is None
+    ):
+        return new_call(tracer, name, np.asarray(value))
     if traits & ARRAY and name in HOOKS.methods and (
         is_users or traits & TENSOR or looked_up(cnp.ndarray, name) is not None
     ):
@@ -165,6 +169,8 @@ cdef object call_method(Tracer tracer, object receiver, str name, tuple args, di
         if own & SIZED and (is_total or not own & MAPPED):
             return call_known(tracer, HOOKS.known[id(function)], args, kwargs, traits & ~MAPPED)
     elif not own & TENSOR or traits & (LARGE | PENDING) and not traits & UNKNOWN:
+        if not own & TENSOR:
+            tracer.may_cool = False  # since the plain code would fail
         if traits & UNKNOWN:
             tracer.barrier(COMPUTED_ELSEWHERE, name)
         return tracer.inside(invoking(name), args, kwargs, own if function else traits, False)

@@ -357,3 +357,18 @@ def test_a_reshape_is_a_view_only_where_numpys_is(side):
     a, b = to.fuse(lambda a, b: (a * 2, b * 2))(a, b)
     a.reshape(-1)[0] = b.reshape(-1)[0] = 9
     assert (a[0, 0], b[0, 0]) == (4, 9)
+
+
+@pytest.mark.parametrize("size", [4, 200_000])
+def test_a_tensors_methods_work_at_any_size_and_in_long_loops(size):
+    def double(p):
+        p.mul_(2)
+
+    @to.fuse
+    def body(p, rounds):
+        for _ in range(rounds):
+            double(p)
+            p.div_(2)
+        return p.square().sum().sqrt()
+
+    assert body(np.full(size, 3.0), 3000 if size == 4 else 3) == np.sqrt(9.0 * size)
