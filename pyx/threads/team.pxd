@@ -27,6 +27,7 @@ cdef struct Team:
     FloatMode mode  # the caller's
     PyObject* meanwhile  # borrowed, or null
     PyObject* errors  # likewise
+    PyObject* variables  # the caller's context, if there is a list of errors
 
 cdef bint interrupted(Worker* worker, double cost) noexcept nogil
 cdef void* reserve_scratch(size_t scratch) except? NULL

@@ -1,5 +1,6 @@
 """Run independent tasks on a team of threads. This is the only prange."""
 
+from cpython.contextvars cimport PyContext_Copy, PyContext_CopyCurrent
 from cpython.mem cimport PyMem_Free, PyMem_Malloc
 from cpython.ref cimport Py_XDECREF
 from cython.parallel cimport prange
@@ -14,6 +15,8 @@ cdef extern from "Python.h":
     # Declared not to raise: the exception waits in the thread's state until the team is done.
     int PyErr_CheckSignals() noexcept
     PyObject* PyObject_CallNoArgs(PyObject* callable) noexcept
+    int PyContext_Enter(object variables) except -1
+    int PyContext_Exit(object variables) except -1
 
     ctypedef struct Py_tss_t
     Py_tss_t* PyThread_tss_alloc() noexcept
@@ -81,10 +84,15 @@ cdef void lead(Team* team) noexcept nogil:
 
 cdef void work_and_report(Team* team, int rank) noexcept with gil:
     """An exception lasts only as long as the thread's state, which this keeps."""
-    with nogil:
-        work(team, rank)
     try:
-        raise_any()
+        variables = PyContext_Copy(<object>team.variables)  # which may hold the warnings' filters
+        PyContext_Enter(variables)
+        try:
+            with nogil:
+                work(team, rank)
+            raise_any()
+        finally:
+            PyContext_Exit(variables)
     except BaseException as error:
         (<list>team.errors).append(error)
 
@@ -199,6 +207,8 @@ cdef int run_tasks(
     team.task, team.task_cost, team.polls = task, cost / max(count, 1), False
     team.stopped = team.working = 0
     team.errors = NULL if errors is None else <PyObject*>errors
+    variables = None if errors is None else PyContext_CopyCurrent()
+    team.variables = <PyObject*>variables
     cdef Room* reserve = <Room*>PyThread_tss_get(reserves)
     cdef Room* room = reserve
     if reserve != NULL and reserve.size >= room_size(1, scratch):
