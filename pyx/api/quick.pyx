@@ -162,8 +162,8 @@ cdef object quick_call(
 ):
     """The operands are in the kernel's order, with None for the y of a unary op.
 
-    A copy takes the dtype of `out`, or else `code`. `spare` is an operand that nothing else has,
-    which may become the result.
+    A copy takes the dtype of `out`, or else `code`. `spare` is an array that nothing else has,
+    perhaps an operand, which may become the result.
     """
     cdef Direct call
     cdef Found found

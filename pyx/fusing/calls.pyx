@@ -2,6 +2,7 @@
 
 cimport cython
 cimport numpy as cnp
+from cpython.module cimport PyModule_GetDict
 
 from tensorops._core.hooks cimport HOOKS
 from tensorops._core.members cimport get_attribute, is_plain_attribute, looked_up
@@ -103,6 +104,8 @@ cdef object callee(Tracer tracer, object function):
     """What to call in its place. The interpreter itself calls the user's Python functions."""
     cdef Routine routine
     tracer.gain -= 3 * HELPER_COST
+    if type(function) is UFUNC:
+        return new_call(tracer, function, None)
     inner, instance = function, None
     if isinstance(inner, Wrapper) and (<Wrapper>inner)._labels != "drop" and (
         may_join(tracer, inner)
@@ -126,7 +129,8 @@ cdef object callee(Tracer tracer, object function):
 cdef object method(Tracer tracer, object value, str name, bint is_users):
     """What to call in place of ``value.name``."""
     if type(value) is MODULE:
-        return callee(tracer, get_attribute(tracer, value, name))
+        found = (<dict>PyModule_GetDict(value)).get(name)
+        return callee(tracer, get_attribute(tracer, value, name) if found is None else found)
     cdef int traits = operand_traits(value, tracer.large)
     if traits == NUMBER and is_users and isinstance(value, np.generic) and (
         name in HOOKS.methods and looked_up(type(value), name) is None

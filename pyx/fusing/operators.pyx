@@ -51,15 +51,27 @@ cdef object binary(Tracer tracer, Operator spelling, object x, object y, bint is
     tracer.gain -= HELPER_COST
     if is_usual_number(x) and is_usual_number(y):
         return spelling.plain(x, y)
-    spare = None
-    if tracer.spare is x or tracer.spare is y:
-        spare, tracer.spare = tracer.spare, None
+    own_x, own_y = claim(tracer, x), claim(tracer, y)
+    spare = own_x if own_y is None else own_y
     result = NotImplemented if y is None else by_engine(tracer, spelling, x, y, None, spare)
     if result is NotImplemented:
         return plainly(tracer, spelling.plain, (x, y))
+    if own_y is not None and result is own_y:
+        tracer.scrap = own_x
     if is_operand and type(result) is cnp.ndarray:
-        tracer.spare = result
+        tracer.older, tracer.newest = tracer.newest, result
     return result
+
+
+cdef inline object claim(Tracer tracer, object operand):
+    """The operand if it is another operator's new result, which the tracer then forgets."""
+    if operand is tracer.newest:
+        tracer.newest = None
+    elif operand is tracer.older:
+        tracer.older = None
+    else:
+        return None
+    return operand
 
 
 cdef inline bint is_usual_number(object value) noexcept:
@@ -142,6 +154,13 @@ cdef int traits_beside(Tracer tracer, object value, int others) except -1:
 
 cdef object apply_op(Tracer tracer, Op op, object x, object y, object out, object spare=None):
     """The op as NumPy code means it, or NotImplemented. The y of a unary op is None."""
+    cdef bint is_usual = out is None and (
+        type(x) is cnp.ndarray and (y is None or type(y) is cnp.ndarray or is_usual_number(y))
+        or type(y) is cnp.ndarray and is_usual_number(x)
+    )
+    result = quickly(tracer, op, x, y, None, spare) if is_usual else None
+    if result is not None:
+        return result
     cdef int traits = operand_traits(x, tracer.large)
     cdef int others = NUMBER if y is None else traits_beside(tracer, y, traits)
     cdef int target = NUMBER if out is None else operand_traits(out, tracer.large)
@@ -151,10 +170,10 @@ cdef object apply_op(Tracer tracer, Op op, object x, object y, object out, objec
     traits |= others | target
     if not traits & ARRAY or traits & (TENSOR | LARGE | PENDING) == TENSOR:
         return NotImplemented
-    if not traits & (TENSOR | MAPPED):
-        result = quickly(tracer, op, x, y, out, spare)
+    if not is_usual and not traits & (TENSOR | MAPPED):
+        result = quickly(tracer, op, unwrapped(x), unwrapped(y), unwrapped(out), spare)
         if result is not None:
-            return result
+            return result if out is None else out
     return NotImplemented if acts_on_errors() else deferred(tracer, op, x, y, out, traits)
 
 
@@ -166,13 +185,11 @@ cdef inline object unwrapped(object value):
 
 
 cdef inline object quickly(Tracer tracer, Op op, object x, object y, object out, object spare):
-    result = quick_call(
-        op, unwrapped(x), unwrapped(y), unwrapped(out), None, UNSET, tracer.trace, spare
-    )
-    if result is None:
-        return None
-    tracer.gain += QUICK_GAIN
-    return result if out is None else out
+    if spare is None and out is None:
+        spare, tracer.scrap = tracer.scrap, None
+    result = quick_call(op, x, y, out, None, UNSET, tracer.trace, spare)
+    tracer.gain += QUICK_GAIN * (result is not None)
+    return result
 
 
 cdef object as_operand(Tracer tracer, object value):

@@ -22,7 +22,8 @@ cdef class Tracer:
     cdef double gain  # a rough count of the nanoseconds that rewriting has saved so far
     cdef bint may_cool
     cdef dict sites
-    cdef object spare  # a new array on its way from one operator to the next, and nowhere else
+    # Arrays that nothing else has: two on their way from one operator to the next, and a used one.
+    cdef object newest, older, scrap
     cdef object handed  # from one helper to the next
 
     cdef int watch(self, Watcher watcher) except -1

@@ -226,6 +226,7 @@ cdef Py_ssize_t largest_of(tuple args) except -1:
 
 
 cdef object run(Tracer tracer, object function, tuple args, dict kwargs, int traits, Cause cause):
+    tracer.gain -= 6 * HELPER_COST
     if traits & PENDING:
         args, kwargs = settle_all(args), settle_named(kwargs)
     if tracer.trace.watcher is None:

@@ -51,7 +51,7 @@ cdef tuple model_of(str name, int code, bint as_totals):
     row = op_named(name).row
     fold = row.fold
     cdef int as_float = code if is_float(code) else FLOAT64
-    cdef int taken = {"own": code, "bool": BOOL, "float": as_float}[fold.takes]
+    cdef int taken = code if fold.takes == "own" else BOOL if fold.takes == "bool" else as_float
     cdef int folded = TYPES[taken].carrier
     cdef int widest = FLOAT64 if is_float(taken) else (
         UINT64 if TYPES[taken].kind == UNSIGNED else INT64

@@ -772,3 +772,29 @@ def test_the_switch():
         assert run_python(code, env=os.environ | {"TENSOROPS_FUSE": mode}) == wanted
     with pytest.raises(AssertionError, match="TENSOROPS_FUSE is 'some', which is unknown"):
         run_python(code, env=os.environ | {"TENSOROPS_FUSE": "some"})
+
+
+@pytest.mark.parametrize("size", [5, 3000])
+def test_only_arrays_that_nothing_else_has_are_written_over(size):
+    class Keeper:
+        """Keeps what it is given, and gives what it has kept."""
+
+        __array_ufunc__ = None
+
+        def __init__(self):
+            self.seen = []
+
+        def __radd__(self, other):
+            self.seen.append(other)
+            return other
+
+    def body(x, y):
+        keeper = Keeper()
+        kept = (x * 2 + keeper) * (y * y + keeper) + x * y
+        both = np.sqrt(x * x + y * y), np.sqrt(x * x - y / 9), (named := x * 3) + (x + y) * named
+        try:
+            x * 5 + (y * 6) * None
+        except TypeError:
+            return kept, keeper.seen, both, named, (x + 1) * (y > 2) + (x[::-1] + y)
+
+    check(body, np.arange(size) + 3.0, np.arange(size) + 1.0, fuses=False)
