@@ -234,6 +234,8 @@ cdef list pending(Trace trace):
 
 cdef int run(Trace trace, list nodes) except -1:
     """Evaluate the nodes and do the writes."""
+    if trace.may_raise is not None:
+        nodes = with_unwanted_errors(trace, nodes)
     cdef list later = can_wait(nodes, trace.writes)
     cdef Write write
     if later:
