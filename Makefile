@@ -17,7 +17,7 @@ $(VENV)/has-pip:
 
 .PRECIOUS: $(VENV)/has-%
 $(VENV)/has-%: pyproject.toml $(VENV)/has-pip
-	$(RUN) pip install --quiet --group $*
+	$(RUN) pip install --quiet --no-compile --group $*
 	touch $@
 
 # An editable install rebuilds what has changed whenever it is imported.

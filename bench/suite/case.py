@@ -8,6 +8,8 @@ import numpy as np
 
 import tensorops as to
 
+from .portable import OURS
+
 Function = Callable[..., Any]
 Data = Callable[[], tuple[Any, ...]]
 Strings = str | tuple[str, ...]
@@ -35,7 +37,7 @@ def eager(name: str, ours: Function, formula: Function, data: Data, numexpr: Str
 
 def shared(name: str, formula: Function, data: Data, numexpr: Strings = "") -> Case:
     """A formula that the peers share, against its NumPy form under ``fuse``."""
-    return eager(name, to.fuse(functools.partial(formula, np)), formula, data, numexpr)
+    return eager(name, to.fuse(functools.partial(formula, OURS)), formula, data, numexpr)
 
 
 def fused(name: str, function: Function, data: Data, in_place: bool = False) -> Case:

@@ -1,9 +1,17 @@
 """What the array libraries spell differently. ``xp`` is the library."""
 
 import importlib
+import types
 from typing import Any
 
+import numpy as np
+import scipy.special
+
 import tensorops as to
+
+# NumPy as a user of tensorops has it, with tensorops's ops for what NumPy lacks.
+OURS = types.ModuleType("numpy")
+vars(OURS).update(vars(np))
 
 
 def f32(x: Any) -> Any:
@@ -13,15 +21,17 @@ def f32(x: Any) -> Any:
 
 def erf(xp: Any, x: Any) -> Any:
     """Any library's error function."""
-    home = {"numpy": "scipy.special", "jax.numpy": "jax.scipy.special"}.get(xp.__name__, "torch")
+    if xp is OURS or xp is np:
+        return scipy.special.erf(x)
+    home = "torch" if xp.__name__ == "torch" else "jax.scipy.special"
     return importlib.import_module(home).erf(x)
 
 
 def mul_no_nan(xp: Any, x: Any, y: Any) -> Any:
     """As users of any library write it."""
-    return to.mul_no_nan(x, y) if isinstance(x, to.Tensor) else xp.where(y == 0, 0, x * y)
+    return to.mul_no_nan(x, y) if xp is OURS else xp.where(y == 0, 0, x * y)
 
 
 def div_no_nan(xp: Any, x: Any, y: Any) -> Any:
     """As users of any library write it."""
-    return to.div_no_nan(x, y) if isinstance(x, to.Tensor) else xp.where(y == 0, 0, x / y)
+    return to.div_no_nan(x, y) if xp is OURS else xp.where(y == 0, 0, x / y)
