@@ -4,7 +4,6 @@ import functools
 import gc
 import inspect
 import os
-import sysconfig
 import threading
 import time
 from types import CodeType, FunctionType
@@ -16,6 +15,7 @@ from tensorops._rewriting.scopes import frame_reader, own_locals
 from tensorops._rewriting.sources import source_of
 from tensorops._rewriting.statements import Rewriter
 
+_STANDARD_LIBRARY = os.path.join(os.path.dirname(inspect.__file__), "")
 _PAUSES = inspect.CO_GENERATOR | inspect.CO_COROUTINE | inspect.CO_ASYNC_GENERATOR
 # These are often handed arrays, but have no array maths to fuse.
 _PASSED_OVER = {"tensorops", "inspect", "logging", "warnings"}
@@ -29,16 +29,11 @@ _WAY_TO_MAIN = {
 }  # fmt: skip
 
 
-@functools.cache
-def _standard_library() -> str:
-    return os.path.join(sysconfig.get_path("stdlib"), "")
-
-
 @functools.lru_cache(maxsize=1024)  # a profile asks at every op
 def is_users(path: str) -> bool:
     """Whether the source file belongs to no installed library, nor to Python itself."""
     is_installed = any(f"{os.sep}{kind}-packages{os.sep}" in path for kind in ("site", "dist"))
-    return not (is_installed or path.startswith(("<frozen ", _standard_library())))
+    return not (is_installed or path.startswith(("<frozen ", _STANDARD_LIBRARY)))
 
 
 def package_of(names: dict[str, object]) -> str:

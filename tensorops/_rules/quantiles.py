@@ -15,6 +15,8 @@ from tensorops._rules.networks import is_worth_a_network, median_of_frames
 _DEVIATIONS = 4.5
 # Before 2.4, NumPy placed the quantiles of float32 data in float32.
 _PLACES_IN_DOUBLE = np.lib.NumpyVersion(np.__version__) >= "2.4.0"
+# From 2.5 on, that is so only for a single quantile.
+_NAN_LANES_KEEP_DTYPE = np.lib.NumpyVersion(np.__version__) < "2.5.0"
 _SORTED = 128  # the longest lane that a network sorts
 _HALF = np.array(0.5)
 
@@ -43,8 +45,9 @@ def _of_array(
         lanes, result.transpose(1, 0, 2), q.ravel()[places], places,
         name.startswith("nan"), name.endswith("median"), _DEVIATIONS,
     )  # fmt: skip
-    # NumPy takes the dtype from the first lane, and one of only NaN keeps its own.
-    if name == "nanquantile" and np.isnan(result[0, 0, 0]) and np.isnan(lanes[0, :, 0]).all():
+    # NumPy takes the dtype from the first lane, and one of only NaN may keep its own.
+    is_like_first = name == "nanquantile" and (_NAN_LANES_KEEP_DTYPE or not q.ndim)
+    if is_like_first and np.isnan(result[0, 0, 0]) and np.isnan(lanes[0, :, 0]).all():
         result = result.astype(array.dtype, copy=False)
     return result.reshape((*q.shape, *kept))[()]
 

@@ -60,6 +60,7 @@ def test_the_same_bits_on_every_cpu_with_fma(isa):
     assert json.loads(run_python(code, env=using(isa))) == wanted
 
 
+@pytest.mark.skipif("ASAN_OPTIONS" in os.environ, reason="that build is not optimised")
 @pytest.mark.parametrize("isa", [isa for isa in ISAS if isa != "baseline"])
 @pytest.mark.parametrize("name", ["loops", "support"])
 def test_wide_kernels_leave_the_registers_clean(name, isa):
