@@ -47,7 +47,8 @@ def _script(path: str, names: dict[str, Any]) -> tuple[str | bytes, str]:
         _set_first_path("")
         names["__file__"] = "<stdin>"
         return sys.stdin.buffer.read(), "<stdin>"
-    path = os.path.join(os.getcwd(), path)
+    # Python tidies the path only on Windows.
+    path = os.path.abspath(path) if os.name == "nt" else os.path.join(os.getcwd(), path)
     with open(path, "rb") as file:
         source = file.read()
     _set_first_path(os.path.dirname(os.path.realpath(path)))
