@@ -17,8 +17,11 @@ from tensorops._core import VERSION as __version__
 from tensorops._core import get_num_threads, set_cache_limit, set_num_threads, threads
 from tensorops._core.functions import *  # noqa: F403
 from tensorops._creation import empty, from_dlpack, full, ones, zeros
-from tensorops._fusing import notebooks as _notebooks
 from tensorops._fusing.decorator import fuse
+from tensorops._fusing.notebooks import (  # noqa: F401  # IPython looks for them here
+    load_ipython_extension,
+    unload_ipython_extension,
+)
 from tensorops._fusing.profiling import profile
 from tensorops._info import info
 from tensorops._ordered import (
@@ -63,10 +66,3 @@ __all__ = [
     "zeros",
 ]
 __all__ += _functions.__all__
-
-
-def __getattr__(name: str) -> object:
-    """IPython finds its two hooks here, and they are no part of the interface."""
-    if name in ("load_ipython_extension", "unload_ipython_extension"):
-        return getattr(_notebooks, name)
-    raise AttributeError(f"module 'tensorops' has no attribute {name!r}")

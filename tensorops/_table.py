@@ -286,6 +286,7 @@ INTERNAL = (
     Row("copy_", "", rule="assign"),
     Row("copy_in_c_order", "", rule="copy_in_c_order"),
     Row("full_like", "", operands=("v", "t"), rule="full_like"),
+    Row("positions", "", rule="positions"),
     Row("masked_fill_", "", operands=("v", "mask", "t"), rule="masked_fill"),
     Row("masked_select", "", operands=("t", "mask"), rule="masked_select"),
     Row("take", "", rule="take"),

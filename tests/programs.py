@@ -191,13 +191,17 @@ def assert_fusing_changes_nothing(make_arguments, body, seeds):
     `make_arguments(draw)` gives arrays, and `body(draw, *arguments)` a list of them.
     """
 
-    def run(function, seed):
+    def run(function, seed, shift=0):
         arguments = make_arguments(Draw(seed))
-        with np.errstate(all="ignore"), to.threads(1 + seed % 3):
+        for array in (
+            {id(each): each for each in map(owner_of, arguments)}.values() if shift else ()
+        ):
+            array[...] = np.roll(array, shift)
+        with np.errstate(all="ignore"), to.threads(1 + (seed + shift) % 3):
             try:
                 results = function(*arguments)
-            except HalfWay:
-                results = []
+            except Exception if shift else HalfWay as error:  # masks then select other counts
+                results = [type(error)] * shift
         return results, list(map(owner_of, arguments))
 
     results, ops, runs = [], 0, 0
@@ -208,6 +212,9 @@ def assert_fusing_changes_nothing(make_arguments, body, seeds):
             assert_alike(run(to.fuse(function), seed), wanted)
             with deferring(), counting() as counts:
                 assert_alike(run(to.fuse(function), seed), wanted)
+                # By now its passes are kept, and must take other values, addresses and threads.
+                run(to.fuse(function), seed)
+                assert_alike(run(to.fuse(function), seed, 1), run(function, seed, 1))
         results, ops, runs = results + wanted[0], ops + counts.ops, runs + counts.runs
     assert ops > runs > 0, "no ops shared a run of the engine"
     return results

@@ -269,6 +269,7 @@ cdef object call_python(
 
 cdef object by_direct_rule(Tracer tracer, object rule, tuple args, dict kwargs):
     cdef Py_ssize_t failures = tracer.trace.failures
+    tracer.gain -= 10 * HELPER_COST
     try:
         return rule(tracer, *args, **kwargs)
     except REFUSALS:

@@ -153,6 +153,9 @@ cdef class Helpers(Tracer):
             return values.real_of(value)
         return SPENT if is_pending(value) and not keeps_others_alive(value) else value
 
+    def is_recording(self):
+        return self.trace.recording is not None
+
     def has_stand_ins(self):
         return self.trace.loose > 0
 

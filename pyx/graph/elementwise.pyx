@@ -2,13 +2,14 @@
 
 cimport numpy as cnp
 
-from tensorops._core.casting cimport as_node, cast, part_of, spread
+from tensorops._core.casting cimport as_node, cast, copied, part_of, spread
+from tensorops._core.counting cimport positions
 from tensorops._core.dtypes cimport (
     BOOL, COMPLEX128, FLOAT64, INT64, NAMES, STRONG_CODES, TYPES, UINT8, UINT64, UNSET,
     code_of, is_complex, is_float, is_inexact, is_integer, is_signed,
 )
 from tensorops._core.isa cimport Kernel, find_kernel
-from tensorops._core.node cimport CONSTANT, Node, constant_node, kernel_node, new_node
+from tensorops._core.node cimport CONSTANT, Node, array_node, constant_node, kernel_node, new_node
 from tensorops._core.ops cimport AS_A_COPY, BY_ITS_RULE, NoKernel, Op, op_named
 from tensorops._core.rules cimport adopt_rule, apply, common, compute, kind_of, select, typed
 
@@ -274,6 +275,11 @@ cdef Node lower_full_like(Op op, list operands, tuple options, int wanted):
     return spread(as_node(operands[0], wanted), (<Node>operands[1]).shape, None)
 
 
+cdef Node lower_positions(Op op, list operands, tuple options, int wanted):
+    """The option is how many. Nothing but a pass may read them, so the node is a copy of theirs."""
+    return copied(array_node(positions(options[0])))
+
+
 cdef Node lower_masked_fill(Op op, list operands, tuple options, int wanted):
     """With an option, the mask is an index and does not broadcast."""
     v, mask, t = operands
@@ -314,6 +320,7 @@ adopt_rule("where", lower_where)
 adopt_rule("astype", lower_astype)
 adopt_rule("assign", lower_assign, AS_A_COPY)
 adopt_rule("full_like", lower_full_like, AS_A_COPY)
+adopt_rule("positions", lower_positions, BY_ITS_RULE)
 adopt_rule("masked_fill", lower_masked_fill)
 adopt_rule("take", lower_take)
 adopt_rule("copy_in_c_order", lower_copy_in_c_order, BY_ITS_RULE)

@@ -4,7 +4,8 @@ cimport cython
 
 from tensorops._core.blocks cimport scratch_size
 from tensorops._core.compiler cimport compile_program
-from tensorops._core.job cimport Job, plan_job
+from tensorops._core.job cimport AT_ONCE, Job
+from tensorops._core.kept cimport Kept, take_kept
 from tensorops._core.node cimport ARRAY, ELEMENTWISE, REDUCTION, strides_of, walk
 from tensorops._core.ordering cimport allocate
 from tensorops._core.program cimport Program
@@ -130,21 +131,37 @@ cdef int run_pass(list nodes, list writes, Runner runner) except -1:
             break
         run_passes(earlier, [], runner)
     this.outputs += worth_keeping(order, this.outputs, this.reductions, this.shape)
+    return run_job(this, order, writes, runner)
 
-    cdef list arrays = [], values = this.outputs + [write.value for write in writes]
-    cdef Program program = compile_program(order, values, this.reductions, arrays)
-    cdef list stored = this.outputs + this.reductions
-    cdef list fresh = [allocate(node) for node in stored]
-    arrays += fresh[:len(this.outputs)]
+
+cdef int run_job(Pass this, list order, list writes, Runner runner) except -1:
+    cdef list values = this.outputs.copy(), arrays = []
+    cdef list targets = [allocate(node) for node in values]
+    cdef Write write
     for write in writes:
-        arrays.append(write.destination)
-    arrays += fresh[len(this.outputs):]
+        values.append(write.value)
+        targets.append(write.destination)
+    for node in this.reductions:
+        targets.append(allocate(node))
+    # Other runners hold on to their jobs.
+    cdef Kept kept = None if runner is not AT_ONCE else (
+        take_kept(order, values, this.reductions, targets, this.shape)
+    )
+    cdef Job job = None if kept is None else kept.job
+    cdef Program program
+    if job is None:
+        program = compile_program(order, values, this.reductions, arrays)
+        job = plan_update(program, arrays + targets, this.shape, len(writes), runner)
     if writes:
-        do_writes(plan_update(program, arrays, this.shape, len(writes), runner), writes, runner)
+        do_writes(job, writes, runner)
     else:
-        runner.run(plan_job(program, arrays, this.shape))
-    for i in range(len(stored)):
-        (<Node>stored[i]).become_array(fresh[i])
+        runner.run(job)
+    if kept is not None:
+        kept.keep(job, order)
+    for i in range(len(this.outputs)):
+        (<Node>this.outputs[i]).become_array(targets[i])
+    for i in range(len(this.reductions)):
+        (<Node>this.reductions[i]).become_array(targets[len(values) + i])
     return 0
 
 

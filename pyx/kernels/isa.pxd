@@ -25,11 +25,12 @@ cdef class Kernel:
 cdef struct ChainType:
     Loop loop, prefetching_loop
     int strip, size  # elements at a time, and the bytes of one
-    int load, splat, store, next_strip  # opcodes
+    int load, splat, store, stream, next_strip  # opcodes
     int[2][2] products  # likewise: by whether it is subtracted, and whether a factor is a scalar
 
 cdef ChainType[CHAIN_TYPES] CHAINS
 cdef Move[17] GATHER, SCATTER  # by item size
+cdef Move COUNT
 cdef Loop[9] SWAP
 
 cdef Kernel bare_kernel(str name, Loop loop, float cost, bint takes_scalars)

@@ -2,7 +2,7 @@
 
 cimport cython
 
-from tensorops._core.dtypes cimport FLOAT32, FLOAT64, NAMES, STRONG_CODES, TYPES
+from tensorops._core.dtypes cimport FLOAT32, FLOAT64, INT64, NAMES, STRONG_CODES, TYPES
 
 import importlib
 import os
@@ -63,7 +63,9 @@ cdef Kernel find_kernel(str name, int code, float cost=0.05, bint takes_scalars=
 
 
 cdef int fill_tables() except -1:
+    global COUNT
     cdef int code, size, chain
+    COUNT = <Move>address_of("count", INT64)
     for code in range(STRONG_CODES):
         size = TYPES[code].size
         GATHER[size] = <Move>address_of("gather", TYPES[code].bits)
@@ -76,7 +78,7 @@ cdef int fill_tables() except -1:
             <Loop>address_of("chain", code), <Loop>address_of("prefetching_chain", code),
             chains.STRIPS[name], TYPES[code].size,
             opcodes[name, "copy", "m"], opcodes[name, "copy", "s"], opcodes[name, "copy", "a>"],
-            opcodes[name, "next_strip", ""], [
+            opcodes[name, "stream", "a>"], opcodes[name, "next_strip", ""], [
                 [opcodes[name, "add_product", "amm"], opcodes[name, "add_product", "ams"]],
                 [opcodes[name, "sub_product", "amm"], opcodes[name, "sub_product", "ams"]],
             ],

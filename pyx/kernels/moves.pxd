@@ -5,10 +5,11 @@ written between its elements. Strides are in bytes. Many calls here differ only 
 a constant: once inlined, each is a loop that the compiler can vectorise.
 """
 
-from libc.stdint cimport uint8_t, uint16_t, uint32_t, uint64_t
+from libc.stdint cimport int64_t, uint8_t, uint16_t, uint32_t, uint64_t
 from libc.string cimport memcpy
 
 from base.intrinsics cimport fetch_into_second_level
+from kernels.signatures cimport ADDRESS_OF_ZERO
 from scalar.numbers cimport unsigned_integer
 
 cdef extern from * nogil:
@@ -485,6 +486,22 @@ cdef inline void scatter(
     cdef Py_ssize_t size = sizeof(unsigned_integer)
     cdef Grid packed = Grid(<char*>block, width, size), grid = Grid(to, row, column)
     (<GridCopy>out_of_line(<void*>move[unsigned_integer]))(&grid, &packed, rows, columns, NULL)
+
+
+cdef inline void count(
+    char* block, Py_ssize_t width, const char* source,
+    Py_ssize_t row, Py_ssize_t column, Py_ssize_t rows, Py_ssize_t columns,
+) noexcept nogil:
+    """A gather of int64 that reads nothing, since each element's address tells its value."""
+    cdef int64_t size = sizeof(int64_t), step = column // size, value
+    cdef int64_t* out
+    cdef Py_ssize_t i, j
+    for i in range(rows):
+        out = <int64_t*>(block + i * width)
+        value = (<Py_ssize_t>source + i * row - ADDRESS_OF_ZERO) // size
+        for j in range(columns):
+            out[j] = value
+            value += step
 
 
 cdef inline void move_wide(

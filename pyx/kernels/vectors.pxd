@@ -21,6 +21,20 @@ cdef extern from * nogil:
     #define STRIP_DOUBLES (STRIP_VECTORS * VECTOR_BYTES / 8)
     typedef float Floats __attribute__((vector_size(VECTOR_BYTES), aligned(4)));
     typedef double Doubles __attribute__((vector_size(VECTOR_BYTES), aligned(8)));
+    #ifdef __AVX2__
+    #include <immintrin.h>
+    #define stream_lane(to, k, lane) _mm_stream_ps((float *) (to) + 4 * k, lane)
+    #endif
+    #ifdef __AVX512F__
+    #define stream_quarter(to, x, k) stream_lane(to, k, _mm512_extractf32x4_ps((__m512) (x), k))
+    #define stream_vector(to, x) (stream_quarter(to, x, 0), stream_quarter(to, x, 1), \\
+                                  stream_quarter(to, x, 2), stream_quarter(to, x, 3))
+    #elif defined(__AVX2__)
+    #define stream_half(to, x, k) stream_lane(to, k, _mm256_extractf128_ps((__m256) (x), k))
+    #define stream_vector(to, x) (stream_half(to, x, 0), stream_half(to, x, 1))
+    #else
+    #define stream_vector(to, x) (*(to) = (x))
+    #endif
     """
     # Cython has no vector types. These are only ever assigned, so any number can stand for them.
     ctypedef float Floats
@@ -29,4 +43,6 @@ cdef extern from * nogil:
         STRIP_VECTORS  # half the registers, which leaves the rest to the formulas
         STRIP_FLOATS
         STRIP_DOUBLES
+    # Store past the caches, 16 aligned bytes at a time. Wider stores were no faster.
+    void stream_vector(...) noexcept
     const bint HAS_CHAINS  # SSE2's strips would be too short to pay for choosing each step

@@ -1,7 +1,6 @@
 cimport numpy as cnp
-from cpython.object cimport PyObject
 
-from tensorops._core.overlap cimport Span, span_of, spans_meet
+from tensorops._core.overlap cimport Span, lender_of, span_of, spans_meet
 
 cdef enum:
     MOST_SPANS = 24
@@ -14,14 +13,6 @@ cdef struct Region:  # it covers at least the arrays that it was given
 cdef void cover(Region* region, cnp.ndarray array) noexcept
 cdef bint may_alias(cnp.ndarray a, cnp.ndarray b) except -1
 cdef bint may_map_one_file(cnp.ndarray a, cnp.ndarray b) except -1
-
-
-cdef inline PyObject* lender_of(cnp.ndarray array) noexcept:
-    """What the array has its memory from; null if NumPy owns it."""
-    cdef PyObject* owner = <PyObject*>array
-    while owner != NULL and cnp.PyArray_Check(<object>owner):
-        owner = cnp.PyArray_BASE(<cnp.ndarray>owner)
-    return owner
 
 
 cdef inline void clear(Region* region) noexcept:

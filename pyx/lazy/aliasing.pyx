@@ -1,5 +1,7 @@
 """Which arrays may share data. Addresses do not show it all: a file can be mapped twice."""
 
+from cpython.object cimport PyObject
+
 from tensorops._core.overlap cimport overlaps
 
 import mmap

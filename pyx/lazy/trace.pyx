@@ -8,7 +8,7 @@ destination itself, so that the value is not computed twice.
 
 cimport cython
 
-from tensorops._core.aliasing cimport clear, cover, lender_of, may_alias, may_map_one_file, meets
+from tensorops._core.aliasing cimport clear, cover, may_alias, may_map_one_file, meets
 from tensorops._core.casting cimport spread
 from tensorops._core.dtypes cimport TYPES
 from tensorops._core.evaluate cimport evaluate
@@ -16,7 +16,7 @@ from tensorops._core.job cimport AT_ONCE
 from tensorops._core.node cimport (
     ARRAY, REDUCTION, ROLLED, SELECTION, VIEW, WINDOWS, array_node, strides_of, walk,
 )
-from tensorops._core.overlap cimport same_view
+from tensorops._core.overlap cimport lender_of, same_view
 from tensorops._core.passes cimport Write, new_write
 from tensorops._core.storing cimport is_expansion, newly_owed_bytes
 from tensorops._core.views cimport viewed

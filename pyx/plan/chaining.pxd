@@ -1,7 +1,9 @@
 from kernels.signatures cimport Step
-from run.plan cimport Plan
+from run.plan cimport Instruction, Plan
 
 cdef enum:
-    MOST_STEPS = 4  # for an instruction: a load, itself, a store and the chain's last step
+    MOST_STEPS = 5  # for an instruction: a load, itself, two stores and the chain's last step
 
+cdef bint is_one_chain(Plan* plan) noexcept
+cdef bint stays_in_accumulator(Instruction* instruction) noexcept
 cdef int link_chains(Plan* plan, Step* steps, Py_ssize_t ahead) noexcept

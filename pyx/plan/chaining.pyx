@@ -4,7 +4,7 @@ A value goes to memory only if it is needed after the accumulator has moved on: 
 holds one strip if the chain itself is its last reader, and otherwise to its slot.
 """
 
-from run.plan cimport DIRECT, Instruction
+from run.plan cimport DIRECT, STREAMED, place_slot
 from tensorops._core.isa cimport (
     AS_SCALAR, CHAINS, IN_ACCUMULATOR, IN_MEMORY, NO_STEP, ChainType, Kernel,
 )
@@ -18,6 +18,41 @@ cdef struct Linker:
     int slot, origin  # of the value in the accumulator
     bint unsaved
     Py_ssize_t ahead  # how many elements ahead its steps prefetch, or 0
+
+
+cdef bint stays_in_accumulator(Instruction* instruction) noexcept:
+    return instruction.chain_type >= 0 and (
+        not (<Kernel>instruction.kernel).stores[instruction.chain_type]
+    )
+
+
+cdef bint is_one_chain(Plan* plan) noexcept:
+    """Whether the program is a lone chain, which then does its own prefetching."""
+    cdef int i
+    for i in range(plan.length):
+        if plan.instructions[i].chain_type != max(plan.instructions[0].chain_type, 0):
+            return False
+    return plan.length > 1 or plan.length and stays_in_accumulator(plan.instructions)
+
+
+cdef inline bint streams(Plan* plan, int i) noexcept:
+    """Whether the instruction's value can go from the accumulator straight past the caches."""
+    cdef Instruction* instruction = &plan.instructions[i]
+    return plan.streams and instruction.target < plan.inputs + plan.outputs and (
+        plan.operands[instruction.target].access == STREAMED and stays_in_accumulator(instruction)
+    )
+
+
+cdef bint is_read_again(Plan* plan, int origin) noexcept:
+    cdef int i, k
+    for i in range(plan.results):
+        if plan.reductions[i].slot == plan.instructions[origin].target:
+            return True
+    for i in range(origin + 1, plan.length):
+        for k in range(plan.instructions[i].count):
+            if plan.instructions[i].origins[k] == origin:
+                return True
+    return False
 
 
 cdef inline void add_step(Linker* linker, int opcode) noexcept:
@@ -134,6 +169,24 @@ cdef bint link_product(Linker* linker, int i) noexcept:
     return True
 
 
+cdef bint link_all(Linker* linker) noexcept:
+    cdef Plan* plan = linker.plan
+    cdef int i = linker.first
+    while i < linker.end:
+        if link_product(linker, i):
+            i += 1
+        elif not link(linker, i):
+            return False
+        if streams(plan, i):
+            add_step(linker, linker.type.stream)
+            add_operand(linker, place_slot(plan, linker.slot), -1, linker.type.size)
+            linker.unsaved = is_read_again(plan, i)
+        i += 1
+    save(linker, linker.end)
+    add_step(linker, linker.type.next_strip)
+    return True
+
+
 cdef int link_chains(Plan* plan, Step* steps, Py_ssize_t ahead) noexcept:
     """Return how many instructions fewer a block now runs."""
     cdef Instruction* head
@@ -143,21 +196,18 @@ cdef int link_chains(Plan* plan, Step* steps, Py_ssize_t ahead) noexcept:
         first, head = end, &plan.instructions[end]
         while end < plan.length and plan.instructions[end].chain_type == head.chain_type:
             end += 1
-        if head.chain_type < 0 or end - first < 2 or plan.block < CHAINS[head.chain_type].strip:
+        if head.chain_type < 0 or plan.block < CHAINS[head.chain_type].strip or (
+            end - first < 2 and not ahead and not streams(plan, first)
+        ):
             continue
         linker = Linker(plan, &CHAINS[head.chain_type], first, end, steps, 0, -1, -1, False, ahead)
-        i = first
-        while i < end:
-            if link_product(&linker, i):
-                i += 1
-            elif not link(&linker, i):
-                break
-            i += 1
-        else:
-            save(&linker, end)
-            add_step(&linker, linker.type.next_strip)
-            head.chain_loop = linker.type.prefetching_loop if ahead else linker.type.loop
-            head.steps, head.strip, head.span = steps, linker.type.strip, end - first
-            steps, saved = linker.next_step, saved + head.span - 1
-            plan.strip = max(plan.strip, head.strip)
+        if not link_all(&linker):
+            continue
+        head.chain_loop = linker.type.prefetching_loop if ahead else linker.type.loop
+        head.steps, head.strip, head.span = steps, linker.type.strip, end - first
+        steps, saved = linker.next_step, saved + head.span - 1
+        plan.strip = max(plan.strip, head.strip)
+        for i in range(first, end):
+            if streams(plan, i):
+                plan.operands[plan.instructions[i].target].streaming_strip = head.strip
     return saved

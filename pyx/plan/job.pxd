@@ -7,7 +7,9 @@ cdef class Job:
     cdef Program program
     cdef list arrays  # inputs, outputs and the reductions' results
     cdef tuple shape
-    cdef object held  # the owner of plan.held
+    cdef object room  # the owner of plan.held and plan.partials
+
+    cdef int bind(self, list arrays) except -1
 
 
 cdef class Runner:

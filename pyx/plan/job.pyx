@@ -7,12 +7,13 @@ from libc.stdint cimport uint64_t
 from libc.string cimport memcpy, memset
 
 from base.intrinsics cimport CACHE_LINE, cache_aligned
-from kernels.signatures cimport Step
+from kernels.signatures cimport ADDRESS_OF_ZERO, STATE_FIELDS, Step
 from run.plan cimport Axis, Instruction, Operand, Reduction, held_bytes, operand_count
 from tensorops._core.chaining cimport MOST_STEPS
+from tensorops._core.counting cimport Counter, counter_of
 from tensorops._core.dtypes cimport TYPES, UINT8, code_of
 from tensorops._core.execute cimport run_plan
-from tensorops._core.isa cimport GATHER, SCATTER, SWAP
+from tensorops._core.isa cimport COUNT, GATHER, SCATTER, SWAP
 from tensorops._core.memory cimport new_array
 from tensorops._core.program cimport Reducer
 from tensorops._core.schedule cimport schedule
@@ -28,7 +29,23 @@ cdef class Job:
 
     def __dealloc__(self):
         PyMem_Free(self.plan.axes)  # which heads one allocation for all the tables
-        PyMem_Free(self.plan.partials)
+
+    cdef int bind(self, list arrays) except -1:
+        """Make it ready for arrays with the layouts and overlaps that it was planned for."""
+        cdef Plan* plan = &self.plan
+        cdef Py_ssize_t held = held_bytes(plan), size = held
+        cdef int k
+        self.arrays, plan.decided = arrays, False
+        for k in range(len(arrays)):
+            plan.operands[k].data = address_of(<cnp.ndarray>arrays[k])
+        if plan.segments > 1:
+            size += plan.tiles * plan.segments * plan.results * STATE_FIELDS * plan.state_stride
+        if size:
+            size += CACHE_LINE
+            self.room = new_array(UINT8, 1, &size, NULL)
+            plan.partials = <char*>cache_aligned(<size_t>(<cnp.ndarray>self.room).data) + held
+            plan.held = plan.partials - held if held else NULL
+        return 0
 
     def describe(self):
         """The shapes on one line, and then the instructions."""
@@ -58,7 +75,7 @@ cdef Job plan_job(Program program, list arrays, tuple shape, list clashes=None):
     cdef Plan* plan = &job.plan
     cdef Py_ssize_t size = 1
     cdef int k
-    job.program, job.arrays, job.shape = program, arrays, shape
+    job.program, job.shape = program, shape
     cdef Step* steps = allocate_tables(plan, program, len(shape))
     cdef uint64_t reduced = (<Reducer>program.reducers[0]).axes if plan.results else 0
     for k in range(plan.ndim):
@@ -73,10 +90,7 @@ cdef Job plan_job(Program program, list arrays, tuple shape, list clashes=None):
         plan.reductions[k].slot = program.reduced[k]
     if size:
         schedule(plan, program, size, steps, clashes)
-    if plan.held_size:
-        size = held_bytes(plan) + CACHE_LINE
-        job.held = new_array(UINT8, 1, &size, NULL)
-        plan.held = <char*>cache_aligned(<size_t>(<cnp.ndarray>job.held).data)
+    job.bind(arrays)
     return job
 
 
@@ -117,13 +131,20 @@ cdef int describe_rolls(Plan* plan, dict rolls) except -1:
     return 0
 
 
+cdef inline char* address_of(cnp.ndarray array):
+    cdef Counter counter = counter_of(array)
+    return array.data if counter is None else <char*>(array.data - counter.start + ADDRESS_OF_ZERO)
+
+
 cdef int describe_operand(Plan* plan, int k, cnp.ndarray array) except -1:
     cdef Operand* operand = &plan.operands[k]
     cdef int i = array.ndim - 1, axis, part
     cdef bint lacks_reduced = k >= plan.inputs + plan.outputs and array.ndim < plan.ndim
-    operand.data, operand.itemsize = array.data, cnp.PyArray_ITEMSIZE(array)
+    operand.data, operand.itemsize = address_of(array), cnp.PyArray_ITEMSIZE(array)
     operand.aligned = cnp.PyArray_ISALIGNED(array)
     operand.move = GATHER[operand.itemsize] if k < plan.inputs else SCATTER[operand.itemsize]
+    if counter_of(array) is not None:
+        operand.move, operand.aligned = COUNT, False  # so that no kernel reads it where it lies
     if not cnp.PyArray_ISNOTSWAPPED(array):
         part = TYPES[TYPES[code_of(array.descr)].part].size
         operand.swap, operand.parts = SWAP[part], operand.itemsize // part

@@ -1,4 +1,5 @@
 cimport numpy as cnp
+from cpython.object cimport PyObject
 
 cdef struct Span:  # the bytes from low up to, but without, high
     size_t low
@@ -10,6 +11,14 @@ cpdef bint overlaps(cnp.ndarray a, cnp.ndarray b) except -1
 cdef bint repeats_elements(cnp.ndarray array) except -1
 cpdef check_destination(cnp.ndarray array)
 cdef cnp.ndarray narrowed(cnp.ndarray array)
+
+
+cdef inline PyObject* lender_of(cnp.ndarray array) noexcept:
+    """What the array has its memory from; null if NumPy owns it."""
+    cdef PyObject* owner = <PyObject*>array
+    while owner != NULL and cnp.PyArray_Check(<object>owner):
+        owner = cnp.PyArray_BASE(<cnp.ndarray>owner)
+    return owner
 
 
 cdef inline bint spans_meet(Span a, Span b) noexcept:

@@ -3,14 +3,12 @@
 from libc.string cimport memcpy
 
 from base.intrinsics cimport CAN_STREAM, cache_aligned
-from kernels.signatures cimport STATE_FIELDS
 from run.plan cimport BUFFERED, STREAMED, Axis, operand_count
 from tensorops._core.access cimport choose_access, choose_prefetch, pass_rows_as_scalars
-from tensorops._core.chaining cimport link_chains
+from tensorops._core.chaining cimport is_one_chain, link_chains
 from tensorops._core.dtypes cimport MAX_DIMS
 from tensorops._core.lagging cimport choose_lag, make_room_to_lag
 from tensorops._core.pacing cimport task_cost
-from tensorops._core.system cimport allocated
 from tensorops._core.tiling cimport (
     adopt_pitches, crosswise_axis, cut, group_reduced, has_pitches, is_contiguous, merge,
     sort_by_memory,
@@ -50,10 +48,7 @@ cdef int schedule(
     order_axes(plan, fixed_order, program.folds_rows)
     for k in range(plan.inputs + plan.outputs):
         traffic += bytes_of(plan, k)
-    # A lone chain does better to prefetch its outputs, as it does its inputs.
-    plan.streams = CAN_STREAM and (
-        plan.outputs and traffic >= BEYOND_CACHE and not is_one_chain(plan)
-    )
+    plan.streams = CAN_STREAM and plan.outputs and traffic >= BEYOND_CACHE
     cut_blocks(plan, program, fixed_order)
     if program.folds_rows:
         order_row_folds(plan, size)
@@ -69,7 +64,8 @@ cdef int schedule(
         link_chains(plan, steps, 0)
     plan.block_cost = plan.cost * plan.block
     plan.cost *= size
-    return cut_tasks(plan, bool(clashes))
+    cut_tasks(plan, bool(clashes))
+    return 0
 
 
 cdef void order_axes(Plan* plan, bint fixed_order, bint folds_rows) noexcept:
@@ -102,21 +98,14 @@ cdef double bytes_of(Plan* plan, int k) noexcept:
     return total
 
 
-cdef bint is_one_chain(Plan* plan) noexcept:
-    cdef int i
-    for i in range(plan.length):
-        if plan.instructions[i].chain_type != max(plan.instructions[0].chain_type, 0):
-            return False
-    return plan.length > 1
-
-
 cdef Py_ssize_t block_length(Plan* plan, Program program) noexcept:
     cdef int values = program.operands + plan.slots - plan.first_register
-    # A lone kernel waits on memory, and small blocks interleave its reads and writes best.
-    cdef bint is_lone = plan.streams and plan.length == 1
-    cdef Py_ssize_t buffer = SMALLEST_BUFFER if is_lone else LARGEST_BUFFER
+    cdef Py_ssize_t buffer = LARGEST_BUFFER
     if is_one_chain(plan):  # which reads each operand once, and keeps its values in strips
         values = plan.outputs + plan.results + 2
+    elif plan.streams and plan.length == 1:
+        # A lone kernel waits on memory, and small blocks interleave its reads and writes best.
+        buffer = SMALLEST_BUFFER
     while buffer > SMALLEST_BUFFER and buffer * values > WORKING_SET:
         buffer //= 2
     return buffer // program.widest
@@ -211,17 +200,12 @@ cdef void plan_prefetching(Plan* plan, Program program, Step* steps) noexcept:
         plan.operands[k].lines_ahead //= plan.prefetching_stages
 
 
-cdef int cut_tasks(Plan* plan, bint lags) except -1:
+cdef void cut_tasks(Plan* plan, bint lags) noexcept:
     plan.steps_per_segment = steps_per_segment(plan.steps, plan.kept_size)
     plan.segments = (plan.steps - 1) // plan.steps_per_segment + 1
     plan.tiles_per_task = 1
-    if plan.segments > 1:
-        plan.partials = <char*>allocated(
-            plan.tiles * plan.segments * plan.results * STATE_FIELDS * plan.state_stride
-        )
-    else:
+    if plan.segments == 1:
         plan.tiles_per_task += <Py_ssize_t>(task_cost(plan.cost) * (plan.tiles / plan.cost))
     if lags:
         make_room_to_lag(plan)
     plan.tasks = ((plan.tiles - 1) // plan.tiles_per_task + 1) * plan.segments
-    return 0

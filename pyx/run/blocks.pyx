@@ -12,7 +12,7 @@ from run.boxes cimport Box, corner, transfer, wraps
 from run.instructions cimport call, finish, run_instruction
 from run.plan cimport (
     DIRECT, IN_PLACE, LAGGED, PANELLED, STREAMED, WRAPPED, Axis, Operand, operand_count,
-    panel_extent,
+    panel_extent, place_slot, register_count,
 )
 from tensorops._core.team cimport interrupted
 
@@ -36,14 +36,13 @@ cdef struct Workspace:
     Folding folding  # and as folds do
 
 
-cdef inline int register_count(Plan* plan) noexcept nogil:
-    return plan.slots - plan.first_register
+cdef inline int slot_count(Plan* plan) noexcept nogil:
+    return place_slot(plan, plan.inputs + plan.outputs)
 
 
 cdef size_t header_size(Plan* plan) noexcept nogil:
     return cache_aligned(
-        sizeof(Workspace) + (plan.slots + register_count(plan)) * sizeof(char*)
-        + operand_count(plan) * sizeof(Cursor)
+        sizeof(Workspace) + slot_count(plan) * sizeof(char*) + operand_count(plan) * sizeof(Cursor)
     )
 
 
@@ -66,7 +65,7 @@ cdef Workspace* workspace_for(Plan* plan, Worker* worker) noexcept nogil:
     cdef char* free = worker.scratch + header_size(plan)
     cdef int operands = operand_count(plan), slot
     space.plan, space.slots = plan, <char**>(space + 1)
-    space.cursors = <Cursor*>(space.slots + plan.slots + register_count(plan))
+    space.cursors = <Cursor*>(space.slots + slot_count(plan))
     for slot in range(plan.slots + register_count(plan)):
         space.slots[slot] = free
         if slot < operands:
@@ -175,6 +174,8 @@ cdef inline void load_block(Workspace* space, char* held) noexcept nogil:
         space.slots[k] = space.cursors[k].corner if lies_open(space, k) else space.cursors[k].buffer
         if plan.operands[k].access == LAGGED:
             space.slots[k] = held + plan.operands[k].held_offset
+        elif plan.operands[k].access == STREAMED:
+            space.slots[place_slot(plan, k)] = space.cursors[k].corner
     for k in range(plan.inputs):
         if plan.operands[k].access == PANELLED:
             space.slots[k] = load_from_panel(space, k)
@@ -203,12 +204,15 @@ cdef inline bint compute_block(Workspace* space) noexcept nogil:
 
 cdef inline void store_block(Workspace* space) noexcept nogil:
     cdef Plan* plan = space.plan
+    cdef Operand* operand
     cdef int k
     for k in range(plan.inputs, plan.inputs + plan.outputs):
         prefetch(space)
-        if plan.operands[k].access == STREAMED:
-            stream(space.cursors[k].corner, space.slots[k], space.size * plan.operands[k].itemsize)
-        elif plan.operands[k].access != LAGGED and not lies_open(space, k):
+        operand = &plan.operands[k]
+        if operand.access == STREAMED:
+            if not 0 < operand.streaming_strip <= space.size:
+                stream(space.cursors[k].corner, space.slots[k], space.size * operand.itemsize)
+        elif operand.access != LAGGED and not lies_open(space, k):
             transfer(plan, &space.block, k, space.slots[k])
 
 

@@ -16,7 +16,7 @@ cdef enum Access:
     BUFFERED  # gathered into a buffer, or scattered from one
     DIRECT  # where it lies
     IN_PLACE  # an output that is an input too: buffered where a chain would do a strip twice
-    STREAMED  # a contiguous output, copied from a buffer past the caches
+    STREAMED  # a contiguous output that goes past the caches, from a chain or else from a buffer
     PANELLED  # a transposed input, gathered for many blocks at once
     WRAPPED  # a rolled input: where it lies, but buffered in the blocks where it wraps around
     LAGGED  # an output that overlaps an input: held back, as plan/lagging.pyx tells
@@ -37,6 +37,7 @@ cdef struct Operand:
     Access access
     Py_ssize_t buffer_size
     Py_ssize_t held_offset  # of a LAGGED output, within what is held of a block
+    int streaming_strip  # of the chain that streams a STREAMED output, or 0
     Panel panel
     # What to prefetch: this many cache lines a stage, from this offset to the block's corner.
     Py_ssize_t lines_ahead, ahead
@@ -77,7 +78,8 @@ cdef struct Instruction:
 
 # Blocks are numbered by a tile along the kept axes and a step along the reduced ones. A task is
 # a run of whole tiles, or one segment of a tile's steps. The slots are, in order: inputs, outputs,
-# reductions' results, constants, registers, and for each register a place that holds one strip.
+# reductions' results, constants, registers, for each register a place that holds one strip, and
+# for each output the block's place in it.
 cdef struct Plan:
     int ndim
     Axis* axes
@@ -107,6 +109,14 @@ cdef struct Plan:
 
 cdef inline int operand_count(Plan* plan) noexcept nogil:
     return plan.inputs + plan.outputs + plan.results
+
+
+cdef inline int register_count(Plan* plan) noexcept nogil:
+    return plan.slots - plan.first_register
+
+
+cdef inline int place_slot(Plan* plan, int output) noexcept nogil:
+    return plan.slots + register_count(plan) + output - plan.inputs
 
 
 cdef inline Py_ssize_t held_bytes(Plan* plan) noexcept nogil:

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from tensorops._core import Bundle, Handle, Helpers, Trait, empty_beside, is_supported
+from tensorops._fusing import ranges
 
 
 def _is_array(value: Any) -> bool:
@@ -111,5 +112,7 @@ RULES: dict[Any, tuple[Callable[..., Any], int]] = {
     np.full: (_full, 0),
     np.empty: (_empty, 0),
     np.empty_like: (_empty_like, Trait.LARGE),
+    np.arange: (ranges.arange, 0),
+    np.linspace: (ranges.linspace, 0),
     np.meshgrid: (_meshgrid, Trait.SIZED),
 }

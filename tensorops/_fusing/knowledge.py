@@ -55,7 +55,7 @@ _FOLDS = {name: OPS[name] for name in ("all", "any", "max", "mean", "min", "prod
 _FOLDS |= {"amax": OPS["max"], "amin": OPS["min"]}
 _ABOUT_TYPES = (
     isinstance, type, hasattr, callable, np.ndim, np.isscalar, np.result_type, np.can_cast,
-    np.iscomplexobj, np.isrealobj,
+    np.iscomplexobj, np.isrealobj, np.isdtype,
 )  # fmt: skip
 
 

@@ -22,7 +22,8 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 def test_every_public_name_is_listed_documented_and_has_a_signature():
     public = {name for name in dir(to) if not name.startswith("_")}
-    assert public == set(to.__all__) - {"__version__"}
+    hooks = {"load_ipython_extension", "unload_ipython_extension"}
+    assert public - hooks == set(to.__all__) - {"__version__"}
     members = [
         getattr(module, name) for module in (to, to.batch, to.graph) for name in module.__all__
     ]
