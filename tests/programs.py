@@ -200,8 +200,12 @@ def assert_fusing_changes_nothing(make_arguments, body, seeds):
         with np.errstate(all="ignore"), to.threads(1 + (seed + shift) % 3):
             try:
                 results = function(*arguments)
-            except Exception if shift else HalfWay as error:  # masks then select other counts
-                results = [type(error)] * shift
+            except HalfWay:
+                results = []
+            except Exception as error:
+                if not shift:  # with which masks select other counts
+                    raise
+                results = [type(error)]
         return results, list(map(owner_of, arguments))
 
     results, ops, runs = [], 0, 0

@@ -23,6 +23,13 @@ cdef enum:
 cdef tuple INERT_TYPES = (list, tuple, range, cnp.ndarray)  # whose iterators run no user's code
 
 
+cdef inline double bytes_in(list arrays) noexcept:
+    cdef double total = 0
+    for array in arrays:
+        total += cnp.PyArray_NBYTES(<cnp.ndarray>array)
+    return total
+
+
 @cython.final
 cdef class Batch:
     cdef Wrapper fused
@@ -107,8 +114,7 @@ cdef class Batch:
             return False
         self.backlog.add(jobs, writes)
         self.waiting.append((reusable, arguments, outputs))
-        for array in arrays + outputs:
-            self.waiting_bytes += cnp.PyArray_NBYTES(array)
+        self.waiting_bytes += bytes_in(arrays) + bytes_in(outputs)
         return True
 
     cdef list drain(self):

@@ -21,11 +21,15 @@ from tensorops._core.values cimport (
 from tensorops._core.watching cimport COMPUTED_ELSEWHERE, NOT_REWRITTEN, READ_A_VALUE, Cause
 
 import functools
+import gc
 import types
 
 import numpy as np
 
 cnp.import_array()
+
+cdef enum:
+    MOST_SLOTS = 4  # of a wrapper around an array
 
 cdef type FUNCTION = types.FunctionType, METHOD = types.MethodType, PARTIAL = functools.partial
 cdef type BUILTIN = types.BuiltinFunctionType, UFUNC = np.ufunc, DISPATCHER = type(np.sum)
@@ -240,7 +244,10 @@ cdef object call_python(
     if type(inner) is not FUNCTION:
         return by_library(tracer, function, args, kwargs, traits | UNKNOWN)
     cdef Routine routine = routine_of(inner)
-    if not (is_wanted or traits & LARGE or routine.is_users and traits & LABELLED or (
+    cdef bint has_large = traits & LARGE or (
+        kind is METHOD and not routine.is_users and wraps_large_array(first[0], tracer.large)
+    )
+    if not (is_wanted or has_large or routine.is_users and traits & LABELLED or (
         (routine.is_users or routine.is_short and not routine.pauses and has_work(tracer.trace))
         and tracer.site(routine).is_hot(tracer)
     )):
@@ -265,6 +272,14 @@ cdef object call_python(
     if result is not None:
         raise TypeError(f"__init__() should return None, not '{type(settle(result)).__name__}'")
     return instance
+
+
+cdef bint wraps_large_array(object value, Py_ssize_t large) except -1:
+    """Whether it is little more than that array, as the Array API's ``at(x, mask)`` is."""
+    slots = looked_up(type(value), "__slots__")
+    return type(slots) is tuple and 0 < len(slots) <= MOST_SLOTS and any([
+        operand_traits(part, large) & LARGE for part in gc.get_referents(value)
+    ])
 
 
 cdef object by_direct_rule(Tracer tracer, object rule, tuple args, dict kwargs):

@@ -25,10 +25,6 @@ cdef Node node_in(Handle tensor):
 
 @cython.no_gc
 cdef class Handle(Holder):
-    def __dealloc__(self):
-        if self.is_loose:
-            self.trace.loose -= 1
-
     cdef tuple lengths(self):
         return node_in(self).shape if self.array is None else (<object>self.array).shape
 

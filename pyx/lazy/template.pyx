@@ -10,7 +10,7 @@ cimport numpy as cnp
 from tensorops._core.deriving cimport Viewer
 from tensorops._core.dtypes cimport MAX_DIMS, code_of
 from tensorops._core.handle cimport Handle
-from tensorops._core.job cimport Job, Runner, plan_job
+from tensorops._core.job cimport Job, Runner, is_flat, plan_job, shortened
 from tensorops._core.memory cimport new_array
 from tensorops._core.node cimport strides_of
 from tensorops._core.ops cimport Op
@@ -71,7 +71,7 @@ cdef class Capture(Runner):
                 self.fresh_bytes += cnp.PyArray_NBYTES(array)
         self.fixes_lengths |= job.program.folds_rows
         slots = [self.slots[id(array)] for array in job.arrays]
-        self.template.steps.append([job.program, slots, fresh, job.shape])
+        self.template.steps.append([job.program, slots, fresh, job.shape, None])
         if self.fresh_bytes > MOST_BYTES and len(self.template.steps) > MOST_LARGE_STEPS:
             raise Unfit  # as binding would find, and before another temporary is claimed
         return 0
@@ -172,6 +172,19 @@ cdef int decode(tuple codes, Py_ssize_t* lengths, Py_ssize_t* shape) except -1:
     return len(codes)
 
 
+cdef Job job_of(list step, list arrays, Py_ssize_t* lengths, bint only_reads):
+    """Planning costs about as much as a small item's work, so the longest flat job is a model."""
+    cdef Job job = None if step[4] is None else shortened(step[4], arrays)
+    if job is not None:
+        return job
+    cdef Py_ssize_t[MAX_DIMS] shape
+    cdef int ndim = decode(step[3], lengths, shape)
+    job = plan_job(<Program>step[0], arrays, tuple([shape[i] for i in range(ndim)]))
+    if only_reads and is_flat(job):
+        step[4] = job
+    return job
+
+
 @cython.final
 cdef class Template:
     cdef list bind(self, list arguments, list jobs):
@@ -205,11 +218,7 @@ cdef class Template:
                 nbytes += cnp.PyArray_NBYTES(arrays[slot])
             if nbytes > MOST_BYTES and len(self.steps) > MOST_LARGE_STEPS:
                 return None
-            ndim = decode(step[3], lengths, shape)
-            jobs.append(plan_job(
-                <Program>step[0], [arrays[slot] for slot in slots],
-                tuple([shape[i] for i in range(ndim)]),
-            ))
+            jobs.append(job_of(step, [arrays[slot] for slot in slots], lengths, not self.written))
         if self.written and not may_write(self, arrays, jobs):
             return None
         return [arrays[slot] for slot in self.outputs]

@@ -41,6 +41,7 @@ cdef class Holder:
     cdef cnp.ndarray array
     cdef Node node
     cdef Trace trace
+    cdef bint is_loose  # rewritten code has it
     cdef PyObject* older
     cdef PyObject* newer
 

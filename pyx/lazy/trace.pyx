@@ -70,6 +70,8 @@ cdef class Holder:
     def __dealloc__(self):
         if self.node is not None:
             let_go(self)
+        if self.is_loose:
+            self.trace.loose -= 1
 
     cdef int hold(self, Node node) except -1:
         """Stand for the node from now on."""

@@ -8,6 +8,7 @@ cdef class Job:
     cdef list arrays  # inputs, outputs and the reductions' results
     cdef tuple shape
     cdef object room  # the owner of plan.held and plan.partials
+    cdef Job model  # whose instructions it shares, or None
 
     cdef int bind(self, list arrays) except -1
 
@@ -20,3 +21,5 @@ cdef class Runner:
 cdef Runner AT_ONCE
 
 cdef Job plan_job(Program program, list arrays, tuple shape, list clashes=*)
+cdef bint is_flat(Job job) noexcept
+cdef Job shortened(Job model, list arrays)

@@ -8,7 +8,7 @@ from libc.string cimport memcpy, memset
 
 from base.intrinsics cimport CACHE_LINE, cache_aligned
 from kernels.signatures cimport ADDRESS_OF_ZERO, STATE_FIELDS, Step
-from run.plan cimport Axis, Instruction, Operand, Reduction, held_bytes, operand_count
+from run.plan cimport DIRECT, Axis, Instruction, Operand, Reduction, held_bytes, operand_count
 from tensorops._core.chaining cimport MOST_STEPS
 from tensorops._core.counting cimport Counter, counter_of
 from tensorops._core.dtypes cimport TYPES, UINT8, code_of
@@ -90,6 +90,45 @@ cdef Job plan_job(Program program, list arrays, tuple shape, list clashes=None):
         plan.reductions[k].slot = program.reduced[k]
     if size:
         schedule(plan, program, size, steps, clashes)
+    job.bind(arrays)
+    return job
+
+
+cdef bint is_flat(Job job) noexcept:
+    """Whether it only goes along dense arrays that stay in cache, so that any length would do."""
+    cdef Plan* plan = &job.plan
+    cdef int k
+    if plan.ndim != 1 or not plan.tasks or plan.results or plan.row or plan.prefetching_stages:
+        return False
+    for k in range(operand_count(plan)):
+        if plan.operands[k].access != DIRECT:
+            return False
+    return True
+
+
+cdef Job shortened(Job model, list arrays):
+    """A flat job again, with outputs that overlap nothing. None if the arrays are unlike its own."""
+    cdef Axis axis = model.plan.axes[0]
+    cdef Py_ssize_t size = cnp.PyArray_SIZE(<cnp.ndarray>arrays[model.plan.inputs])
+    cdef cnp.ndarray array
+    cdef int k
+    if not 0 < size <= axis.length:
+        return None
+    for k, array in enumerate(arrays):
+        if not cnp.PyArray_ISCARRAY_RO(array) or (
+            cnp.PyArray_SIZE(array) != (size if axis.strides[k] else 1)
+        ):
+            return None
+    cdef Job job = Job.__new__(Job)
+    cdef size_t operands = len(arrays) * sizeof(Operand)
+    cdef Axis* tables = <Axis*>allocated(sizeof(Axis) + operands)
+    job.plan, job.program, job.model = model.plan, model.program, model
+    job.plan.axes, job.plan.operands = tables, <Operand*>(tables + 1)
+    memcpy(job.plan.operands, model.plan.operands, operands)
+    job.plan.cost *= <double>size / axis.length
+    axis.length, axis.tiles = size, (size - 1) // axis.tile + 1
+    job.plan.axes[0], job.plan.tiles = axis, axis.tiles
+    job.plan.tasks = (axis.tiles - 1) // job.plan.tiles_per_task + 1
     job.bind(arrays)
     return job
 

@@ -146,7 +146,7 @@ cold = ['cpu', 'isa', 'watching', 'dlpack', 'counterparts', 'playback', 'shortcu
 # Every pass goes through these. The rest are mostly calls into Python, which -O2 barely speeds up.
 warm_folders = ['threads', 'run', 'plan', 'graph']
 warm = ['dtypes', 'errstate', 'trace', 'perform', 'handle', 'tracer', 'helpers', 'members', 'calls']
-warm += ['looping', 'frames', 'entering', 'routines']
+warm += ['looping', 'frames', 'entering', 'routines', 'template', 'batches', 'reuse']
 levels = {
   'hot': ['-O3'] + cc.get_supported_arguments('-finline-limit=2000', '-fno-plt'),
   'looping': lean + inline_all,

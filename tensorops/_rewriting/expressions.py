@@ -64,6 +64,7 @@ class Expressions:
     def __init__(self, own: set[str], owner: str | None, is_users: bool) -> None:
         self.own, self.owner, self.is_users = own, (owner or "").lstrip("_"), is_users
         self.last_uses: set[ast.Name] = set()
+        self.has_branches = False  # so a last use may be skipped
 
     def pending(self, node: ast.expr) -> ast.expr:
         if is_constant(node):
@@ -83,6 +84,7 @@ class Expressions:
 
     def test(self, node: ast.expr) -> ast.expr:
         """For a test of truth, which Python makes once for each operand however they nest."""
+        self.has_branches |= isinstance(node, ast.BoolOp | ast.IfExp)
         match node:
             case ast.BoolOp(_, values):
                 return changed(node, values=list(map(self.test, values)))
@@ -194,11 +196,13 @@ class Expressions:
         return helper(node, "unary", SPELLINGS[type(node.op)], self.pending(node.operand))
 
     def _on_BoolOp(self, node: ast.BoolOp) -> ast.expr:
+        self.has_branches = True
         return changed(
             node, values=[*map(self.test, node.values[:-1]), self.pending(node.values[-1])]
         )
 
     def _on_IfExp(self, node: ast.IfExp) -> ast.expr:
+        self.has_branches = True
         body, orelse = self.pending(node.body), self.pending(node.orelse)
         return changed(node, test=self.test(node.test), body=body, orelse=orelse)
 

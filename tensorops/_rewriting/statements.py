@@ -87,14 +87,18 @@ class Rewriter(Expressions):
         for node in statements:
             live = self.liveness.before[node]
             result += self._dropping(node, self.bound.intersection(held) - live)
-            self.last_uses = set()
+            self.last_uses, self.has_branches = set(), False
             rule = getattr(self, f"_on_{type(node).__name__}", self._as_written)
             result += rule(node)
-            spent = {each.id for each in self.last_uses} if not hasattr(node, "body") else set()
+            spent = set() if hasattr(node, "body") else self._spent()
             assigned = self._assigned(node)
             held = (live - spent) | (self.own & assigned)
             self.bound |= assigned
         return result
+
+    def _spent(self) -> set[str]:
+        """The locals that the expressions just rewritten are sure to drop."""
+        return set() if self.has_branches else {each.id for each in self.last_uses}
 
     def _assigned(self, node: ast.stmt) -> set[str]:
         if isinstance(node, ast.Assign):
@@ -244,8 +248,8 @@ class Rewriter(Expressions):
 
     def _on_If(self, node: ast.If) -> list[ast.stmt]:
         self._note_last_uses(node, node.test)
-        held = self.liveness.before[node] - {each.id for each in self.last_uses}
         test = self.test(node.test)
+        held = self.liveness.before[node] - self._spent()
         body, orelse = self.block(node.body, held), self.block(node.orelse, held)
         return [changed(node, test=test, body=body, orelse=orelse)]
 

@@ -5,6 +5,7 @@ import warnings
 
 import numpy as np
 import pytest
+from fusing import assert_alike
 from oracle import assert_same, random_values
 
 import tensorops as to
@@ -36,6 +37,25 @@ def test_mixed_sizes_and_dtypes(rng, thread_count):
     for result, item in zip(to.batch.map(bump, items), items, strict=True):
         assert type(result) is np.ndarray
         assert_same(result, bump(to.Tensor(item)))
+
+
+def test_items_after_a_longer_one_in_any_layout(rng, thread_count):
+    def f(x, y):
+        return (x * y + x) * 0.5, x > y
+
+    def unaligned(x):
+        moved = np.zeros(x.nbytes + 1, "u1")[1:].view(x.dtype)
+        moved[:] = x
+        return moved
+
+    forms = [lambda x: x] * 4 + [lambda x: x[::-1], lambda x: x.repeat(2)[::2], unaligned]
+    sizes = [9000, 9000, *rng.integers(2, 12_000, 200), 2, 127, 128, 2048, 2049]
+    xs = [rng.choice(forms)(rng.random(size)) for size in sizes]
+    ys = [rng.random(1 if rng.random() < 0.3 else size) for size in sizes]
+    with calls_of(f) as calls:
+        results = to.batch.map(f, xs, ys)
+    assert_alike(results, list(map(f, xs, ys)))
+    assert len(calls) == 1
 
 
 def test_one_recording_serves_many_items():

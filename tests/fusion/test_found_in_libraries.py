@@ -338,3 +338,32 @@ def test_a_script_runs_as_under_python(name, tmp_path):
     plain = subprocess.run([sys.executable, "script.py"], **options)
     fused = subprocess.run([sys.executable, "-m", "tensorops", "script.py"], **options)
     assert (fused.returncode, fused.stdout, fused.stderr) == (0, plain.stdout, plain.stderr)
+
+
+@pytest.mark.once
+def test_a_local_whose_last_use_is_in_a_branch_not_taken_is_not_stored():
+    def f(x, weights=None):
+        doubled = x * 2
+        weighted = doubled if weights is None else doubled * weights
+        total = weighted.sum(0)
+        print(end="")
+        return total
+
+    check(f, X)
+    assert "-> (200,)\n" in to.fuse(f).explain(X)
+
+
+@pytest.mark.once
+def test_a_librarys_wrapper_around_an_array_is_entered(tmp_path, monkeypatch):
+    folder = tmp_path / "site-packages"
+    folder.mkdir()
+    (folder / "wrapping.py").write_text(
+        "class At:\n"
+        "    __slots__ = ('x',)\n"
+        "    def __init__(self, x): self.x = x\n"
+        "    def doubled(self): return self.x * 2 + 1\n"
+    )
+    monkeypatch.syspath_prepend(folder)
+    import wrapping
+
+    check(lambda x: wrapping.At(x).doubled(), X)
