@@ -30,6 +30,7 @@ cnp.import_array()
 
 cdef enum:
     MOST_SLOTS = 4  # of a wrapper around an array
+    MOST_ITEMS = 64  # of a list of arrays, that are counted
 
 cdef type FUNCTION = types.FunctionType, METHOD = types.MethodType, PARTIAL = functools.partial
 cdef type BUILTIN = types.BuiltinFunctionType, UFUNC = np.ufunc, DISPATCHER = type(np.sum)
@@ -244,9 +245,12 @@ cdef object call_python(
     if type(inner) is not FUNCTION:
         return by_library(tracer, function, args, kwargs, traits | UNKNOWN)
     cdef Routine routine = routine_of(inner)
-    cdef bint has_large = traits & LARGE or (
-        kind is METHOD and not routine.is_users and wraps_large_array(first[0], tracer.large)
-    )
+    cdef tuple wrapped = () if kind is not METHOD or routine.is_users else wrapped_arrays(first[0])
+    cdef bint has_large = (traits | traits_of_all(wrapped, None, tracer.large)) & LARGE
+    if has_large and tracer.runs_once and not routine.is_users:
+        site = tracer.site(routine)
+        site.elements += elements_in((wrapped, args, tuple(kwargs.values()) if kwargs else ()))
+        has_large = site.elements >= routine.price
     if not (is_wanted or has_large or routine.is_users and traits & LABELLED or (
         (routine.is_users or routine.is_short and not routine.pauses and has_work(tracer.trace))
         and tracer.site(routine).is_hot(tracer)
@@ -274,12 +278,19 @@ cdef object call_python(
     return instance
 
 
-cdef bint wraps_large_array(object value, Py_ssize_t large) except -1:
-    """Whether it is little more than that array, as the Array API's ``at(x, mask)`` is."""
+cdef tuple wrapped_arrays(object value):
+    """Of an object that is little more than they are, as the Array API's ``at(x, mask)`` is."""
     slots = looked_up(type(value), "__slots__")
-    return type(slots) is tuple and 0 < len(slots) <= MOST_SLOTS and any([
-        operand_traits(part, large) & LARGE for part in gc.get_referents(value)
-    ])
+    if type(slots) is not tuple or not 0 < len(slots) <= MOST_SLOTS:
+        return ()
+    return tuple([part for part in gc.get_referents(value) if type(part) is cnp.ndarray])
+
+
+cdef double elements_in(object value, int depth=3) except -1:
+    value = (<Bundle>value).items if type(value) is Bundle else value
+    if type(value) is tuple or type(value) is list:
+        return sum([elements_in(item, depth - 1) for item in value[:MOST_ITEMS]]) if depth else 0
+    return specimen(value).size if operand_traits(value, 0) & SIZED else 0
 
 
 cdef object by_direct_rule(Tracer tracer, object rule, tuple args, dict kwargs):

@@ -110,7 +110,9 @@ def call_watched(watcher, function, tuple args not None, dict kwargs not None):
 
 def top_level_helpers():
     """For the rewritten top level of a program."""
-    return open_tracer(None)
+    cdef Tracer tracer = open_tracer(None)
+    tracer.runs_once = tracer.large > 0
+    return tracer
 
 
 def record_call(Recording recording not None, function, arrange, list arrays not None):

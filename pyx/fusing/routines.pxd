@@ -3,6 +3,7 @@ from tensorops._core.tracer cimport Site, Tracer
 
 cdef class Routine:
     cdef readonly bint is_users, pauses, is_short
+    cdef double price  # the elements on which fusing it saves as long as rewriting it takes
     cdef readonly object code, refusal
     cdef tuple cells  # for each of the code's free variables: its place in the plain closure, or -1
 

@@ -27,7 +27,8 @@ cdef dict routines = {}  # by the id of the plain code, for as long as that live
 cdef class Routine:
     """A subclass has `rewrite(function)`, which is tried until it calls `accept` or `refuse`."""
 
-    def __init__(self, bint is_users, bint pauses, bint is_short):
+    def __init__(self, bint is_users, bint pauses, bint is_short, double price):
+        self.price = price
         self.is_users, self.pauses, self.is_short = is_users, pauses, is_short
 
     def accept(self, code, tuple cells not None):

@@ -12,6 +12,7 @@ cdef enum:  # nanoseconds: what a helper adds to the plain code, and what the qu
 cdef class Site:
     cdef double balance, seen
     cdef Py_ssize_t visits, rest
+    cdef double elements  # that a library's function has been handed
 
     cdef bint is_hot(self, Tracer tracer) noexcept
 
@@ -21,6 +22,7 @@ cdef class Tracer:
     cdef readonly Py_ssize_t large  # the elements from which an array is worth a rule or a callee
     cdef double gain  # a rough count of the nanoseconds that rewriting has saved so far
     cdef bint may_cool
+    cdef bint runs_once  # as a program does, so no later call wins back the time of rewriting
     cdef dict sites
     # Arrays that nothing else has: two on their way from one operator to the next, and a used one.
     cdef object newest, older, scrap

@@ -4,15 +4,17 @@ from __future__ import annotations
 
 import collections
 import contextlib
-import functools
 import html
+import sys
 import threading
 import time
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+import numpy as np
+
 from tensorops._core import Cause, Watcher, hooks
 from tensorops._fusing.callbacks import is_users_function
-from tensorops._fusing.routines import REWRITING
+from tensorops._fusing.routines import REWRITING, is_users
 from tensorops._fusing.stops import Line, describe, name_of, running_line
 
 if TYPE_CHECKING:
@@ -23,6 +25,7 @@ _LEAST_SHARE = 0.01
 _LEAST_SECONDS = 50e-6  # any less would show as 0.0 ms
 _LEAST_PART = 0.2  # of a line that tensorops ran most of, for the rest to be explained
 _WIDTH = 100
+_NAMED = {np.ufunc, type(np.sum), type(np.ndarray.sum), str}  # culprits that keep no data alive
 
 
 class _Runner(NamedTuple):
@@ -41,9 +44,6 @@ _ENGINE = _Runner("tensorops")
 _PYTHON = _Runner("Python", "Python's own work", "if it is on small arrays, use larger ones")
 _IMPORT = _Runner("Python", "an import, which is paid for only once")
 _REWRITER = _Runner("Python", "fuse compiled functions again, which it does only once")
-
-# A library's time goes to the line that called it, which the user can change.
-_users_line = functools.partial(running_line, True)
 
 
 def _runner(cause: Cause, culprit: Any, values: tuple[Any, ...]) -> _Runner:
@@ -76,54 +76,70 @@ class _Clock(Watcher):
     """Times one fused call, but for the fused calls that plain code makes inside it."""
 
     def __init__(self, report: Report) -> None:
-        self._report, self._recorded = report, list[Line]()
+        self._report, self._recorded = report, dict[Line, int]()
         self._outer = report._running.__dict__.get("clock")
         report._running.clock = self
         if self._outer is not None:
             self._outer._charge()
-        self._begin(_PYTHON, [])
+        self._begin(_PYTHON)
+
+    def _line(self) -> Line:
+        """A library's time goes to the line that called it, which the user can change."""
+        frame = sys._getframe(2)
+        while frame.f_globals is globals() and frame.f_back:
+            frame = frame.f_back
+        place = frame.f_code.co_filename, frame.f_lineno
+        line = self._report._lines.get(place)
+        if line is None and (line := running_line(True)) == place and is_users(line.path):
+            self._report._lines[place] = line
+        return line
 
     def _charge(self) -> None:
         """The time since the last event. Python's own goes to the line that it led up to."""
-        seconds, lines = time.perf_counter() - self._since, self._lines or [_users_line()]
+        seconds = time.perf_counter() - self._since
+        if self._runner is None:
+            return
         rewriting = min(REWRITING.seconds - self._rewriting, seconds)
-        if self._runner is not None:
-            with self._report._lock:
-                for line in lines:
-                    self._report._seconds[line, self._runner] += (seconds - rewriting) / len(lines)
-                if rewriting:
-                    self._report._seconds[None, _REWRITER] += rewriting
+        shares = self._shares or {self._line(): 1}
+        each = (seconds - rewriting) / sum(shares.values())
+        with self._report._lock:
+            for line, count in shares.items():
+                self._report._seconds[line, self._runner] += each * count
+            if rewriting:
+                self._report._seconds[None, _REWRITER] += rewriting
 
-    def _begin(self, runner: _Runner | None, lines: list[Line]) -> None:
-        self._runner, self._lines = runner, lines
+    def _begin(self, runner: _Runner | None, shares: dict[Line, int] | None = None) -> None:
+        self._runner, self._shares = runner, shares
         self._since, self._rewriting = time.perf_counter(), REWRITING.seconds
 
     def record(self) -> None:
-        self._recorded.append(_users_line())
+        line = self._line()
+        self._recorded[line] = self._recorded.get(line, 0) + 1
 
     def compute(self) -> None:
         self._charge()
         self._begin(_ENGINE, self._recorded)
-        self._recorded = []
+        self._recorded = {}
 
     def stop(self, cause: Cause, culprit: Any, values: tuple[Any, ...]) -> None:
         if self._runner is _PYTHON or cause != Cause.COMPUTED_ELSEWHERE or not self._is_refused:
             self._charge()
-            self._begin(_runner(cause, culprit, values), [_users_line()])
+            line = self._line()
+            self._begin(self._report._runner_at(line, cause, culprit, values), {line: 1})
         self._is_refused = cause == Cause.NOT_REWRITTEN
 
     _is_refused = False
 
     def resume(self) -> None:
         self._charge()
-        self._begin(_PYTHON, [])
+        self._begin(_PYTHON)
 
     def finish(self) -> None:
         self._charge()
-        self._begin(None, [])
+        self._begin(None)
         self._report._running.clock = self._outer
         if self._outer is not None:
-            self._outer._begin(self._outer._runner, self._outer._lines)
+            self._outer._begin(self._outer._runner, self._outer._shares)
 
 
 class _Row(NamedTuple):
@@ -186,6 +202,17 @@ class Report:
     def __init__(self) -> None:
         self._seconds: dict[tuple[Line | None, _Runner], float] = collections.defaultdict(float)
         self._lock, self._running = threading.Lock(), threading.local()
+        self._lines: dict[tuple[str, int], Line] = {}  # the user's own, which are asked at every op
+        self._runners: dict[tuple[Line, Cause, Any], _Runner] = {}
+
+    def _runner_at(self, line: Line, cause: Cause, culprit: Any, values: Any) -> _Runner:
+        """Finding the words takes longer than all the rest of an event, so they are kept."""
+        if type(culprit) not in _NAMED or any(map(callable, values)):
+            return _runner(cause, culprit, values)
+        key = line, cause, culprit
+        if key not in self._runners:
+            self._runners[key] = _runner(cause, culprit, values)
+        return self._runners[key]
 
     def _summary(self) -> tuple[str, float, list[_Row]]:
         """The heading, the total, and the costliest lines."""

@@ -3,6 +3,7 @@
 import functools
 import gc
 import inspect
+import opcode
 import os
 import threading
 import time
@@ -21,6 +22,9 @@ _PAUSES = inspect.CO_GENERATOR | inspect.CO_COROUTINE | inspect.CO_ASYNC_GENERAT
 _PASSED_OVER = {"tensorops", "inspect", "logging", "warnings"}
 # A library's function of so few lines is quicker to rewrite than a pass is to cut in two.
 _MOST_SHORT_LINES = 8
+# In nanoseconds: to rewrite any function and each byte of its code, and what fusing saves on an
+# element in any function and for each of its operators.
+_REWRITING, _REWRITING_A_BYTE, _SAVING, _SAVING_AN_OPERATOR = 400_000, 6000, 4, 1
 # The way from a command-line framework's entry point to the user's function.
 _COMMAND_LINES = {"click", "typer", "fire", "absl", "cyclopts"}
 _WAY_TO_MAIN = {
@@ -88,6 +92,12 @@ class _Routine(Routine):
         return self.accept(made, tuple(cells))
 
 
+def _price(code: CodeType) -> float:
+    operators = code.co_code[::2].count(opcode.opmap["BINARY_OP"])
+    cost = _REWRITING + _REWRITING_A_BYTE * len(code.co_code)
+    return cost / (_SAVING + _SAVING_AN_OPERATOR * operators)
+
+
 def routine_of(function: FunctionType) -> Routine:
     """Nothing is rewritten until the function is entered."""
     code, package = function.__code__, package_of(function.__globals__)
@@ -95,7 +105,7 @@ def routine_of(function: FunctionType) -> Routine:
     leads_to_main = package in _COMMAND_LINES and code.co_name in _WAY_TO_MAIN
     always_entered = not is_passed_over and (is_users(code.co_filename) or leads_to_main)
     is_short = len({line for *_, line in code.co_lines()}) <= _MOST_SHORT_LINES
-    routine = _Routine(always_entered, bool(code.co_flags & _PAUSES), is_short)
+    routine = _Routine(always_entered, bool(code.co_flags & _PAUSES), is_short, _price(code))
     if is_passed_over:
         routine.refuse("")
     return routine

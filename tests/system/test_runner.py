@@ -163,3 +163,24 @@ def test_in_a_kernel(tmp_path):
     finally:
         client.stop_channels()
         kernel.shutdown_kernel(now=True)
+
+
+def test_a_librarys_function_is_fused_once_that_repays_rewriting_it(tmp_path):
+    (tmp_path / "site-packages").mkdir()
+    (tmp_path / "site-packages" / "maths.py").write_text("def f(x):\n    return x * 2 + 1\n")
+    (tmp_path / "main.py").write_text(
+        textwrap.dedent("""
+            import sys
+            sys.path.append(sys.path[0] + "/site-packages")
+            import maths, numpy as np
+            from tensorops._fusing.routines import REWRITING
+            x = np.ones(10_000)
+            for calls in (1, 30):
+                before = REWRITING.seconds
+                totals = {float(total) for total in [maths.f(x).sum() for _ in range(calls)]}
+                print(totals, REWRITING.seconds > before)
+        """)
+    )
+    command = [sys.executable, "-m", "tensorops", "main.py"]
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=True)
+    assert done.stdout.splitlines() == ["{30000.0} False", "{30000.0} True"]
