@@ -274,8 +274,8 @@ SOFTMAX = Row("softmax", "``exp(x) / sum(exp(x))`` along the axis, without overf
 INTERNAL = (
     Row("round_away", "", "rounding", like="rint", types="real", cost=0.1),
     Row("pow_half", "", "power", like="sqrt", types="real", cost=0.2),
-    Row("pow_cube", "", "power", like="sqrt", types="real", cost=0.1),
-    Row("pow_fourth", "", "power", like="sqrt", types="real", cost=0.15),
+    Row("pow_cube", "", "power", like="sqrt", types="real", cost=0.1, chains=True),
+    Row("pow_fourth", "", "power", like="sqrt", types="real", cost=0.15, chains=True),
     Row("nextafter_half", "", "rounding", XY, types="half", cost=0.5),
     Row("nextafter_bfloat", "", "rounding", XY, types="half", cost=0.5),
     Row("clear_sign", "", "arithmetic", types="half"),

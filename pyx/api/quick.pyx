@@ -127,7 +127,7 @@ cdef inline Trace trace_of(Found* found):
 cdef inline bint is_ready(Found* found, int count) noexcept:
     """Whether the call may go ahead of what its trace has pending."""
     cdef int k
-    if (<Trace>found.trace).recording is not None:
+    if (<Trace>found.trace).recording is not None or (<Trace>found.trace).in_trial:
         return False
     if found.arrays[0] != NULL:
         return not has_work(<Trace>found.trace)

@@ -245,6 +245,9 @@ cdef object call_python(
     if type(inner) is not FUNCTION:
         return by_library(tracer, function, args, kwargs, traits | UNKNOWN)
     cdef Routine routine = routine_of(inner)
+    if tracer.trace.in_trial and not routine.is_users:  # or it would be rewritten for small arrays
+        tracer.trace.end_trial()
+        traits = traits_of_all(args, kwargs, tracer.large)
     cdef tuple wrapped = () if kind is not METHOD or routine.is_users else wrapped_arrays(first[0])
     cdef bint has_large = (traits | traits_of_all(wrapped, None, tracer.large)) & LARGE
     if has_large and tracer.runs_once and not routine.is_users:

@@ -139,6 +139,10 @@ cdef class Helpers(Tracer):
         if self.trace.writes:
             self.trace.commit()
 
+    def end_trial(self):
+        """Another library may read or copy elements."""
+        self.trace.end_trial()
+
     def as_numpy_code(self, function, /):
         """What it makes of stand-ins that it has; NotImplemented if that is refused."""
         return self.inside(function, (), None, 0, True)
@@ -181,8 +185,9 @@ cdef class Helpers(Tracer):
         if not is_quiet:
             self.barrier(RAN_UNSEEN_CODE, "leaving a with block")
 
-    def loop(self, key, iterable, tuple names, int depth, /):
-        return new_loop(self, key, iterable, names, depth)
+    def loop(self, key, iterable, tuple names, int depth, tuple updated=None, /):
+        """`updated` is given if each round may do what the last did: see repeating.pyx."""
+        return new_loop(self, key, iterable, names, depth, updated)
 
     def each(self, iterable, int depth, /):
         """The items, for a loop that has no plain form."""
@@ -197,6 +202,7 @@ cdef class Helpers(Tracer):
         """For each round of a ``while`` loop. `cooled` then says why the loop ended."""
         self.has_cooled = not self.site(key).is_hot(self)
         if self.has_cooled:
+            self.trace.end_trial()
             self.trace.flush()
             self.stop(WENT_COLD, None)
         return not self.has_cooled

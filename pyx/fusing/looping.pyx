@@ -5,6 +5,7 @@ cimport numpy as cnp
 from cpython.ref cimport Py_REFCNT
 
 from tensorops._core.frames cimport before_releasing, holds_pending_values
+from tensorops._core.repeating cimport Repeater, new_repeater
 from tensorops._core.trace cimport has_work
 from tensorops._core.tracer cimport HELPER_COST, Site, is_busy
 from tensorops._core.values cimport NUMBER, UNKNOWN, Bundle, settle, traits_of
@@ -83,8 +84,11 @@ cdef class Loop:
     cdef int depth
     cdef Effect effect
     cdef bint is_done, must_stay_hot
+    cdef Repeater repeater  # or None
 
     def __dealloc__(self):
+        if self.repeater is not None:
+            self.repeater.settle()
         # A generator that is left half-way runs its `finally` clauses now.
         if not self.is_done and self.tracer is not None and has_work(self.tracer.trace):
             prepare_next(self)
@@ -105,6 +109,7 @@ cdef class Loop:
         if rounds.is_hot:
             self.site.seen = tracer.gain
             return True
+        tracer.trace.end_trial()
         tracer.trace.flush()
         tracer.stop(WENT_COLD, None)
         if self.site.rest > LONGEST_STRETCH:
@@ -133,11 +138,14 @@ cdef class Rounds:
 
     def __next__(self):
         cdef Loop loop = self.loop
+        if self.is_hot and loop.repeater is not None and not loop.repeater.before_round():
+            loop.repeater = None
         if not self.is_hot:
             if not loop.site.rest:
                 raise StopIteration
             loop.site.rest -= 1
         elif not loop.must_stay_hot and not loop.site.is_hot(loop.tracer):
+            loop.tracer.trace.end_trial()
             raise StopIteration
         elif is_busy(loop.tracer):
             prepare_next(loop)
@@ -155,12 +163,14 @@ cdef class Rounds:
 
 cdef object hot_rounds(Tracer tracer, object iterable, int depth):
     cdef Rounds rounds = Rounds.__new__(Rounds)
-    rounds.loop = new_loop(tracer, None, iterable, None, depth)
+    rounds.loop = new_loop(tracer, None, iterable, None, depth, None)
     rounds.is_hot = rounds.loop.must_stay_hot = True
     return rounds
 
 
-cdef object new_loop(Tracer tracer, object key, object iterable, tuple names, int depth):
+cdef object new_loop(
+    Tracer tracer, object key, object iterable, tuple names, int depth, tuple updated
+):
     cdef Loop loop = Loop.__new__(Loop)
     cdef type kind = type(iterable)
     if kind is Bundle:
@@ -172,4 +182,6 @@ cdef object new_loop(Tracer tracer, object key, object iterable, tuple names, in
             tracer.barrier(RAN_UNSEEN_CODE, f"iterating over a {kind.__name__}")
     loop.iterator = iter(iterable)
     loop.tracer, loop.site, loop.names, loop.depth = tracer, tracer.site(key), names, depth
+    if kind is range and updated is not None:
+        loop.repeater = new_repeater(tracer, loop.site, loop.iterator, updated)
     return loop

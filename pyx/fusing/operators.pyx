@@ -193,6 +193,8 @@ cdef inline object quickly(Tracer tracer, Op op, object x, object y, object out,
 
 
 cdef object as_operand(Tracer tracer, object value):
+    if type(value) is cnp.ndarray and not (<cnp.ndarray>value).ndim:  # which becomes a constant
+        tracer.trace.end_trial()
     if type(value) is cnp.ndarray or is_weak(value) or (
         isinstance(value, Handle) and (<Handle>value).trace is tracer.trace
     ):

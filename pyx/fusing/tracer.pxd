@@ -12,6 +12,7 @@ cdef enum:  # nanoseconds: what a helper adds to the plain code, and what the qu
 cdef class Site:
     cdef double balance, seen
     cdef Py_ssize_t visits, rest
+    cdef Py_ssize_t repeats, refusals  # of the trials of a loop's round
     cdef double elements  # that a library's function has been handed
 
     cdef bint is_hot(self, Tracer tracer) noexcept
@@ -50,7 +51,7 @@ cdef Tracer new_tracer(type kind)
 cdef inline bint is_busy(Tracer tracer) noexcept:
     """Whether a barrier would have anything to do."""
     return has_work(tracer.trace) or tracer.trace.recording is not None or (
-        tracer.trace.watcher is not None
+        tracer.trace.watcher is not None or tracer.trace.in_trial
     )
 
 

@@ -12,8 +12,8 @@ from tensorops._core.handover cimport make_way_for
 from tensorops._core.tensors cimport is_tensor, tensor_of
 from tensorops._core.trace cimport default_smallest, new_trace
 from tensorops._core.values cimport (
-    ARRAY, LABELLED, LARGE, PENDING, TENSOR, Bundle, is_python_number, operand_traits, real_of,
-    settle, settle_all, settle_named, settle_within,
+    ARRAY, LABELLED, LARGE, PENDING, TENSOR, UNKNOWN, Bundle, is_python_number, operand_traits,
+    real_of, settle, settle_all, settle_named, settle_within, traits_of,
 )
 from tensorops._core.watching cimport COMPUTED_ELSEWHERE, RAN_UNSEEN_CODE
 
@@ -112,6 +112,7 @@ cdef class Tracer:
         return 0
 
     cdef int before_reading(self, cnp.ndarray array) except -1:
+        self.trace.end_trial()
         if self.trace.recording is not None:
             self.trace.recording.borrowed.append(array)
         return self.trace.prepare_read(array)
@@ -189,7 +190,10 @@ cdef class Tracer:
     ):
         """Call a function that does nothing but read its arguments, which are not UNKNOWN."""
         if not traits & (ARRAY | PENDING):
-            return function(*args, **kwargs) if kwargs else function(*args)
+            result = function(*args, **kwargs) if kwargs else function(*args)
+            if self.trace.in_trial and traits_of(result, 0) & (ARRAY | UNKNOWN):  # as from np.zeros
+                self.trace.end_trial()
+            return result
         self.trace.observe()
         if self.trace.writes:
             self.trace.commit()

@@ -296,6 +296,11 @@ cdef int chain_type_of(Value* value, int current) noexcept:
     return found
 
 
+cdef inline void note_repeats(Node reader) noexcept:
+    if reader.x is not None and reader.y is not None and reader.x.size != reader.y.size:
+        (reader.x if reader.x.size < reader.y.size else reader.y).is_repeated = True
+
+
 cdef Program compile_program(list order, list outputs, list reductions, list arrays):
     """Compile the nodes in `order`, and append the arrays that they read to `arrays`.
 
@@ -317,7 +322,12 @@ cdef Program compile_program(list order, list outputs, list reductions, list arr
     compiler.free.slots = <int*>(compiler.values + most)
     compiler.read_by_chain.slots = compiler.free.slots + most
     for node in order:
+        node.is_repeated = False
+        note_repeats(node)
+    for node in order:
         node.mark = compiler.number(node)
+        if node.is_repeated and compiler.is_by_row(node.mark):
+            compiler.in_full(node.mark)  # at once, where it cuts no chain in two
 
     program.inputs, program.outputs = len(arrays), len(outputs)
     program.operands = program.inputs + program.outputs + len(reductions)

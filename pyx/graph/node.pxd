@@ -45,6 +45,7 @@ cdef class Node:
     cdef void* above
     cdef int mark
     cdef float weight
+    cdef bint is_repeated
 
     cdef void become_array(self, cnp.ndarray array) noexcept
     cdef void read_from(self, Node x, Node y, Node z) noexcept

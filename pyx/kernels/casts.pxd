@@ -2,6 +2,7 @@
 
 from libc.stdint cimport int64_t, uint8_t, uint16_t, uint32_t, uint64_t
 
+from kernels.tables cimport look_up_in_registers
 from kernels.view cimport independent, view
 from scalar.arithmetic cimport maximum, minimum
 from scalar.conversion cimport (
@@ -276,8 +277,10 @@ cdef inline int look_up_by_byte(
     cdef const uint8_t[::1] indices = view(<uint8_t*>operands[1], n)
     cdef const unsigned_integer[::1] entries = view(operands[2], 256)
     cdef unsigned_integer[::1] outs = view(operands[0], n)
-    cdef Py_ssize_t i
+    cdef Py_ssize_t i, done = look_up_in_registers(
+        operands[2], sizeof(unsigned_integer), <uint8_t*>operands[1], operands[0], n
+    )
     independent()
-    for i in range(n):
+    for i in range(done, n):
         outs[i] = entries[indices[i]]
     return 0

@@ -16,7 +16,7 @@ from libc.string cimport memcpy, memset
 
 from kernels.signatures cimport Folding
 from kernels.summing cimport HUGE_SCALE, HUGE_TERM, SUM_LANES
-from kernels.view cimport view
+from kernels.view cimport independent, view
 from scalar.arithmetic cimport fmax, fmin, maximum, minimum
 from scalar.numbers cimport (
     double_bits, infinity, nan, number, real, smallest_normal, unordered_sum_error,
@@ -85,7 +85,7 @@ cdef inline void sum_floats(const real* x, double* totals, Folding f) noexcept n
     """Compensated summation of short plain sums. The fields are totals, recent and huge sums."""
     cdef double* recent = <double*>field(totals, 1, &f)
     cdef double* huge = <double*>field(totals, 2, &f)
-    cdef Py_ssize_t period = FLOAT_PERIOD if real is float else DOUBLE_PERIOD, o, row, first
+    cdef Py_ssize_t period = FLOAT_PERIOD if real is float else DOUBLE_PERIOD, o, row, first, since
     if f.columns == 1 and f.rows > 1:
         if f.rows_before:
             carry(totals, recent, f.outer)
@@ -104,11 +104,35 @@ cdef inline void sum_floats(const real* x, double* totals, Folding f) noexcept n
             redo_huge_sums(x, recent, huge, f.outer, f.rows)
         return
     for o in range(f.outer):
-        first = o * f.columns
-        for row in range(f.rows):
-            if (f.rows_before + row) % period == period - 1:
+        first, row = o * f.columns, 0
+        while row < f.rows:
+            since = (f.rows_before + row + 1) % period
+            if since == 0:
                 carry(totals + first, recent + first, f.columns)
-            add_row(x + (o * f.rows + row) * f.columns, recent + first, huge + first, f.columns)
+            row += add_rows(
+                x + (o * f.rows + row) * f.columns, recent + first, huge + first,
+                min(f.rows - row, period - since), f.columns,
+            )
+
+
+cdef inline Py_ssize_t add_rows(
+    const real* x, double* recent, double* huge, Py_ssize_t rows, Py_ssize_t n
+) noexcept nogil:
+    """Add some of the rows, in order, and return how many. Several spare trips to the sums."""
+    cdef Py_ssize_t i
+    if real is float:
+        if rows >= 4:
+            independent()
+            for i in range(n):
+                recent[i] = recent[i] + x[i] + x[n + i] + x[2 * n + i] + x[3 * n + i]
+            return 4
+        if rows >= 2:
+            independent()
+            for i in range(n):
+                recent[i] = recent[i] + x[i] + x[n + i]
+            return 2
+    add_row(x, recent, huge, n)
+    return 1
 
 
 cdef inline void redo_huge_sums(
@@ -413,10 +437,10 @@ cdef inline number extreme_of_run(
     cdef Py_ssize_t i, lane
     if number in real and n >= EXTREME_LANES:
         for lane in range(EXTREME_LANES):
-            sums[lane] = x[n - EXTREME_LANES + lane]
-            lanes[lane] = larger(sums[lane], worst(best, seeks), seeks)
-        for i in range((n - 1) // EXTREME_LANES):
-            part = x + i * EXTREME_LANES
+            lanes[lane], sums[lane] = worst(best, seeks), 0
+        # The last part overlaps the one before. Taken first, it would upset the CPU's prefetching.
+        for i in range((n - 1) // EXTREME_LANES + 1):
+            part = x + min(i * EXTREME_LANES, n - EXTREME_LANES)
             for lane in range(EXTREME_LANES):
                 lanes[lane] = larger(part[lane], lanes[lane], seeks)
                 sums[lane] += part[lane]

@@ -102,7 +102,7 @@ cdef class Handle(Holder):
     def shape(self):
         """The length of each axis."""
         if self.trace is not None:
-            self.trace.observe()
+            self.trace.observe_shape()
         return self.lengths()
 
     @shape.setter

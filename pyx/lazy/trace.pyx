@@ -113,8 +113,17 @@ cdef void let_go(Holder holder) noexcept:
 @cython.freelist(4)
 cdef class Trace:
     cdef int observe(self) except -1:
-        """The body does something that a recording cannot repeat, such as reading a shape."""
+        """The body reads a value or has an effect, so no other run can stand for this one."""
+        self.end_trial()
+        return self.observe_shape()
+
+    cdef int observe_shape(self) except -1:
+        """It learns what may differ for a recording's other arrays, but not in a later round."""
         return 0 if self.recording is None else self.recording.spoil()
+
+    cdef int end_trial(self) except -1:
+        """Elements are read or made outside any job, so the jobs are not all of the round."""
+        return self.runner.settle() if self.in_trial else 0
 
     cdef int prepare_read(self, cnp.ndarray array, bint may_forward=False) except -1:
         """Commit if the array's contents are pending; return whether that was so."""
@@ -272,6 +281,7 @@ cdef int evaluate_or_give_up(Trace trace, list nodes, list writes) except -1:
     cdef Write write
     if not nodes and not writes:
         return 0
+    trace.evaluations += 1
     if trace.watcher is not None:
         trace.watcher.compute()
     try:
@@ -279,6 +289,7 @@ cdef int evaluate_or_give_up(Trace trace, list nodes, list writes) except -1:
     except BaseException as error:
         writes = [write for write in trace.writes if not write.begun]
         trace.failures += 1
+        trace.end_trial()
         trace.abandon()
         if isinstance(error, MemoryError):  # the statements before the one at fault still count
             evaluate([], writes, trace.runner)

@@ -13,7 +13,7 @@ from tensorops._core.tiling cimport crosswise_axis, has_pitches, is_contiguous
 
 cdef enum:
     LARGEST_PANEL = 1 << 20  # bytes
-    DEEPEST_PANEL = 32
+    DEEPEST_PANEL = 64
     BLOCKS_AHEAD = 2
 
 

@@ -32,6 +32,7 @@ cdef enum:
     LONGEST_FOLDED_ROW = 16384
     ROW_OF_ITS_OWN = 512
     MOST_PREFETCHING_STAGES = 16
+    MOST_GROUPED_ROWS = 8
 
 
 cdef int schedule(
@@ -143,11 +144,29 @@ cdef void cut_blocks(Plan* plan, Program program, bint fixed_order) noexcept:
             plan.tiles *= plan.axes[i].tiles
             plan.kept_block *= plan.axes[i].tile
             plan.kept_size *= plan.axes[i].length
+    plan.steps_per_segment = steps_per_segment(plan.steps, plan.kept_size)
+    if fixed_order and not plan.length:
+        group_rows(plan)
     plan.gapped = reach > 0
     # The last row's gap counts too, since bytes are swapped by whole pitches.
     plan.buffer_size = cache_aligned((2 * reach if reach else plan.block) * program.widest)
     plan.block = max(plan.block, reach)
     plan.state_stride = cache_aligned(8 * plan.kept_block) if plan.results else 0
+
+
+cdef void group_rows(Plan* plan) noexcept:
+    """Give a lone fold several of a dense matrix's long rows at a time, in the same segments."""
+    cdef Axis* rows = plan.axes
+    cdef Py_ssize_t count = MOST_GROUPED_ROWS
+    if plan.ndim != 2 or plan.inputs != 1 or plan.outputs or plan.tiles > 1 or rows.tile > 1:
+        return
+    if rows[1].reduced or rows.strides[0] != plan.block * plan.operands[0].itemsize:
+        return
+    while plan.steps_per_segment % count:
+        count -= 1
+    rows.tile, rows.tiles = count, (rows.length - 1) // count + 1
+    plan.steps, plan.block = rows.tiles, plan.block * count
+    plan.steps_per_segment //= count
 
 
 cdef Py_ssize_t cut_through_gaps(Plan* plan, Program program, Py_ssize_t block) noexcept:
@@ -201,7 +220,6 @@ cdef void plan_prefetching(Plan* plan, Program program, Step* steps) noexcept:
 
 
 cdef void cut_tasks(Plan* plan, bint lags) noexcept:
-    plan.steps_per_segment = steps_per_segment(plan.steps, plan.kept_size)
     plan.segments = (plan.steps - 1) // plan.steps_per_segment + 1
     plan.tiles_per_task = 1
     if plan.segments == 1:

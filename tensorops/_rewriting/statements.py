@@ -280,11 +280,29 @@ class Rewriter(Expressions):
             changed(
                 node,
                 target=member(start, "hot", STORE),
-                iter=helper(start, "loop", next(sites), items, names, depth),
+                iter=helper(start, "loop", next(sites), items, names, depth, self._updated(node)),
                 body=[at(start, choice), at(start, ast.Break())],
                 orelse=self.block(node.orelse, self.liveness.kept[node]),
             )
         ]
+
+    def _updated(self, node: ast.For) -> tuple[str, ...] | None:
+        """The locals that one round updates for the next; None if rounds may differ otherwise."""
+        counter = node.target
+        if self.pauses or not isinstance(counter, ast.Name) or counter.id not in self.own:
+            return None
+        if counter.id in self.liveness.reads(*node.body):
+            return None
+        inside = walk(*node.body)
+        targets = {each.target for each in inside if isinstance(each, ast.AugAssign)}
+        carried = [
+            each
+            for each in inside
+            if isinstance(each, ast.Name)
+            and not isinstance(each.ctx, ast.Load)
+            and each.id in self.liveness.before[node.body[0]]
+        ]
+        return self._spelt({each.id for each in carried}) if targets.issuperset(carried) else None
 
     def _on_While(self, node: ast.While) -> list[ast.stmt]:
         """Once it has gone cold, it ends in its plain form."""

@@ -94,6 +94,18 @@ def test_float64_sums_have_the_same_bits_transposed_and_fused(shape, rng):
         assert_same(to.fuse(lambda x, axis=axis: (x * 1).sum(axis))(x), wanted)
 
 
+@pytest.mark.parametrize("shape", [(1031, 1500), (700, 4097), (4099, 70)])
+def test_column_sums_have_the_same_bits_however_many_rows_go_together(shape, rng):
+    """The terms cancel, so the order shows even in float32."""
+    x = (rng.normal(size=shape) * 10.0 ** rng.integers(-9, 9, shape)).astype("float32")
+    x = np.concatenate([x, -x[::-1]])
+    wanted = to.sum(np.asfortranarray(x), 0)
+    assert wanted.any() and abs(wanted).max() < 1e-3
+    assert_same(to.sum(x, 0), wanted)
+    assert_same(to.fuse(lambda x: (x * 1).sum(0))(x), wanted)
+    assert_same(to.argmax(x, 0), x.argmax(0))
+
+
 def test_bad_axes():
     x = np.zeros((2, 3))
     for axis, error in [(2, np.exceptions.AxisError), ((0, 0), ValueError), (1.0, TypeError)]:
