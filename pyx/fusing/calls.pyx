@@ -274,6 +274,7 @@ cdef object call_python(
         args, kwargs = settle_all(args), settle_named(kwargs)
     if not constructs:
         return inner(*(first + args), **kwargs) if kwargs else inner(*(first + args))
+    tracer.trace.end_trial()  # it may have a finaliser
     instance = object.__new__(function)
     result = inner(instance, *args, **(kwargs or {}))
     if result is not None:

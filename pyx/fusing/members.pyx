@@ -105,6 +105,16 @@ def assignment(table, key, value):
     return table
 
 
+cdef int before_reading_bounds(Tracer tracer, object key) except -1:
+    """A slice may have a 0-d array as a bound, which NumPy reads as it takes the view."""
+    for part in key if type(key) is tuple else (key,):
+        if type(part) is slice and traits_of(part, 0) & ARRAY:
+            tracer.trace.observe()
+            if tracer.trace.writes:
+                tracer.trace.commit()
+    return 0
+
+
 cdef object get_part(Tracer tracer, object value, object key):
     """``value[key]``."""
     tracer.gain -= HELPER_COST
@@ -120,6 +130,8 @@ cdef object get_part(Tracer tracer, object value, object key):
         if kind is Bundle:
             part = (<Bundle>value).items[key]
             return carry(part) if type(key) is slice else part
+    elif of_key & ARRAY:
+        before_reading_bounds(tracer, key)
     traits = operand_traits(value, tracer.large)
     if traits & SIZED and not (traits | of_key) & (UNKNOWN | MAPPED) and (
         is_for_the_engine(tracer, value, key, traits, of_key)
@@ -226,6 +238,8 @@ cdef class Place:
         cdef int of_key = traits_of(key, tracer.large)
         cdef bint was_updated = value is self.old
         self.old = None
+        if of_key & ARRAY:
+            before_reading_bounds(tracer, key)
         if traits and not of_key & UNKNOWN:
             if was_updated and not of_key & PENDING and is_there_already(self.owner, key, value):
                 return

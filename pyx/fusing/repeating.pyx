@@ -1,13 +1,13 @@
 """Loops whose rounds all do the same: one round's jobs are kept, and run again for the others.
 
-The rewriter offers a loop whose body neither reads its counter nor leaves a new value in a local
-for the next round. One round is then a trial, in which every op becomes part of a job. If it reads
-no value and has no effect but the jobs' writes, the next round would make the same jobs. The last
-round runs as usual, so that it leaves the locals right.
+The rewriter offers a loop whose counter nothing reads, and whose body leaves no new value in a
+local for the next round. One round is then a trial, in which every op becomes part of a job. If it
+reads no value and has no effect but the jobs' writes, the next round would make the same jobs. But
+a thread or a signal handler may change a setting, so there is a new trial every few milliseconds.
+The last round runs as usual, so that it leaves the locals right.
 """
 
 cimport cython
-from cpython.exc cimport PyErr_CheckSignals
 
 from run.plan cimport held_bytes
 from tensorops._core.blocks cimport scratch_size
@@ -20,10 +20,13 @@ from tensorops._core.tracer cimport MOST_CREDIT
 
 cdef enum:
     USUAL_ROUNDS = 2  # which show whether the rounds fuse with each other
-    FEWEST_ROUNDS = 8  # that must be left, since a trial takes as long as a few rounds on small arrays
+    FEWEST_ROUNDS = 8  # left, since on small arrays a trial takes as long as a few rounds
     MOST_JOBS = 512
     MOST_WRITTEN = 8 << 20  # bytes; with more, a round's jobs take far longer than making them
-    JOBS_BETWEEN_TURNS = 256  # of other threads
+    # Between two trials: at least so many rounds, and about so many nanoseconds.
+    SHORTEST_STRETCH = 16
+    STRETCH_COST = 4_000_000
+    COST_OF_A_JOB = 200
 
 
 cdef Repeater new_repeater(Tracer tracer, Site site, object iterator, tuple updated):
@@ -55,11 +58,12 @@ cdef class Repeater(Runner):
             trace.flush()
         cdef list jobs = self.jobs
         self.settle()
-        if jobs:
-            self.site.refusals, self.site.repeats = 0, self.site.repeats + 1
-            repeat(jobs, self.iterator, trace)
-            self.tracer.gain += MOST_CREDIT
-        return False
+        if not jobs:
+            return False
+        self.site.refusals, self.site.repeats = 0, self.site.repeats + 1
+        repeat(jobs, self.iterator, trace)
+        self.tracer.gain += MOST_CREDIT
+        return start_trial(self, trace)
 
     cdef int run(self, Job job) except -1:
         if self.jobs is not None:
@@ -95,24 +99,19 @@ cdef bint start_trial(Repeater repeater, Trace trace) except -1:
 
 
 cdef int repeat(list jobs, object iterator, Trace trace) except -1:
-    """All the rounds but the last."""
+    """For a stretch of rounds."""
     cdef Job job
-    cdef Py_ssize_t done = 0
+    cdef double cost = sum([job.plan.cost + COST_OF_A_JOB for job in jobs])
+    cdef Py_ssize_t most = SHORTEST_STRETCH + <Py_ssize_t>(STRETCH_COST / cost)
     cdef void* outer = reserve_scratch(max([scratch_size(&job.plan) for job in jobs]))
     try:
         if trace.watcher is not None:
             trace.watcher.compute()
-        for _ in range(iterator.__length_hint__() - 1):
+        for _ in range(min(iterator.__length_hint__() - 1, most)):
             next(iterator)
             for job in jobs:
                 job.plan.decided = False
                 run_plan(&job.plan)
-            done += len(jobs)
-            if done >= JOBS_BETWEEN_TURNS:
-                done = 0
-                with nogil:
-                    pass
-                PyErr_CheckSignals()
     finally:
         end_reserve(outer)
     if trace.watcher is not None:

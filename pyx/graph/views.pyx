@@ -5,6 +5,7 @@ all positions alike, the view of its result is the op on the same view of each o
 """
 
 from tensorops._core.casting cimport copy_kernel
+from tensorops._core.counting cimport counter_of
 from tensorops._core.dtypes cimport MAX_DIMS
 from tensorops._core.node cimport (
     ARRAY, ELEMENTWISE, REDUCTION, ROLLED, VIEW, array_node, formula_of, new_node, rebuilt,
@@ -76,6 +77,8 @@ cdef Node pushed_down(Node view, list order):
             part = viewed(source, view.viewers)
             if not spans_meet(span_of(part), span_of(source)):
                 return None  # a reshape that had to copy
+            if counter_of(part) is not counter_of(node.array):
+                return None  # as_strided hides whose pages they are
             replacements.append(array_node(narrowed(part)))
         elif (
             view.appends_axis and node.kind == REDUCTION and node.shape == view.x.shape

@@ -291,17 +291,13 @@ class Rewriter(Expressions):
         counter = node.target
         if self.pauses or not isinstance(counter, ast.Name) or counter.id not in self.own:
             return None
-        if counter.id in self.liveness.reads(*node.body):
+        live = self.liveness.before[node.body[0]]
+        if counter.id in live:  # if only for a handler, which an interrupt would reach
             return None
         inside = walk(*node.body)
         targets = {each.target for each in inside if isinstance(each, ast.AugAssign)}
-        carried = [
-            each
-            for each in inside
-            if isinstance(each, ast.Name)
-            and not isinstance(each.ctx, ast.Load)
-            and each.id in self.liveness.before[node.body[0]]
-        ]
+        names = [each for each in inside if isinstance(each, ast.Name) and each.id in live]
+        carried = [each for each in names if not isinstance(each.ctx, ast.Load)]
         return self._spelt({each.id for each in carried}) if targets.issuperset(carried) else None
 
     def _on_While(self, node: ast.While) -> list[ast.stmt]:

@@ -4,6 +4,7 @@ import tracemalloc
 
 import numpy as np
 import pytest
+from fusing import counting, deferring
 
 import tensorops as to
 
@@ -39,9 +40,10 @@ def test_an_update_reads_its_neighbours_as_they_were(shape, threads, always_thre
 
         u = grid(rng, shape)
         wanted, found = ([u.copy("K"), u[::-1].copy("K")] for _ in range(2))
-        with to.threads(threads):
-            np.testing.assert_array_equal(to.fuse(step, strict=True)(*found), step(*wanted))
+        with to.threads(threads), deferring(), counting() as counts:
+            np.testing.assert_array_equal(to.fuse(step)(*found), step(*wanted))
         np.testing.assert_array_equal(found, wanted)
+        assert counts.ops > counts.runs > 0
 
 
 @pytest.mark.parametrize("shape", SHAPES, ids=str)

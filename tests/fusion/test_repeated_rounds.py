@@ -1,6 +1,7 @@
 """A loop whose rounds all do the same runs one round's jobs again. Any other loop must not."""
 
 import _thread
+import signal
 import textwrap
 import threading
 
@@ -46,6 +47,9 @@ UNLIKE = [
     "u[1:] = u[:-1] + 1; v[0] = v[1][order] + 1; v[1] = v[0] + 1",
     "u[1:] = u[:-1] + 1; v[...] = v[0][order[None, :]] + 1",
     "u[1:] = u[:-1] + 1; v[u > 9] = u[u > 9][::-1]",
+    "order += 1; v[order[1, ...] % 5 :] = u[:1]; u[1:] = u[:-1] + 1",
+    "order += 1; v[start:] = order; u[1:] = (u + 1)[:start].max() / 2",
+    "u[1:] = u[:-1] + 1; Tick(); v[1:] = v[:-1]",
     "u[1:] = np.cumsum(u, 0)[:-1] / 64",
     "u[1:] = u[:-1] + 1; v[...] = u.astype(int) // (30 - u.astype(int))",
     "u[1:] = u[:-1] + 1; v[0] = np.asarray(series * 2); series.iloc[0] = u[-1, 0]",
@@ -60,12 +64,16 @@ FRAME = """
 def f(u, v, rounds):
     t, log, cell, counter, calls = 0.0, [], np.zeros(()), iter(range(9999)), [0]
     order, series = np.roll(np.arange(u.shape[1]), 1), pd.Series(u[0].copy())
+    start = order[1, ...]
+    class Tick:
+        def __init__(self): pass
+        def __del__(self): calls[0] += 1
     def bump():
         calls[0] += 1
         return calls[0]
     for _ in range(rounds):
 {}
-    return u, v, t, log, cell, calls, _
+    return u, v, t, log, cell, calls
 """
 
 
@@ -125,14 +133,46 @@ def test_a_loop_that_is_entered_again_with_other_arrays_and_scalars():
 
 
 @pytest.mark.once
-def test_other_threads_run_and_an_interrupt_comes_through():
+def test_a_flag_that_another_thread_sets_is_seen():
     @to.fuse
-    def spin(u):
+    def spin(u, settings):
         for _ in range(10**15):
+            if settings["stop"]:
+                break
             u[1:] = u[:-1] + 1
 
-    u = np.zeros(4)
-    with pytest.raises(KeyboardInterrupt):
-        threading.Timer(0.05, _thread.interrupt_main).start()
-        spin(u)
+    u, settings = np.zeros(4), {"stop": False}
+    threading.Timer(0.2, settings.update, kwargs={"stop": True}).start()
+    spin(u, settings)
     assert_alike(u, np.arange(4.0))
+
+
+@pytest.mark.once
+def test_a_handler_finds_the_counter_right():
+    @to.fuse
+    def spin(u):
+        try:
+            for step in range(10**15):  # noqa: B007
+                u[1:] += u[:-1]
+        except KeyboardInterrupt:
+            return step
+
+    u = np.eye(1, 20_000)[0]
+    previous = signal.signal(signal.SIGINT, signal.default_int_handler)  # a shell may ignore it
+    try:
+        threading.Timer(0.2, _thread.interrupt_main).start()
+        with np.errstate(all="ignore"):
+            assert abs(spin(u) - u[1]) <= 2
+    finally:
+        signal.signal(signal.SIGINT, previous)
+
+
+def test_a_slices_bound_that_a_pending_write_covers():
+    def f(counts, v):
+        bound = counts[0, ...]
+        counts += 3
+        v[bound:] = 1
+        counts += 3
+        return (v * 2)[:bound]
+
+    check(f, np.zeros(50_000, int), np.zeros(50_000))

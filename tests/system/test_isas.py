@@ -23,6 +23,7 @@ KERNELS = {
     "accuracy and folds": ["ops/test_accuracy.py", "ops/test_reductions.py"],
     "chains and moves": [
         "ops/test_layouts.py",
+        "fusion/test_streaming.py",
         "fusion/test_random_formulas.py::test_chains",
         "fusion/test_masks_and_tables.py::test_masks_on_every_dtype_and_shape",
         "fusion/test_masks_and_tables.py::test_tables_and_indices_of_every_dtype",
