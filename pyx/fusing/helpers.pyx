@@ -33,6 +33,7 @@ cdef object ADD = OPERATORS[OPERATOR_NAMES.index("add")]
 
 
 @cython.final
+@cython.no_gc_clear
 cdef class Helpers(Tracer):
     unbound = NameError  # which a user may have shadowed
 

@@ -44,6 +44,7 @@ cdef inline bint is_long(object iterator) except -1:
 
 
 @cython.final
+@cython.no_gc_clear  # its loop settles it as that ends
 cdef class Repeater(Runner):
     cdef bint before_round(self) except -1:
         """Return whether to be told of the next one too."""

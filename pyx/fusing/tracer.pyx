@@ -67,6 +67,7 @@ cdef class Site:
         return False
 
 
+@cython.no_gc_clear  # a loop that it holds needs the trace as it ends
 cdef class Tracer:
     cdef int watch(self, Watcher watcher) except -1:
         self.trace.watcher = watcher

@@ -117,7 +117,6 @@ cdef int run_pass(list nodes, list writes, Runner runner) except -1:
     cdef list order, earlier
     cdef bint may_hoist = True
     cdef Node node
-    cdef Write write
     while True:
         if not this.gather(nodes, writes):
             return 0

@@ -107,7 +107,7 @@ cdef bint is_flat(Job job) noexcept:
 
 
 cdef Job shortened(Job model, list arrays):
-    """A flat job again, with outputs that overlap nothing. None if the arrays are unlike its own."""
+    """A flat job again, for outputs that overlap nothing; None for arrays unlike its own."""
     cdef Axis axis = model.plan.axes[0]
     cdef Py_ssize_t size = cnp.PyArray_SIZE(<cnp.ndarray>arrays[model.plan.inputs])
     cdef cnp.ndarray array

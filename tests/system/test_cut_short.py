@@ -93,3 +93,32 @@ def test_the_interpreter_exits_while_a_daemon_thread_is_in_a_call(threads, linge
         print("leaving")
     """
     assert run_python(code) == "leaving"
+
+
+def test_an_interrupt_between_a_loops_stretches_leaves_nothing_that_crashes_the_collector():
+    code = """
+        import gc, numpy, tensorops
+        from tensorops._core import Cause, Watcher, hooks
+
+        class Interrupting(Watcher):
+            def stop(self, cause, culprit, values):
+                if cause == Cause.WENT_COLD:
+                    raise KeyboardInterrupt
+
+        def by_counter(x):
+            for i in range(10_000):
+                x[0] += i
+
+        def alike(x):
+            for _ in range(10_000):
+                x[0] += 1
+
+        hooks.new_watcher = Interrupting
+        for function in (by_counter, alike):
+            try:
+                tensorops.fuse(function)(numpy.ones(3))
+            except KeyboardInterrupt:
+                print("interrupted")
+            gc.collect()
+    """
+    assert run_python(code).split() == ["interrupted"] * 2
