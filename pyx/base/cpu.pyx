@@ -18,8 +18,9 @@ cdef extern from *:
     const bint HAS_AVX512
     const bint IS_AMD 'CPU_IS("amd")'
 
-# The traffic from which a pass gains by prefetching. AMD's third-level cache keeps up without.
-WORTH_PREFETCHING = 24 << 20 if IS_AMD else 4 << 20
+# The traffic from which a pass gains by prefetching: one of several stages, and one that never
+# stops reading. With the second, AMD's third-level cache keeps up.
+WORTH_PREFETCHING = 4 << 20, 24 << 20 if IS_AMD else 4 << 20
 
 
 def available_isas():

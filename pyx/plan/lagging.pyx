@@ -13,6 +13,8 @@ cdef enum:
     LAGS_IN_A_TASK = 32
     FEWEST_TASKS = 8
     MOST_TASKS = 64
+    # In nanoseconds. Threads would start twice, and hold back nearly all of a small grid.
+    CHEAPEST_TO_SPLIT = 30_000
 
 
 cdef Span span_inside(Plan* plan, int k, int outer) noexcept:
@@ -70,7 +72,9 @@ cdef void make_room_to_lag(Plan* plan) noexcept:
             plan.held_size += plan.buffer_size if operand.swap else (
                 cache_aligned(plan.block * operand.itemsize)
             )
-    if 2 * plan.lag < longest:
+    if plan.cost < CHEAPEST_TO_SPLIT:
+        plan.tiles_per_task = plan.tiles
+    elif 2 * plan.lag < longest:
         plan.tiles_per_task = max(plan.tiles_per_task, min(
             longest, max(LAGS_IN_A_TASK * plan.lag, plan.tiles // MOST_TASKS)
         ))

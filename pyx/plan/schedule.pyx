@@ -16,7 +16,7 @@ from tensorops._core.tiling cimport (
 
 from tensorops._core.cpu import WORTH_PREFETCHING
 
-cdef double worth_prefetching = WORTH_PREFETCHING
+cdef double[2] worth_prefetching = WORTH_PREFETCHING
 
 cdef enum:
     # In bytes. All of a block's values should stay in the first-level cache.
@@ -58,8 +58,9 @@ cdef int schedule(
         choose_lag(plan, clashes)
     for k in range(program.operands):
         choose_access(plan, program, k, fixed_order)
+    cdef bint reads_steadily = not plan.results and (plan.length == 1 or is_one_chain(plan))
     # The hardware keeps up with a lone fold.
-    if traffic >= worth_prefetching and plan.length:
+    if traffic >= worth_prefetching[reads_steadily] and plan.length:
         plan_prefetching(plan, program, steps)
     else:
         link_chains(plan, steps, 0)

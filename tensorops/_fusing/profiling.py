@@ -89,8 +89,10 @@ class _Clock(Watcher):
         while frame.f_globals is globals() and frame.f_back:
             frame = frame.f_back
         place = frame.f_code.co_filename, frame.f_lineno
-        line = self._report._lines.get(place)
-        if line is None and (line := running_line(True)) == place and is_users(line.path):
+        if known := self._report._lines.get(place):
+            return known
+        line = running_line(True)
+        if line == place and is_users(line.path):
             self._report._lines[place] = line
         return line
 
