@@ -15,6 +15,7 @@ cdef enum:
     LARGEST_PANEL = 1 << 20  # bytes
     DEEPEST_PANEL = 64
     BLOCKS_AHEAD = 2
+    LARGEST_PREFETCHED = 64 << 10  # bytes of a block; longer rows would evict the one in hand
 
 
 cdef void choose_access(Plan* plan, Program program, int k, bint fixed_order) noexcept:
@@ -134,6 +135,8 @@ cdef void choose_prefetch(Plan* plan, int k) noexcept:
         low, span = low + min(reach, 0), span + magnitude(reach)
         if axis.tiles > 1 and axis.reduced == (plan.steps > 1):
             step = axis.tile * axis.strides[k]
-    if step and operand.access != STREAMED and span <= 4 * plan.block * operand.itemsize:
+    if step and operand.access != STREAMED and (
+        span <= min(4 * plan.block * operand.itemsize, LARGEST_PREFETCHED)
+    ):
         operand.ahead = BLOCKS_AHEAD * step + low
         operand.lines_ahead = (span - 1) // CACHE_LINE + 1
