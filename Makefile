@@ -7,6 +7,8 @@ WINDOWS ?= build/windows
 export PATH := $(abspath $(VENV))/bin:$(PATH)
 export NINJA := $(abspath $(VENV))/bin/ninja
 RUN = $(VENV)/bin/python -m
+# Tools are installed without bytecode, since few of their modules run. Those few must keep theirs.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: build demo test quick lint docs wheel sanitize windows compare
 
