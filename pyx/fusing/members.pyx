@@ -242,6 +242,7 @@ cdef class Place:
             before_reading_bounds(tracer, key)
         if traits and not of_key & UNKNOWN:
             if was_updated and not of_key & PENDING and is_there_already(self.owner, key, value):
+                tracer.gain -= 8 * HELPER_COST  # that took a view
                 return
             if traits & LARGE and operand_traits(value, tracer.large) and (
                 assign_in_engine(tracer, self.owner, key, value, traits, of_key)

@@ -23,6 +23,7 @@ cnp.import_array()
 
 cdef enum:
     LARGE_FACTOR = 4  # a rule or a callee's helpers cost about this many plain ops
+    RULE_COST = 1_500  # in nanoseconds, of asking one that leaves the call to NumPy
     # A site goes cold once it has lost this many nanoseconds, in at least so many visits.
     PATIENCE = 6_000
     PATIENCE_WITH_WORK = 60_000  # since going cold cuts a pass in two
@@ -180,6 +181,9 @@ cdef class Tracer:
             return self.refusal()
         finally:
             self.trace.as_numpy = False
+        if result is NotImplemented:
+            self.gain -= RULE_COST
+            return result
         size = size_in(result)
         for value in args:
             size = max(size, size_in(value))

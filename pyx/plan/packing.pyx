@@ -75,6 +75,10 @@ cdef void count_task(Worker* worker, Py_ssize_t task) noexcept nogil:
     packing.starts[task + 1] = total
 
 
+cdef inline void move_bytes(bint gathers, char* whole, char* packed, size_t size) noexcept nogil:
+    memcpy(packed if gathers else whole, whole if gathers else packed, size)
+
+
 cdef inline void move_items(Packing* packing, Py_ssize_t task, Py_ssize_t size) noexcept nogil:
     cdef Py_ssize_t start = task * TASK_SIZE, end = min(start + TASK_SIZE, packing.length), i
     cdef char* packed = packing.packed + packing.starts[task] * size
@@ -83,18 +87,18 @@ cdef inline void move_items(Packing* packing, Py_ssize_t task, Py_ssize_t size) 
     cdef char* whole
     cdef bint gathers = packing.gathers
     cdef uint64_t bits
-    for i in range(start, end, 64):
-        if packed == limit:
-            break
-        bits, whole = bits_at(packing.mask + i, end - i), packing.whole + i * size
-        if not ~bits and packed + 64 * size <= limit:
-            memcpy(packed if gathers else whole, whole if gathers else packed, 64 * size)
-            packed, bits = packed + 64 * size, 0
+    cdef Py_ssize_t run = 0  # bytes before `whole` that are all selected, and not yet moved
+    for i in range(start, end + 64, 64):
+        bits = bits_at(packing.mask + i, end - i) if packed < limit else 0
+        whole = packing.whole + i * size
+        if not ~bits and packed + run + 64 * size <= limit:
+            run += 64 * size
+            continue
+        if run:  # compilers make a slow string instruction of a long copy of constant size
+            move_bytes(gathers, whole - run, packed, run)
+            packed, run = packed + run, 0
         while bits and packed < limit:
-            if gathers:
-                memcpy(packed, whole + trailing_zeros(bits) * size, size)
-            else:
-                memcpy(whole + trailing_zeros(bits) * size, packed, size)
+            move_bytes(gathers, whole + trailing_zeros(bits) * size, packed, size)
             packed, bits = packed + size, bits & (bits - 1)
 
 
