@@ -117,6 +117,8 @@ cdef inline void transfer(Plan* plan, Box* box, int k, char* buffer) noexcept no
             box.extent[i], plan.axes[i].strides[k], size * operand.itemsize,
             wrap_in(plan, box, i, k), plan.axes[i].length,
         )
+        if not ndim and size > 1:  # a kernel's rows are dense in the buffer, so each is one item
+            ndim = 1
         if ndim and continues(&side, &sides[ndim - 1]):
             sides[ndim - 1].extent *= side.extent
         else:
