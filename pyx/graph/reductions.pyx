@@ -70,6 +70,7 @@ cdef tuple model_of(str name, int code, bint as_totals):
     model.kernels.itemsize = TYPES[folded].size
     # Integers add and multiply exactly, in any order.
     model.kernels.ordered = fold.ordered and (is_float(taken) or fold.total == "index")
+    model.kernels.takes_pitch = group in ("sum", "mean") and is_float(folded)
     return model, taken, folded, result
 
 

@@ -15,7 +15,7 @@ from libc.stdint cimport int64_t, uint64_t
 from libc.string cimport memcpy, memset
 
 from kernels.signatures cimport Folding
-from kernels.summing cimport HUGE_SCALE, HUGE_TERM, SUM_LANES
+from kernels.summing cimport HUGE_SCALE, HUGE_TERM, SUM_LANES, WIDEST_TRANSPOSED
 from kernels.view cimport independent, view
 from scalar.arithmetic cimport fmax, fmin, maximum, minimum
 from scalar.numbers cimport (
@@ -40,19 +40,21 @@ cdef inline void* field(void* state, int index, Folding* f) noexcept nogil:
     return <char*>state + index * f.stride
 
 
-cdef inline double sum_run(const real* x, Py_ssize_t n, double scale) noexcept nogil:
+cdef inline double sum_run(
+    const real* x, Py_ssize_t n, Py_ssize_t step, double scale
+) noexcept nogil:
     cdef double[SUM_LANES] lanes
     cdef double rest = 0
     cdef Py_ssize_t i, lane, bulk = n - n % SUM_LANES
     for i in range(bulk, n):
-        rest += x[i] * scale
+        rest += x[i * step] * scale
     if bulk == 0:
         return rest
     for lane in range(SUM_LANES):
         lanes[lane] = 0
     for i in range(bulk // SUM_LANES):
         for lane in range(SUM_LANES):
-            lanes[lane] += x[i * SUM_LANES + lane] * scale
+            lanes[lane] += x[(i * SUM_LANES + lane) * step] * scale
     for lane in range(4):
         lanes[lane] = (lanes[lane] + lanes[lane + 4]) + (lanes[lane + 8] + lanes[lane + 12])
     return ((lanes[0] + lanes[1]) + (lanes[2] + lanes[3])) + rest
@@ -89,7 +91,9 @@ cdef inline void sum_floats(const real* x, double* totals, Folding f) noexcept n
     if f.columns == 1 and f.rows > 1:
         if f.rows_before:
             carry(totals, recent, f.outer)
-        if f.rows == 2:
+        if f.pitch:
+            sum_transposed(x, recent, f.outer, f.rows, f.pitch)
+        elif f.rows == 2:
             sum_short_rows(x, recent, f.outer, 2)
         elif f.rows == 3:
             sum_short_rows(x, recent, f.outer, 3)
@@ -99,9 +103,9 @@ cdef inline void sum_floats(const real* x, double* totals, Folding f) noexcept n
             sum_across_rows(x, recent, f.outer, f.rows)
         else:
             for o in range(f.outer):
-                recent[o] += sum_run(x + o * f.rows, f.rows, 1)
+                recent[o] += sum_run(x + o * f.rows, f.rows, 1, 1)
         if real is double:
-            redo_huge_sums(x, recent, huge, f.outer, f.rows)
+            redo_huge_sums(x, recent, huge, f.outer, f.rows, f.pitch)
         return
     for o in range(f.outer):
         first, row = o * f.columns, 0
@@ -136,7 +140,8 @@ cdef inline Py_ssize_t add_rows(
 
 
 cdef inline void redo_huge_sums(
-    const double* x, double* recent, double* huge, Py_ssize_t outer, Py_ssize_t rows
+    const double* x, double* recent, double* huge, Py_ssize_t outer, Py_ssize_t rows,
+    Py_ssize_t pitch,
 ) noexcept nogil:
     cdef int64_t usual = 0
     cdef Py_ssize_t o
@@ -146,7 +151,9 @@ cdef inline void redo_huge_sums(
         if not fabs(recent[o]) < HUGE_TERM:
             recent[o] = 0
             if huge[o] == huge[o]:
-                huge[o] += sum_run(x + o * rows, rows, 1 / HUGE_SCALE)
+                huge[o] += sum_run(x + o, rows, pitch, 1 / HUGE_SCALE) if pitch else (
+                    sum_run(x + o * rows, rows, 1, 1 / HUGE_SCALE)
+                )
 
 
 cdef inline void add_row(const real* x, double* recent, double* huge, Py_ssize_t n) noexcept nogil:
@@ -183,6 +190,52 @@ cdef inline void sum_across_rows(
         for lane in range(SUM_LANES):
             recent[first + lane] += lanes[lane]
     sum_short_rows(x + bulk * rows, recent + bulk, outer - bulk, rows)
+
+
+cdef inline void sum_lane(
+    const real* x, double* sums, Py_ssize_t n, Py_ssize_t count, Py_ssize_t step
+) noexcept nogil:
+    """Of `count` runs of n elements, in order."""
+    cdef Py_ssize_t i
+    for i in range(n):
+        sums[i] = 0
+    for _ in range(count // 4):
+        independent()
+        for i in range(n):
+            sums[i] = sums[i] + x[i] + x[step + i] + x[2 * step + i] + x[3 * step + i]
+        x += 4 * step
+    for _ in range(count & 3):
+        independent()
+        for i in range(n):
+            sums[i] += x[i]
+        x += step
+
+
+cdef inline void add_to(double* sums, const double* terms, Py_ssize_t n) noexcept nogil:
+    cdef Py_ssize_t i
+    independent()
+    for i in range(n):
+        sums[i] += terms[i]
+
+
+cdef inline void sum_transposed(
+    const real* x, double* recent, Py_ssize_t outer, Py_ssize_t rows, Py_ssize_t pitch
+) noexcept nogil:
+    """What sum_run gives for each, a lane at a time. A stack adds them up in the same pairs."""
+    cdef double[5][WIDEST_TRANSPOSED] stack
+    cdef Py_ssize_t rounds = rows // SUM_LANES, top = 0, leaf, lane, pairs
+    for leaf in range(SUM_LANES if rounds else 0):
+        lane = leaf % 4 * 4 + leaf // 4
+        sum_lane(x + lane * pitch, stack[top], outer, rounds, SUM_LANES * pitch)
+        pairs = leaf
+        while pairs & 1:
+            add_to(stack[top - 1], stack[top], outer)
+            top, pairs = top - 1, pairs >> 1
+        top += 1
+    sum_lane(x + rounds * SUM_LANES * pitch, stack[top], outer, rows % SUM_LANES, pitch)
+    if top:
+        add_to(stack[0], stack[1], outer)
+    add_to(recent, stack[0], outer)
 
 
 cdef inline int sum_start(number** operands, Py_ssize_t n, int _, Folding* f) noexcept nogil:

@@ -31,7 +31,7 @@ cdef void choose_access(Plan* plan, Program program, int k, bint fixed_order) no
         if plan.gapped:
             if k < plan.inputs and has_pitches(plan.axes, plan.ndim, k, operand.itemsize):
                 operand.access = DIRECT
-        elif is_contiguous(plan.axes, plan.ndim, k, operand.itemsize):
+        elif plan.pitch or is_contiguous(plan.axes, plan.ndim, k, operand.itemsize):
             operand.access = DIRECT if k < plan.inputs else output_access(plan, program, k)
         if operand.access == DIRECT and operand.is_rolled:
             operand.access = WRAPPED

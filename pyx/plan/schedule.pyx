@@ -3,7 +3,8 @@
 from libc.string cimport memcpy
 
 from base.intrinsics cimport CAN_STREAM, cache_aligned
-from run.plan cimport BUFFERED, STREAMED, Axis, operand_count
+from kernels.summing cimport WIDEST_TRANSPOSED
+from run.plan cimport BUFFERED, STREAMED, Axis, Operand, operand_count
 from tensorops._core.access cimport choose_access, choose_prefetch, pass_rows_as_scalars
 from tensorops._core.chaining cimport is_one_chain, link_chains
 from tensorops._core.dtypes cimport MAX_DIMS
@@ -33,6 +34,9 @@ cdef enum:
     ROW_OF_ITS_OWN = 512
     MOST_PREFETCHING_STAGES = 16
     MOST_GROUPED_ROWS = 8
+    SHORTEST_TILE = 16
+    TALLEST_TILE = 128
+    NARROWEST_TILE = 64
 
 
 cdef int schedule(
@@ -135,24 +139,80 @@ cdef void cut_blocks(Plan* plan, Program program, bint fixed_order) noexcept:
     # A lone fold needs no registers, so it can read whole rows. Its order stays the same.
     if not plan.length and plan.ndim and crosswise < 0 and not last.reduced and last.tiles > 1:
         cut(last, 1, LONGEST_FOLDED_ROW, SUM_VECTOR, -1, 0)
-    plan.tiles = plan.steps = plan.block = plan.kept_block = plan.kept_size = plan.reduced_size = 1
-    for i in range(plan.ndim):
-        plan.block *= plan.axes[i].tile
-        if plan.axes[i].reduced:
-            plan.steps *= plan.axes[i].tiles
-            plan.reduced_size *= plan.axes[i].length
+    count_blocks(plan)
+    plan.steps_per_segment, plan.pitch = steps_per_segment(plan.steps, plan.kept_size), 0
+    if fixed_order and not program.folds_rows and is_transposed_matrix(plan):
+        if last.reduced:
+            read_with_pitch(plan)
         else:
-            plan.tiles *= plan.axes[i].tiles
-            plan.kept_block *= plan.axes[i].tile
-            plan.kept_size *= plan.axes[i].length
-    plan.steps_per_segment = steps_per_segment(plan.steps, plan.kept_size)
-    if fixed_order and not plan.length:
+            cut_tall_tiles(plan)
+    elif fixed_order and not plan.length:
         group_rows(plan)
     plan.gapped = reach > 0
     # The last row's gap counts too, since bytes are swapped by whole pitches.
     plan.buffer_size = cache_aligned((2 * reach if reach else plan.block) * program.widest)
     plan.block = max(plan.block, reach)
     plan.state_stride = cache_aligned(8 * plan.kept_block) if plan.results else 0
+
+
+cdef void count_blocks(Plan* plan) noexcept:
+    cdef Axis* axis
+    cdef int i
+    plan.tiles = plan.steps = plan.block = plan.kept_block = plan.kept_size = plan.reduced_size = 1
+    for i in range(plan.ndim):
+        axis = &plan.axes[i]
+        axis.tiles = (axis.length - 1) // axis.tile + 1
+        plan.block *= axis.tile
+        if axis.reduced:
+            plan.steps *= axis.tiles
+            plan.reduced_size *= axis.length
+        else:
+            plan.tiles *= axis.tiles
+            plan.kept_block *= axis.tile
+            plan.kept_size *= axis.length
+
+
+cdef bint is_transposed_matrix(Plan* plan) noexcept:
+    """Whether one of two axes is reduced, and the operands that have both are all transposed."""
+    cdef int matrices = 0, transposed = 0, k
+    if plan.ndim != 2 or plan.axes[0].reduced == plan.axes[1].reduced:
+        return False
+    for k in range(plan.inputs + plan.outputs):
+        matrices += plan.axes[0].strides[k] != 0 and plan.axes[1].strides[k] != 0
+        transposed += crosswise_axis(plan.axes, 2, k) == 0
+    return 0 < transposed == matrices
+
+
+cdef void read_with_pitch(Plan* plan) noexcept:
+    """A lone float sum along rows takes many rows at a time, as they lie."""
+    cdef Operand* operand = plan.operands
+    cdef Axis* rows = plan.axes
+    if plan.length or plan.outputs or plan.results > 1 or not plan.reductions.takes_pitch:
+        return
+    if operand.aligned and not operand.swap and not operand.is_rolled and (
+        rows.strides[0] == operand.itemsize and rows[1].strides[0] % operand.itemsize == 0
+    ):
+        rows.tile = min(rows.length, WIDEST_TRANSPOSED)
+        plan.pitch = rows[1].strides[0] // operand.itemsize
+        count_blocks(plan)
+
+
+cdef void cut_tall_tiles(Plan* plan) noexcept:
+    """Columns are folded in order, so any blocks will do that keep to the same segments."""
+    cdef Axis* rows = plan.axes
+    cdef Axis* columns = plan.axes + 1
+    cdef Py_ssize_t segment = plan.steps_per_segment * rows.tile
+    cdef Py_ssize_t height = min(segment, rows.length, TALLEST_TILE)
+    while segment < rows.length and segment % height:
+        height -= 1
+    if height < SHORTEST_TILE:
+        return
+    rows.tile, plan.steps_per_segment = height, (segment - 1) // height + 1
+    columns.tile = max(CROSSWISE_BLOCK // height & -NARROWEST_TILE, NARROWEST_TILE)
+    while columns.length % columns.tile == 1:  # a lone column would be summed as a row is
+        columns.tile += 1
+    columns.tile = min(columns.tile, columns.length)
+    count_blocks(plan)
 
 
 cdef void group_rows(Plan* plan) noexcept:

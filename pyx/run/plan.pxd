@@ -45,7 +45,7 @@ cdef struct Operand:
 cdef struct Reduction:  # see kernels/folds.pxd
     Loop start, fold, merge, finish
     Loop cast  # from the totals to the result's dtype
-    bint ordered
+    bint ordered, takes_pitch
     int slot, itemsize  # of what it folds
 
 cdef enum Action:
@@ -95,6 +95,7 @@ cdef struct Plan:
     Py_ssize_t state_stride  # bytes of one field of a reduction's state
     # If instructions fold rows: their length, and the stretches that an ordered fold takes.
     Py_ssize_t row, row_step, row_segment
+    Py_ssize_t pitch  # of a lone input that the fold reads where it lies, though transposed; or 0
     int strip  # the longest of any chain
     int prefetching_stages  # a stage is a gather, an instruction, a fold or a store
     bint streams, gapped

@@ -14,6 +14,7 @@ import scipy.stats
 from oracle import assert_same, peak_growth, run_python
 
 import tensorops as to
+from tensorops._core import Cause, Watcher, hooks
 
 Pair = collections.namedtuple("Pair", "a b")
 
@@ -372,3 +373,22 @@ def test_a_tensors_methods_work_at_any_size_and_in_long_loops(size):
         return p.square().sum().sqrt()
 
     assert body(np.full(size, 3.0), 3000 if size == 4 else 3) == np.sqrt(9.0 * size)
+
+
+def test_a_loop_of_matrix_products_goes_back_to_its_plain_form(rng, monkeypatch):
+    """Being offered to the engine, and turned down, is no gain."""
+
+    def gram(x):
+        products = np.zeros((x.shape[1], x.shape[1]))
+        for i in range(x.shape[1]):
+            products[i, i:] = x[:, i] @ x[:, i:]
+        return products
+
+    class Stops(Watcher):
+        def stop(self, cause, culprit, values):
+            causes.append(cause)
+
+    x, causes = rng.integers(0, 9, (300, 200)).astype(float), []
+    monkeypatch.setattr(hooks, "new_watcher", Stops)
+    assert_same(to.fuse(gram)(x), np.triu(x.T @ x))
+    assert Cause.WENT_COLD in causes and len(causes) < 50

@@ -1,3 +1,4 @@
+import itertools
 import math
 
 import numpy as np
@@ -104,6 +105,45 @@ def test_column_sums_have_the_same_bits_however_many_rows_go_together(shape, rng
     assert_same(to.sum(x, 0), wanted)
     assert_same(to.fuse(lambda x: (x * 1).sum(0))(x), wanted)
     assert_same(to.argmax(x, 0), x.argmax(0))
+
+
+@pytest.mark.usefixtures("always_threaded")
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+@pytest.mark.parametrize(
+    "shape",
+    [(40, 2), (40, 15), (65, 16), (129, 100), (1025, 131), (17, 3072), (33, 4097), (20, 40_001),
+     (9001, 65), (30_011, 17)],
+    ids=str,
+)  # fmt: skip
+def test_a_transposed_matrix_is_folded_in_the_same_order(shape, dtype, rng):
+    x = (rng.normal(size=shape) * 10.0 ** rng.integers(-9, 9, shape)).astype(dtype)
+    for axis in (0, 1):
+        # The terms cancel, so the order shows even in float32.
+        lines = np.moveaxis(x.copy(), axis, 1)
+        half = lines.shape[1] // 2
+        lines[:, -half:] = -rng.permuted(lines[:, :half], axis=1)
+        lines[:, half:-half] = 0
+        lines[0, :4] = (np.finfo(dtype).max * np.array([1, 1, -1, -1]))[: lines.shape[1]]
+        lines[1, -1] = np.nan
+        matrix = np.moveaxis(lines, 1, axis)
+        others = np.asfortranarray(matrix), np.asfortranarray(matrix[:, ::-1])[:, ::-1]
+        for fold in (to.sum, to.mean, to.prod, to.argmax, to.std):
+            for other in others:
+                assert_same(fold(other, axis), fold(np.ascontiguousarray(matrix), axis))
+        exact = [math.fsum(line) for line in lines[2:]]
+        np.testing.assert_allclose(to.sum(others[0], axis)[2:], exact, atol=1e-3)
+
+
+@pytest.mark.parametrize("shape", [(20, 4097), (20, 16_385), (17, 2, 6145), (2049, 65)], ids=str)
+@pytest.mark.parametrize("dtype", ["float32", "float64", ">f8"])
+def test_a_last_block_of_one_column_in_any_order_of_axes(shape, dtype, rng):
+    x = rng.integers(-9, 9, shape).astype(dtype)
+    doubled = to.fuse(lambda x, axis: (x * 2).sum(axis), strict=True)
+    for order in itertools.permutations(range(x.ndim)):
+        other = x.transpose(order).copy().transpose(np.argsort(order))
+        for axis in range(x.ndim):
+            assert_same(to.sum(other, axis), x.sum(axis), order=False)
+            assert_same(doubled(other, axis), 2 * x.sum(axis), order=False)
 
 
 def test_bad_axes():
