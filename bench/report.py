@@ -66,7 +66,7 @@ def _target_row(target: Target, runs: Runs) -> list[str]:
     return [
         ", ".join(filter(None, (target.suite, target.label))),
         target.against or "fastest peer",
-        " / ".join(f"{round(bound, 2):g}" if bound else "-" for bound in (target.mean, target.worst)),
+        " / ".join(f"{bound:.3g}" if bound else "-" for bound in (target.mean, target.worst)),
         verdict,
         *(f"{geometric_mean(r):.2f} / {min(r):.2f}" if r else "" for r, _ in results.values()),
     ]
