@@ -225,9 +225,8 @@ cdef void group_rows(Plan* plan) noexcept:
         return
     while plan.steps_per_segment % count:
         count -= 1
-    rows.tile, rows.tiles = count, (rows.length - 1) // count + 1
-    plan.steps, plan.block = rows.tiles, plan.block * count
-    plan.steps_per_segment //= count
+    rows.tile, plan.steps_per_segment = count, plan.steps_per_segment // count
+    count_blocks(plan)
 
 
 cdef Py_ssize_t cut_through_gaps(Plan* plan, Program program, Py_ssize_t block) noexcept:
