@@ -66,7 +66,7 @@ cdef class Folder:
             return False
         cdef Reduction* kernels = &reducer.kernels
         cdef Cell[STATE_FIELDS + 1] state
-        cdef Folding folding = Folding(1, n, 1, 0, sizeof(Cell), n, 0)
+        cdef Folding folding = Folding(1, n, 1, 0, sizeof(Cell), n, 0, NULL)
         cdef double[SUM_BLOCK] buffer
         cdef char* values = <char*>buffer if self.program.length else array.data
         if self.program.length:

@@ -15,7 +15,7 @@ from libc.stdint cimport int64_t, uint64_t
 from libc.string cimport memcpy, memset
 
 from kernels.signatures cimport Folding
-from kernels.summing cimport HUGE_SCALE, HUGE_TERM, SUM_LANES, WIDEST_TRANSPOSED
+from kernels.summing cimport HUGE_SCALE, HUGE_TERM, SUM_LANES
 from kernels.view cimport independent, view
 from scalar.arithmetic cimport fmax, fmin, maximum, minimum
 from scalar.numbers cimport (
@@ -92,7 +92,7 @@ cdef inline void sum_floats(const real* x, double* totals, Folding f) noexcept n
         if f.rows_before:
             carry(totals, recent, f.outer)
         if f.pitch:
-            sum_transposed(x, recent, f.outer, f.rows, f.pitch)
+            sum_transposed(x, recent, f)
         elif f.rows == 2:
             sum_short_rows(x, recent, f.outer, 2)
         elif f.rows == 3:
@@ -218,24 +218,23 @@ cdef inline void add_to(double* sums, const double* terms, Py_ssize_t n) noexcep
         sums[i] += terms[i]
 
 
-cdef inline void sum_transposed(
-    const real* x, double* recent, Py_ssize_t outer, Py_ssize_t rows, Py_ssize_t pitch
-) noexcept nogil:
+cdef inline void sum_transposed(const real* x, double* recent, Folding f) noexcept nogil:
     """What sum_run gives for each, a lane at a time. A stack adds them up in the same pairs."""
-    cdef double[5][WIDEST_TRANSPOSED] stack
-    cdef Py_ssize_t rounds = rows // SUM_LANES, top = 0, leaf, lane, pairs
+    cdef Py_ssize_t rounds = f.rows // SUM_LANES, level = f.stride // sizeof(double), leaf, pairs
+    cdef double* top = f.spare
     for leaf in range(SUM_LANES if rounds else 0):
-        lane = leaf % 4 * 4 + leaf // 4
-        sum_lane(x + lane * pitch, stack[top], outer, rounds, SUM_LANES * pitch)
+        sum_lane(
+            x + (leaf % 4 * 4 + leaf // 4) * f.pitch, top, f.outer, rounds, SUM_LANES * f.pitch
+        )
         pairs = leaf
         while pairs & 1:
-            add_to(stack[top - 1], stack[top], outer)
-            top, pairs = top - 1, pairs >> 1
-        top += 1
-    sum_lane(x + rounds * SUM_LANES * pitch, stack[top], outer, rows % SUM_LANES, pitch)
-    if top:
-        add_to(stack[0], stack[1], outer)
-    add_to(recent, stack[0], outer)
+            add_to(top - level, top, f.outer)
+            top, pairs = top - level, pairs >> 1
+        top += level
+    sum_lane(x + rounds * SUM_LANES * f.pitch, top, f.outer, f.rows % SUM_LANES, f.pitch)
+    if rounds:
+        add_to(f.spare, top, f.outer)
+    add_to(recent, f.spare, f.outer)
 
 
 cdef inline int sum_start(number** operands, Py_ssize_t n, int _, Folding* f) noexcept nogil:

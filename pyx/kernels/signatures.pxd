@@ -27,6 +27,7 @@ cdef struct Folding:  # the parameters of a reduction's kernels: see folds.pxd
     Py_ssize_t stride  # bytes between the fields of the state
     Py_ssize_t count  # of the elements behind a finished result
     Py_ssize_t pitch  # elements between the rows of a float sum's transposed block; or 0
+    double* spare  # with a pitch, room for five fields, which a thread's stack may not have
 
 cdef struct Step:  # the parameters of a chain's kernel are its steps: see chains.pyx.in
     int opcode

@@ -2,7 +2,6 @@
 
 cdef enum:
     SUM_LANES = 16
-    WIDEST_TRANSPOSED = 1024  # sums in a block that has a pitch, which changes no bit
 
 cdef extern from *:
     # A float64 sum sets aside each partial sum that reaches HUGE_TERM, divided by HUGE_SCALE. So no

@@ -3,7 +3,6 @@
 from libc.string cimport memcpy
 
 from base.intrinsics cimport CAN_STREAM, cache_aligned
-from kernels.summing cimport WIDEST_TRANSPOSED
 from run.plan cimport BUFFERED, STREAMED, Axis, Operand, operand_count
 from tensorops._core.access cimport choose_access, choose_prefetch, pass_rows_as_scalars
 from tensorops._core.chaining cimport is_one_chain, link_chains
@@ -34,6 +33,7 @@ cdef enum:
     ROW_OF_ITS_OWN = 512
     MOST_PREFETCHING_STAGES = 16
     MOST_GROUPED_ROWS = 8
+    MOST_PITCHED_ROWS = 1024
     SHORTEST_TILE = 16
     TALLEST_TILE = 128
     NARROWEST_TILE = 64
@@ -192,7 +192,7 @@ cdef void read_with_pitch(Plan* plan) noexcept:
     if operand.aligned and not operand.swap and not operand.is_rolled and (
         rows.strides[0] == operand.itemsize and rows[1].strides[0] % operand.itemsize == 0
     ):
-        rows.tile = min(rows.length, WIDEST_TRANSPOSED)
+        rows.tile = min(rows.length, MOST_PITCHED_ROWS)
         plan.pitch = rows[1].strides[0] // operand.itemsize
         count_blocks(plan)
 

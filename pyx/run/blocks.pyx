@@ -79,7 +79,7 @@ cdef Workspace* workspace_for(Plan* plan, Worker* worker) noexcept nogil:
             free += plan.buffer_size if slot < plan.slots else LARGEST_STRIP
     space.states = free
     space.folding.stride, space.folding.count = plan.state_stride, plan.reduced_size
-    space.folding.pitch = plan.pitch
+    space.folding.pitch, space.folding.spare = plan.pitch, <double*>space.states
     return space
 
 

@@ -32,7 +32,7 @@ cdef inline void fold_rows(
     Plan* plan, Reduction* reduction, char* out, char* x, Py_ssize_t rows, char* state
 ) noexcept nogil:
     """In the very order of a pass that did only this. There is room for two states."""
-    cdef Folding folding = Folding(rows, plan.row, 1, 0, plan.state_stride, plan.row, 0)
+    cdef Folding folding = Folding(rows, plan.row, 1, 0, plan.state_stride, plan.row, 0, NULL)
     cdef char* other = state + STATE_FIELDS * plan.state_stride
     cdef Py_ssize_t start = 0
     call(reduction.start, state, NULL, rows, &folding)

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from oracle import DTYPES, FLOATS, assert_same, random_values, special_values
+from oracle import DTYPES, FLOATS, assert_same, random_values, run_python, special_values
 from strategies import laid_out
 
 import tensorops as to
@@ -146,6 +146,17 @@ def test_a_last_block_of_one_column_in_any_order_of_axes(shape, dtype, rng):
             assert_same(to.sum(other, axis), x.sum(axis), order=False)
             assert_same(doubled(other, axis), 2 * x.sum(axis), order=False)
             fusing.check(lambda x, axis: (x * 2).sum(axis), other, axis)
+
+
+def test_sums_fit_in_a_workers_small_stack():
+    code = """
+        import os
+        os.environ["OMP_STACKSIZE"] = "32K"
+        import numpy, tensorops
+        x = numpy.ones((3000, 3000))
+        print({float(tensorops.sum(y, axis).max()) for y in (x, x.T) * 5 for axis in (0, 1)})
+    """
+    assert run_python(code) == "{3000.0}"
 
 
 def test_bad_axes():
