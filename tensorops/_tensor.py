@@ -19,11 +19,11 @@ from tensorops._core import (
     call_method,
     call_op,
     checked_dtype,
+    class_of_results,
     from_python,
     functions,
     is_operand,
     is_python_data,
-    set_result_type,
 )
 from tensorops._printing import describe
 
@@ -61,7 +61,8 @@ def _part(name: str) -> Any:
     return property(get, set, doc=f"The {name} part, as a view.".replace("imag", "imaginary"))
 
 
-class Tensor(functions.Methods, Borrowed):
+@class_of_results
+class Tensor(functions.Operators, functions.Methods, Borrowed):
     """An array whose arithmetic runs on tensorops.
 
     Every op is a method, and ``NAME_`` is its in-place form. What else an
@@ -252,5 +253,4 @@ class Tensor(functions.Methods, Borrowed):
         return Tensor, (self._values(),)
 
 
-set_result_type(Tensor)
 RULES.update(_rules.TABLE)

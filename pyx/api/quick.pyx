@@ -25,6 +25,7 @@ from tensorops._core.memory cimport new_array
 from tensorops._core.node cimport has_windows
 from tensorops._core.ops cimport op_named
 from tensorops._core.overlap cimport same_elements, span_of, spans_meet
+from tensorops._core.pacing cimport CHEAPEST_WITHOUT_GIL
 from tensorops._core.schedule cimport BEYOND_CACHE
 from tensorops._core.shortcuts cimport Shortcut, shortcut_of
 from tensorops._core.tensors cimport element_of, tensor_of
@@ -206,6 +207,8 @@ cdef object quick_call(
         grids[call.count].is_scalar
     ):
         out = on_elements(&call, &found)
+    elif found.trace == NULL and op is not POW and is_short_run(&call, &found):
+        out = on_short_run(&call, &found, out)
     else:
         out = on_arrays(op, &call, &found, out, spare)
     if call.divided_by_zero:
@@ -239,20 +242,67 @@ cdef inline object result_from(void* value, int code, Found* found):
     return PyArray_Scalar(value, dtype_of(code), NULL)
 
 
-cdef inline bint has_shape(cnp.ndarray array, int ndim, Py_ssize_t* shape) noexcept:
+cdef inline bint is_run(PyObject* array, int ndim, Py_ssize_t* shape) noexcept:
+    """Whether the array has the shape, and is C-contiguous."""
     cdef int axis
-    if array.ndim != ndim:
+    if (<cnp.ndarray>array).ndim != ndim:
         return False
     for axis in range(ndim):
-        if array.shape[axis] != shape[axis]:
+        if (<cnp.ndarray>array).shape[axis] != shape[axis]:
             return False
-    return True
+    return cnp.PyArray_IS_C_CONTIGUOUS(<cnp.ndarray>array)
 
 
-cdef inline bint is_like(cnp.ndarray array, int code, int ndim, Py_ssize_t* shape) except -1:
-    return array.descr is dtype_of(code) and cnp.PyArray_IS_C_CONTIGUOUS(array) and (
-        has_shape(array, ndim, shape)
+cdef inline bint is_short_run(Direct* call, Found* found) noexcept:
+    """Whether one call of the kernel does it all, as in most small ops. It sets the columns."""
+    cdef Grid* grids = call.grids
+    if grids[1].is_scalar or call.count > 2 or not call.shortcut.is_bare:
+        return False
+    cdef int k, ndim = (<cnp.ndarray>found.arrays[1]).ndim
+    cdef Py_ssize_t* shape = <Py_ssize_t*>(<cnp.ndarray>found.arrays[1]).shape
+    call.columns = 1
+    for k in range(ndim):
+        call.columns *= shape[k]
+    if not 0 < call.columns * call.shortcut.cost < CHEAPEST_WITHOUT_GIL:
+        return False
+    for k in range(found.arrays[0] == NULL, call.count + 1):
+        if not (
+            call.shortcut.takes_scalars if k == 2 and grids[k].is_scalar
+            else is_run(found.arrays[k], ndim, shape)
+        ):
+            return False
+    return found.arrays[0] == NULL or (
+        grids[0].code == call.shortcut.result
+        and cnp.PyArray_ISWRITEABLE(<cnp.ndarray>found.arrays[0])
+        and not runs_clash(grids, grids + 1, call.columns)
+        and not runs_clash(grids, grids + call.count, call.columns)
     )
+
+
+cdef inline bint runs_clash(Grid* out, Grid* x, Py_ssize_t size) noexcept:
+    if x.data == out.data and x.code == out.code and not x.is_scalar:
+        return False
+    return x.data < out.data + size * TYPES[out.code].size and (
+        out.data < x.data + (1 if x.is_scalar else size) * TYPES[x.code].size
+    )
+
+
+cdef inline object on_short_run(Direct* call, Found* found, object out):
+    cdef PyObject* like = found.arrays[1]
+    cdef char* operands[3]
+    if out is None:
+        out = new_array(
+            call.shortcut.result, (<cnp.ndarray>like).ndim,
+            <Py_ssize_t*>(<cnp.ndarray>like).shape, NULL,
+        )
+        call.grids[0].data = (<cnp.ndarray>out).data
+        if found.wraps:
+            out = tensor_of(<cnp.ndarray>out, None)
+    operands[:] = [call.grids[0].data, call.grids[1].data, call.grids[call.count].data]
+    call.divided_by_zero = call.shortcut.loop(
+        operands, call.columns, 2 * call.grids[call.count].is_scalar, NULL
+    )
+    return out
 
 
 cdef object on_arrays(Op op, Direct* call, Found* found, object out, object spare):
@@ -274,9 +324,7 @@ cdef object on_arrays(Op op, Direct* call, Found* found, object out, object spar
         grids[k].row_stride, grids[k].is_dense = 0, k == 0 or not grids[k].is_scalar
         grids[k].column_stride = TYPES[grids[k].code].size if grids[k].is_dense else 0
         if grids[k].is_dense:
-            all_dense &= cnp.PyArray_IS_C_CONTIGUOUS(<cnp.ndarray>found.arrays[k]) and has_shape(
-                <cnp.ndarray>found.arrays[k], ndim, shape
-            )
+            all_dense &= is_run(found.arrays[k], ndim, shape)
         elif k == 1 and call.has_parameters or k == 3 and not call.has_parameters:
             needs_buffers = True
         elif not call.has_parameters:
@@ -318,7 +366,9 @@ cdef object on_arrays(Op op, Direct* call, Found* found, object out, object spar
         return None
     if out is None:
         result = <cnp.ndarray>spare
-        if spare is None or strides != NULL or not is_like(result, shortcut.result, ndim, shape):
+        if spare is None or strides != NULL or result.descr is not dtype_of(shortcut.result) or (
+            not is_run(<PyObject*>spare, ndim, shape)
+        ):
             result = new_array(shortcut.result, ndim, shape, strides)
         out = tensor_of(result, trace_of(found)) if found.wraps else result
         grids[0].data, grids[0].code, grids[0].is_dense = result.data, shortcut.result, True

@@ -11,6 +11,7 @@ cdef enum:
     UNSUPPORTED = -1
     UNSET = -1  # in place of a dtype: no second operand, or no dtype asked for
     MAX_DIMS = 64
+    BUILTIN_TYPES = 24  # of NumPy
 
 cdef enum:  # the kinds, in the order in which they cast "same_kind"
     BOOLEAN, UNSIGNED, SIGNED, FLOATING, COMPLEX
@@ -29,13 +30,27 @@ cdef struct Cell:  # room for one element of any dtype
 cdef DType[STRONG_CODES] TYPES
 cdef tuple NAMES
 cdef object Unsupported
+cdef list DTYPES  # NumPy's dtype for each code; None until an optional package is needed
+cdef int[BUILTIN_TYPES] CODE_OF_TYPE_NUMBER
 
-cdef cnp.dtype dtype_of(int code)
-cdef int code_or_unsupported(cnp.dtype dtype) noexcept
+cdef int import_dtype(int code) except -1
+cdef int code_of_imported(cnp.dtype dtype) noexcept
 cdef object unsupported(object dtype)
 cdef int code_of(cnp.dtype dtype) except -1
 cpdef int code_for(object dtype_like) except -2
 cpdef cnp.dtype checked_dtype(object dtype_like)
+
+
+cdef inline cnp.dtype dtype_of(int code):
+    if DTYPES[code] is None:
+        import_dtype(code)
+    return <cnp.dtype>DTYPES[code]
+
+
+cdef inline int code_or_unsupported(cnp.dtype dtype) noexcept:
+    if 0 <= dtype.type_num < BUILTIN_TYPES:
+        return CODE_OF_TYPE_NUMBER[dtype.type_num]
+    return code_of_imported(dtype)
 
 
 cdef inline bint is_integer(int code) noexcept:

@@ -10,13 +10,8 @@ from tensorops._table import DTYPES as ROWS
 
 cnp.import_array()
 
-cdef enum:
-    BUILTIN_TYPES = 24
-
 NAMES = tuple([row.name for row in ROWS])
-# NumPy's dtype for each code; None until an optional package is needed.
-cdef list DTYPES = [None if row.package else np.dtype(row.name) for row in ROWS]
-cdef int[BUILTIN_TYPES] CODE_OF_TYPE_NUMBER
+DTYPES = [None if row.package else np.dtype(row.name) for row in ROWS]
 
 
 class UnsupportedError(TypeError):
@@ -39,22 +34,19 @@ for builtin in map(np.dtype, "?bhilqBHILQefdFD"):
     CODE_OF_TYPE_NUMBER[builtin.num] = NAMES.index(builtin.name)
 
 
-cdef cnp.dtype dtype_of(int code):
-    if DTYPES[code] is None:
-        row = ROWS[code]
-        try:
-            DTYPES[code] = np.dtype(getattr(importlib.import_module(row.package), row.name))
-        except ImportError:
-            raise TypeError(
-                f"{row.name} needs {row.package}: install the extra tensorops[{row.name}], "
-                f"or run `pip install {row.package}`"
-            ) from None
-    return <cnp.dtype>DTYPES[code]
+cdef int import_dtype(int code) except -1:
+    row = ROWS[code]
+    try:
+        DTYPES[code] = np.dtype(getattr(importlib.import_module(row.package), row.name))
+    except ImportError:
+        raise TypeError(
+            f"{row.name} needs {row.package}: install the extra tensorops[{row.name}], "
+            f"or run `pip install {row.package}`"
+        ) from None
+    return 0
 
 
-cdef int code_or_unsupported(cnp.dtype dtype) noexcept:
-    if 0 <= dtype.type_num < BUILTIN_TYPES:
-        return CODE_OF_TYPE_NUMBER[dtype.type_num]
+cdef int code_of_imported(cnp.dtype dtype) noexcept:
     scalar_type = <object>dtype.typeobj
     for code, row in enumerate(ROWS):
         if scalar_type.__name__ == row.name and scalar_type.__module__ == row.package:

@@ -1,28 +1,24 @@
 """What ``np.errstate`` asks for, found quickly enough for every call to look."""
 
-from cpython.contextvars cimport get_value
-
-import contextvars
-
 import numpy as np
 
 cdef enum:
     MOST_STATES = 64
 
 # NumPy has no public way to its state that takes less than microseconds.
-cdef object STATE = np._core.umath._extobj_contextvar
-cdef object DEFAULT = contextvars.Context().run(STATE.get)
+STATE = np._core.umath._extobj_contextvar
+last_harmless = [None]
 cdef dict verdicts = {}
 
 
-cpdef bint acts_on_errors() except -1:
+cpdef bint state_acts_on_errors() except -1:
     """Whether a floating-point event is to cause more than a warning."""
-    state = get_value(STATE)
-    if state is DEFAULT:
-        return False
+    state = STATE.get()
     verdict = verdicts.get(state)
     if verdict is None:
         if len(verdicts) >= MOST_STATES:
             verdicts.clear()
         verdict = verdicts[state] = not {"ignore", "warn"}.issuperset(np.geterr().values())
+    if not verdict:
+        last_harmless[0] = state
     return verdict

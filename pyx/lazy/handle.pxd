@@ -1,8 +1,10 @@
+cimport cython
 cimport numpy as cnp
 
 from tensorops._core.trace cimport Holder, Trace
 
 
+@cython.no_gc
 cdef class Handle(Holder):
     cdef int number  # one more than its value's in the trace's recording
     cdef bint scalar  # a 0-d result, which acts as a NumPy scalar does

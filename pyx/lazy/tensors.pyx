@@ -8,13 +8,38 @@ from tensorops._core.memory cimport new_array
 
 cnp.import_array()
 
+cdef extern from "Python.h":
+    ctypedef struct PyType_Slot:
+        int slot
+        void* pfunc
+
+    ctypedef struct PyType_Spec:
+        const char* name
+        int basicsize, itemsize
+        unsigned int flags
+        PyType_Slot* slots
+
+    const unsigned int Py_TPFLAGS_DEFAULT, Py_TPFLAGS_BASETYPE
+    type PyType_FromSpecWithBases(PyType_Spec* spec, tuple bases)
+
 cdef type result_type = Handle
 
 
-def set_result_type(type tensor_class):
-    """Name the subclass of Handle that results have."""
+def class_of_results(type written):
+    """Decorate the subclass of Handle that results have, whose first base is compiled.
+
+    It is made anew, because a class statement has the collector track each instance, and looks up
+    each operator by name. Those would be a third of a small op's time.
+    """
     global result_type
-    result_type = tensor_class
+    cdef PyType_Slot end = PyType_Slot(0, NULL)
+    cdef PyType_Spec spec = PyType_Spec(
+        "tensorops.Tensor", 0, 0, Py_TPFLAGS_DEFAULT | Py_TPFLAGS_BASETYPE, &end
+    )
+    result_type = PyType_FromSpecWithBases(&spec, written.__bases__)
+    for name, member in vars(written).items():
+        setattr(result_type, name, member)
+    return result_type
 
 
 cdef bint is_tensor(object value) noexcept:

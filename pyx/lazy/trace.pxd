@@ -1,3 +1,4 @@
+cimport cython
 cimport numpy as cnp
 from cpython.object cimport PyObject
 
@@ -39,6 +40,7 @@ cdef class Trace:
     cdef int abandon(self) except -1
 
 
+@cython.no_gc  # here too, or a subclass in another module would be collected
 cdef class Holder:
     # It has an array, which is for good, or else a node of its trace. With neither, it is lost.
     cdef cnp.ndarray array

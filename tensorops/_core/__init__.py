@@ -15,7 +15,7 @@ from tensorops._core.entering import (
     record_call,
     top_level_helpers,
 )
-from tensorops._core.errstate import acts_on_errors
+from tensorops._core.errstate import state_acts_on_errors as acts_on_errors
 from tensorops._core.handle import Handle
 from tensorops._core.handover import as_a_pass, quietly, through_numpy
 from tensorops._core.helpers import Helpers
@@ -35,20 +35,73 @@ from tensorops._core.recording import Recording
 from tensorops._core.routines import Routine
 from tensorops._core.scanning import scan_dense
 from tensorops._core.system import OPENMP
-from tensorops._core.tensors import empty_beside, set_result_type, wrap
+from tensorops._core.tensors import class_of_results, empty_beside, wrap
 from tensorops._core.trees import leaves, map_leaves
 from tensorops._core.values import Bundle, Carrier, Trait, settle
 from tensorops._core.version import VERSION
 from tensorops._core.watching import Cause, Watcher
 
 __all__ = [
-    "AVAILABLE_ISAS", "INTERCEPTORS", "ISA", "MODE", "OPENMP", "OPERATOR_NAMES", "OPS", "RULES",
-    "VERSION", "ArrayLike", "Batch", "Bundle", "Carrier", "Cause", "Entry", "Handle", "Helpers",
-    "Known", "Recording", "Role", "Routine", "Trait", "View", "Watcher", "acts_on_errors",
-    "as_a_pass", "as_array", "as_source", "assign", "call_method", "call_op", "call_watched",
-    "checked_dtype", "close_helpers", "code_for", "empty_beside", "from_python", "get_num_threads",
-    "hooks", "is_foreign", "is_labelled", "is_operand", "is_python_data", "is_supported", "leaves",
-    "map_leaves", "number_of", "overlaps", "play", "quietly", "record_call", "scan_dense",
-    "set_cache_limit", "set_num_threads", "set_result_type", "settle", "take", "threads",
-    "through_numpy", "top_level_helpers", "wrap", "write_quantiles",
+    "AVAILABLE_ISAS",
+    "INTERCEPTORS",
+    "ISA",
+    "MODE",
+    "OPENMP",
+    "OPERATOR_NAMES",
+    "OPS",
+    "RULES",
+    "VERSION",
+    "ArrayLike",
+    "Batch",
+    "Bundle",
+    "Carrier",
+    "Cause",
+    "Entry",
+    "Handle",
+    "Helpers",
+    "Known",
+    "Recording",
+    "Role",
+    "Routine",
+    "Trait",
+    "View",
+    "Watcher",
+    "acts_on_errors",
+    "as_a_pass",
+    "as_array",
+    "as_source",
+    "assign",
+    "call_method",
+    "call_op",
+    "call_watched",
+    "checked_dtype",
+    "class_of_results",
+    "close_helpers",
+    "code_for",
+    "empty_beside",
+    "from_python",
+    "get_num_threads",
+    "hooks",
+    "is_foreign",
+    "is_labelled",
+    "is_operand",
+    "is_python_data",
+    "is_supported",
+    "leaves",
+    "map_leaves",
+    "number_of",
+    "overlaps",
+    "play",
+    "quietly",
+    "record_call",
+    "scan_dense",
+    "set_cache_limit",
+    "set_num_threads",
+    "settle",
+    "take",
+    "threads",
+    "through_numpy",
+    "top_level_helpers",
+    "wrap",
+    "write_quantiles",
 ]  # fmt: skip

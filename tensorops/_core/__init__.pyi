@@ -2,7 +2,7 @@ import enum
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager
 from types import CodeType
-from typing import Any, ClassVar, Self, final
+from typing import Any, ClassVar, Self, TypeVar, final
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -11,16 +11,71 @@ from typing_extensions import disjoint_base
 from tensorops._tensor import Tensor
 from tensorops._types import Array, Operand
 
+_T = TypeVar("_T")
+
 __all__ = [
-    "AVAILABLE_ISAS", "INTERCEPTORS", "ISA", "MODE", "OPENMP", "OPERATOR_NAMES", "OPS", "RULES",
-    "VERSION", "ArrayLike", "Batch", "Bundle", "Carrier", "Cause", "Entry", "Handle", "Helpers",
-    "Known", "Recording", "Role", "Routine", "Trait", "View", "Watcher", "acts_on_errors",
-    "as_a_pass", "as_array", "as_source", "assign", "call_method", "call_op", "call_watched",
-    "checked_dtype", "close_helpers", "code_for", "empty_beside", "from_python", "get_num_threads",
-    "hooks", "is_foreign", "is_labelled", "is_operand", "is_python_data", "is_supported", "leaves",
-    "map_leaves", "number_of", "overlaps", "play", "quietly", "record_call", "scan_dense",
-    "set_cache_limit", "set_num_threads", "set_result_type", "settle", "take", "threads",
-    "through_numpy", "top_level_helpers", "wrap", "write_quantiles",
+    "AVAILABLE_ISAS",
+    "INTERCEPTORS",
+    "ISA",
+    "MODE",
+    "OPENMP",
+    "OPERATOR_NAMES",
+    "OPS",
+    "RULES",
+    "VERSION",
+    "ArrayLike",
+    "Batch",
+    "Bundle",
+    "Carrier",
+    "Cause",
+    "Entry",
+    "Handle",
+    "Helpers",
+    "Known",
+    "Recording",
+    "Role",
+    "Routine",
+    "Trait",
+    "View",
+    "Watcher",
+    "acts_on_errors",
+    "as_a_pass",
+    "as_array",
+    "as_source",
+    "assign",
+    "call_method",
+    "call_op",
+    "call_watched",
+    "checked_dtype",
+    "class_of_results",
+    "close_helpers",
+    "code_for",
+    "empty_beside",
+    "from_python",
+    "get_num_threads",
+    "hooks",
+    "is_foreign",
+    "is_labelled",
+    "is_operand",
+    "is_python_data",
+    "is_supported",
+    "leaves",
+    "map_leaves",
+    "number_of",
+    "overlaps",
+    "play",
+    "quietly",
+    "record_call",
+    "scan_dense",
+    "set_cache_limit",
+    "set_num_threads",
+    "settle",
+    "take",
+    "threads",
+    "through_numpy",
+    "top_level_helpers",
+    "wrap",
+    "write_quantiles",
 ]  # fmt: skip
 
 AVAILABLE_ISAS: list[str]
@@ -280,7 +335,7 @@ def quietly(function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any: 
 def scan_dense(x: Array, join: str, axis: int, in_place: bool) -> Array: ...
 def set_cache_limit(nbytes: int) -> None: ...
 def set_num_threads(n: int) -> None: ...
-def set_result_type(tensor_class: type[Handle]) -> None: ...
+def class_of_results(written: type[_T]) -> type[_T]: ...
 def settle(value: Any) -> Any: ...
 def record_call(
     recording: Recording, function: Any, arrange: Callable[[list[Any]], Any], arrays: list[Array]

@@ -1,5 +1,6 @@
 """Shapes, strides and overlaps."""
 
+import itertools
 import tracemalloc
 
 import numpy as np
@@ -81,6 +82,18 @@ def test_out_shifted_by_one(size, shift):
     data = np.arange(size + 2.0)
     to.neg(data[1:-1], out=data[1 + shift :][:size])
     assert_same(data[1 + shift :][:size], -np.arange(1.0, size + 1))
+
+
+@pytest.mark.parametrize("dtype", ["uint8", "float32", "int64"])
+def test_every_overlap_of_short_runs(dtype):
+    """The second operand is a run too, or one element that may lie in the destination."""
+    places = [np.s_[start : start + 70] for start in (0, 1, 69, 70, 71, 139, 140)]
+    for x, y in itertools.product(places, places + [np.s_[i, ...] for i in (69, 70, 139, 140)]):
+        ours = np.arange(210).astype(dtype)
+        wanted = ours.copy()
+        wanted[70:140] = ours[x] - ours[y]
+        to.sub(ours[x], ours[y], out=ours[70:140])
+        assert_same(ours, wanted)
 
 
 def test_overlaps_written_out():

@@ -1,5 +1,6 @@
 import contextlib
 import copy
+import gc
 import operator
 import weakref
 
@@ -193,3 +194,20 @@ def test_a_write_through_dlpack_does_not_change_a_0d_result():
     with contextlib.suppress(ValueError):  # it is read-only under an older NumPy
         exported += 5
     assert total == 3 and not np.shares_memory(exported, np.from_dlpack(total))
+
+
+def test_a_subclass_has_its_own_operators_and_is_collected():
+    class Labelled(to.Tensor):
+        def __radd__(self, other):
+            return "reflected"
+
+    plain, labelled = to.Tensor([1, 2]), Labelled([3, 4])
+    assert plain + labelled == "reflected"
+    assert (labelled + plain).tolist() == [4, 6]
+    assert (plain * labelled).tolist() == [3, 8]
+    labelled.cycle = labelled
+    watched = weakref.ref(labelled)
+    del labelled
+    gc.collect()
+    assert watched() is None
+    assert not gc.is_tracked(plain)
