@@ -1,4 +1,5 @@
 import contextlib
+import gc
 import importlib.util
 import os
 import sys
@@ -6,13 +7,16 @@ import textwrap
 from pathlib import Path
 from unittest import mock
 
-import numpy as np
 import pytest
 from hypothesis import HealthCheck, settings
+
+# OpenBLAS's threads would otherwise spin for a tenth of a second in each process that loads it.
+os.environ["OPENBLAS_THREAD_TIMEOUT"] = "4"
 
 # Tests use more threads than there are cores, where OpenMP's spinning would take most of the time.
 # It reads this as it loads. The processes that tests start keep the default.
 with mock.patch.dict(os.environ, OMP_WAIT_POLICY="passive"):
+    import numpy as np
     from fusing import deferring
     from tensorops._core.pacing import PACER
 
@@ -41,6 +45,11 @@ def pytest_generate_tests(metafunc):
     is_marked = test.get_closest_marker("slow") or test.get_closest_marker("once")
     if FUSION in test.path.parents and not (is_marked or starts_a_process):
         metafunc.parametrize("laziness", ["always lazy", "default"], indirect=True)
+
+
+def pytest_collection_finish():
+    """Spare every later collection a walk over the tests and their libraries."""
+    gc.freeze()
 
 
 @pytest.fixture(autouse=True)

@@ -2,6 +2,7 @@ import gc
 import os
 import sys
 import tracemalloc
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -147,7 +148,9 @@ def test_a_million_calls_leak_nothing():
 
     tracemalloc.start()
     try:
-        before, after = measure(100), measure(1_000_000 // len(calls + refused))
+        # A new thread has a short stack, which tracemalloc walks at each allocation.
+        with ThreadPoolExecutor(1) as pool:
+            before, after = pool.map(measure, [100, 1_000_000 // len(calls + refused)])
     finally:
         tracemalloc.stop()
     assert after[0] - before[0] < 50_000
