@@ -35,9 +35,6 @@ import numpy as np
 
 cnp.import_array()
 
-cdef extern from "numpy/arrayobject.h":
-    object PyArray_Scalar(void* data, cnp.dtype dtype, PyObject* base)
-
 cdef enum:
     LARGEST_BUFFERED = 8192  # elements, beyond which a plan is the better way
     # In a trace, these run at once up to so many times its `smallest`:
@@ -239,7 +236,7 @@ cdef inline object on_elements(Direct* call, Found* found):
 cdef inline object result_from(void* value, int code, Found* found):
     if found.wraps:
         return element_of(value, code, trace_of(found))
-    return PyArray_Scalar(value, dtype_of(code), NULL)
+    return cnp.PyArray_Scalar(value, dtype_of(code), NULL)
 
 
 cdef inline bint is_run(PyObject* array, int ndim, Py_ssize_t* shape) noexcept:
@@ -382,7 +379,7 @@ cdef object on_arrays(Op op, Direct* call, Found* found, object out, object spar
 
 
 cdef bint has_cheaper_kernel(Grid* exponent) except -1:
-    return PyArray_Scalar(exponent.data, dtype_of(exponent.code), NULL) in (2, 3, 4, -1, 0.5)
+    return cnp.PyArray_Scalar(exponent.data, dtype_of(exponent.code), NULL) in (2, 3, 4, -1, 0.5)
 
 
 cdef object quick_reduction(Op op, object x, object axis, bint keepdims, Trace trace=None):

@@ -407,7 +407,7 @@ cdef object call_builtin(Tracer tracer, object function, tuple args, dict kwargs
 
 
 cdef object call_ufunc(Tracer tracer, object ufunc, tuple args, dict kwargs, int traits):
-    cdef Py_ssize_t inputs = (<cnp.ufunc>ufunc).nin
+    cdef Py_ssize_t inputs = (<cnp.PyUFuncObject*>ufunc).nin
     cdef bint writes = len(args) > inputs or kwargs is not None and "out" in kwargs
     if traits & UNKNOWN:
         return by_library(tracer, ufunc, args, kwargs, traits)

@@ -2,7 +2,6 @@
 
 cimport cython
 cimport numpy as cnp
-from cpython.ref cimport PyObject
 from libc.string cimport memcpy
 
 from kernels.signatures cimport MOST_SOURCES, Address, Loop
@@ -18,14 +17,6 @@ cnp.import_array()
 ctypedef void (*InnerLoop)(
     char** arguments, const Py_ssize_t* n, const Py_ssize_t* steps, void* data
 ) noexcept nogil
-
-cdef extern from "numpy/ufuncobject.h":
-    ctypedef struct PyUFuncObject:
-        int nargs, ntypes
-        void** functions
-        void** data
-        const char* types
-        PyObject* obj
 
 cdef enum:
     MOST_ARGUMENTS = 16
@@ -65,7 +56,7 @@ cdef int call_inner_loop(char** operands, Py_ssize_t n, int scalars, Binding* ca
 
 cdef Call call_of(object ufunc, tuple dtypes):
     """With the ufunc's loop for these dtypes."""
-    cdef PyUFuncObject* table = <PyUFuncObject*><PyObject*>ufunc
+    cdef cnp.PyUFuncObject* table = <cnp.PyUFuncObject*>ufunc
     cdef Call call = Call.__new__(Call)
     cdef int row, i
     # Those that own a Python object call it, as frompyfunc's do, or have threads of their own that

@@ -5,6 +5,7 @@ elements, a pass works each one out from its address.
 """
 
 cimport cython
+from cpython.ref cimport Py_INCREF
 
 from tensorops._core.dtypes cimport INT64, TYPES, dtype_of
 from tensorops._core.memory cimport array_at, checked_size
@@ -30,5 +31,6 @@ cdef cnp.ndarray positions(Py_ssize_t length):
     if counter.start == NULL:
         raise MemoryError(f"shape ({length},) is too large")
     cdef cnp.ndarray array = array_at(counter.start, dtype_of(INT64), 1, &length, NULL)
-    cnp.set_array_base(array, counter)
+    Py_INCREF(counter)
+    cnp.PyArray_SetBaseObject(array, counter)
     return array

@@ -31,10 +31,6 @@ cdef extern from "numpy/arrayobject.h":
         PyDataMemAllocator allocator
 
     object PyDataMem_SetHandler(object handler)
-    object PyArray_NewFromDescr(
-        PyTypeObject* subtype, cnp.dtype dtype, int ndim, const cnp.npy_intp* shape,
-        const cnp.npy_intp* strides, void* data, int flags, void* base,
-    )
 
 cdef enum:
     LARGE = 1 << 18
@@ -176,7 +172,7 @@ cdef cnp.ndarray array_at(
 ):
     """A writable array on memory that it does not own; on new memory if that is null."""
     Py_INCREF(dtype)
-    return <cnp.ndarray>PyArray_NewFromDescr(
+    return <cnp.ndarray>cnp.PyArray_NewFromDescr(
         <PyTypeObject*>cnp.ndarray, dtype, ndim, <cnp.npy_intp*>shape, <cnp.npy_intp*>strides,
         data, cnp.NPY_ARRAY_WRITEABLE if data else 0, NULL,
     )

@@ -7,7 +7,8 @@ checks = get_option('boundscheck') ? 'True' : 'False'
 translator = files(pyx / 'codegen/translate.py')
 translate = [
   py, translator, '@OUTDIR@', '@DEPFILE@', '@INPUT@', '--', '-3',
-  '-I', pyx, '-I', meson.project_build_root(), '-I', meson.project_build_root() / 'pyx',
+  '-I', pyx, '-I', pyx / 'base',
+  '-I', meson.project_build_root(), '-I', meson.project_build_root() / 'pyx',
   '-X', f'boundscheck=@checks@,wraparound=False,initializedcheck=False,cdivision=True,cpow=True',
   '-X', 'auto_pickle=False,freethreading_compatible=True,emit_code_comments=False',
 ]
@@ -21,6 +22,7 @@ c_args += ['-DTRACEBACKS=@0@'.format(get_option('tracebacks').to_int())]
 c_args += ['-DCYTHON_COMPRESS_STRINGS=0', '-Wno-unused-function']
 gcc = cc.get_id() == 'gcc'
 if gcc
+  c_args += ['-DCYTHON_SMALL_CODE=__attribute__((cold, optimize("O0")))']  # what runs at import
   c_args += ['-pipe', '-ftrack-macro-expansion=0', '--param=ggc-min-heapsize=500000']
 else
   c_args += cc.get_supported_arguments('-Wno-bitwise-instead-of-logical')  # `|` makes no branch
@@ -104,20 +106,25 @@ endif
 # A short vector loop otherwise spends half its cycles on counting; Clang unrolls by itself. A
 # chain's accumulator stays in registers only if its loops are unrolled whole and left in order.
 if gcc
-  # What a kernel needs inlined says so. The other passes cost a quarter of the time, and buy none.
+  # What a kernel needs inlined says so. The other passes cost a third of the time, and buy none.
   # Never add -fno-expensive-optimizations: it drops vzeroupper, and slows all SSE code afterwards.
   lean = ['-fno-inline-functions', '-fno-ipa-cp-clone', '-fno-partial-inlining', '-fno-thread-jumps']
-  lean += ['-fno-split-paths', '-fno-tree-partial-pre']
-  lean += ['-fno-predictive-commoning', '-fno-ipa-icf', '-falign-loops=64']
+  lean += ['-fno-split-paths', '-fno-tree-partial-pre', '-fno-predictive-commoning', '-fno-ipa-icf']
+  lean += ['-fno-gcse', '-fno-gcse-after-reload', '-fno-rerun-cse-after-loop', '-fno-tree-vrp']
+  # For code that is no kernel.
+  plain = lean + ['-fno-tree-vectorize', '-fno-tree-pre', '-fno-code-hoisting', '-fira-region=one']
+  plain += ['-fno-tree-tail-merge', '-fno-crossjumping', '-fno-schedule-insns2']
+  lean += ['-falign-loops=64']
   loops = lean + ['-funroll-loops', '--param=max-unroll-times=4', '-fno-rename-registers']
   loops += ['--param=max-completely-peel-times=8']  # the vectors of a run of comparisons
   chain = ['--param=max-completely-peeled-insns=1000', '-fno-unswitch-loops', '-fno-tree-pre']
   chain += ['-fno-thread-jumps', '-fno-schedule-insns']
   chain += ['-Wno-maybe-uninitialized']  # GCC cannot know that a chain's first step is a load
   spare = lean + ['-O2', '-ftree-vectorize', '--param=vect-epilogues-nomask=0']
-  spare += ['-fira-region=one', '-fno-gcse', '-fno-rerun-cse-after-loop', '-fno-schedule-insns2']
+  spare += ['-fira-region=one', '-fno-schedule-insns2']
 else
   lean = []
+  plain = []
   loops = []
   chain = ['-mllvm', '-unroll-threshold=10000']
   spare = ['-O2']
@@ -150,7 +157,7 @@ warm += ['looping', 'frames', 'entering', 'routines', 'template', 'batches', 're
 levels = {
   'hot': ['-O3'] + cc.get_supported_arguments('-finline-limit=2000', '-fno-plt'),
   'looping': lean + inline_all,
-  'warm': ['-O2'] + cc.get_supported_arguments('-fno-plt'),
+  'warm': ['-O2'] + plain + cc.get_supported_arguments('-fno-plt'),
   'usual': ['-O1'] + cc.get_supported_arguments('-fno-plt'),
   'cold': [gcc ? '-Og' : '-O1'],
 }
