@@ -106,22 +106,21 @@ endif
 # A short vector loop otherwise spends half its cycles on counting; Clang unrolls by itself. A
 # chain's accumulator stays in registers only if its loops are unrolled whole and left in order.
 if gcc
-  # What a kernel needs inlined says so. The other passes cost a third of the time, and buy none.
+  # What a kernel needs inlined says so. The other passes cost a quarter of the time, and buy none.
   # Never add -fno-expensive-optimizations: it drops vzeroupper, and slows all SSE code afterwards.
   lean = ['-fno-inline-functions', '-fno-ipa-cp-clone', '-fno-partial-inlining', '-fno-thread-jumps']
   lean += ['-fno-split-paths', '-fno-tree-partial-pre', '-fno-predictive-commoning', '-fno-ipa-icf']
-  lean += ['-fno-gcse', '-fno-gcse-after-reload', '-fno-rerun-cse-after-loop', '-fno-tree-vrp']
-  # For code that is no kernel.
-  plain = lean + ['-fno-tree-vectorize', '-fno-tree-pre', '-fno-code-hoisting', '-fira-region=one']
-  plain += ['-fno-tree-tail-merge', '-fno-crossjumping', '-fno-schedule-insns2']
+  # Only the tuned kernels gain from these: erf is a quarter slower without gcse.
+  plain = lean + ['-fno-gcse', '-fno-rerun-cse-after-loop', '-fira-region=one']
+  plain += ['-fno-schedule-insns2', '-fno-tree-vrp', '-fno-tree-tail-merge', '-fno-crossjumping']
   lean += ['-falign-loops=64']
   loops = lean + ['-funroll-loops', '--param=max-unroll-times=4', '-fno-rename-registers']
   loops += ['--param=max-completely-peel-times=8']  # the vectors of a run of comparisons
   chain = ['--param=max-completely-peeled-insns=1000', '-fno-unswitch-loops', '-fno-tree-pre']
   chain += ['-fno-thread-jumps', '-fno-schedule-insns']
   chain += ['-Wno-maybe-uninitialized']  # GCC cannot know that a chain's first step is a load
-  spare = lean + ['-O2', '-ftree-vectorize', '--param=vect-epilogues-nomask=0']
-  spare += ['-fira-region=one', '-fno-schedule-insns2']
+  spare = plain + ['-O2', '-ftree-vectorize', '--param=vect-epilogues-nomask=0']
+  plain += ['-fno-tree-vectorize', '-fno-tree-pre', '-fno-code-hoisting']
 else
   lean = []
   plain = []
