@@ -13,10 +13,14 @@ cdef extern from * nogil:
     #include <emmintrin.h>
     #define CAN_STREAM 1
     #define stream_16(to, from) _mm_stream_si128((void *) (to), _mm_loadu_si128((void *) (from)))
+    #define stream_8(to, x) _mm_stream_si64((long long *) (to), x)
+    #define stream_4(to, x) _mm_stream_si32((int *) (to), x)
     #define finish_streaming() _mm_sfence()
     #else
     #define CAN_STREAM 0
     #define stream_16(to, from) memcpy(to, from, 16)
+    #define stream_8(to, x) memcpy(to, &(x), 8)
+    #define stream_4(to, x) memcpy(to, &(x), 4)
     #define finish_streaming()
     #endif
     """
@@ -31,7 +35,9 @@ cdef extern from * nogil:
     # The first level is for the current block, and has few requests to spare.
     void fetch_into_second_level(const void* address) noexcept
     const bint CAN_STREAM
-    void stream_16(char* to, const char* source) noexcept
+    void stream_16(char* to, const char* source) noexcept  # only this needs an aligned address
+    void stream_8(char* to, long long value) noexcept
+    void stream_4(char* to, int value) noexcept
     void finish_streaming() noexcept  # before another thread may read what was streamed
 
 cdef enum:
@@ -48,16 +54,26 @@ cdef inline size_t cache_aligned(size_t size) noexcept nogil:
     return (size + CACHE_LINE - 1) & ~<size_t>(CACHE_LINE - 1)
 
 
+cdef inline void stream_few(char* to, const char* source, Py_ssize_t size) noexcept nogil:
+    """One plain store among them would have its whole cache line read."""
+    cdef Py_ssize_t done = 0
+    cdef int word = 0
+    while done + 4 <= size:
+        memcpy(&word, source + done, 4)
+        stream_4(to + done, word)
+        done += 4
+    if done < size:
+        memcpy(to + done, source + done, size - done)
+
+
 cdef inline void stream(char* to, const char* source, Py_ssize_t size) noexcept nogil:
     """Copy with stores that bypass the caches, and so spare reading what they overwrite."""
     cdef Py_ssize_t done = min(-<Py_ssize_t>to & 15, size)
-    if done:
-        memcpy(to, source, done)
+    stream_few(to, source, done)
     while done + 64 <= size:
         stream_16(to + done, source + done)
         stream_16(to + done + 16, source + done + 16)
         stream_16(to + done + 32, source + done + 32)
         stream_16(to + done + 48, source + done + 48)
         done += 64
-    if done < size:
-        memcpy(to + done, source + done, size - done)
+    stream_few(to + done, source + done, size - done)

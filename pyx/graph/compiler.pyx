@@ -12,8 +12,8 @@ from libc.string cimport memcmp, memset
 
 from kernels.signatures cimport MOST_SOURCES
 from run.plan cimport APPLY, APPLY_TO_ROWS, FOLD_ROWS, REPEAT, Action, Instruction
-from tensorops._core.casting cimport copy_kernel
-from tensorops._core.dtypes cimport TYPES
+from tensorops._core.casting cimport cast_kernel, copy_kernel
+from tensorops._core.dtypes cimport BOOL, FLOAT64, TYPES, UINT8
 from tensorops._core.isa cimport CHAIN_TYPES, GATHER, Kernel
 from tensorops._core.node cimport ARRAY, CONSTANT, ELEMENTWISE, REDUCTION, ROLLED, Node
 from tensorops._core.overlap cimport same_view
@@ -57,9 +57,10 @@ cdef class Compiler:
     cdef Value* values
     cdef int count, constants, instructions
     cdef list arrays, owners
+    cdef list wide_folds  # the reductions whose results are float64
     cdef dict rolls
     cdef Stack free, read_by_chain
-    cdef Key* known  # a hash table that is never half full
+    cdef Key* known  # a hash table that is mostly empty
     cdef size_t capacity  # a power of two
 
     def __dealloc__(self):
@@ -152,6 +153,7 @@ cdef class Compiler:
         cdef Key key = Key(
             node.value.low, node.value.high, node.kind, node.code, [NOTHING, NOTHING, NOTHING], 0
         )
+        cdef Node wide
         if node.kind == ROLLED:
             key.source = <size_t><void*>node
         elif node.array is not None:
@@ -160,13 +162,47 @@ cdef class Compiler:
             key.source = <size_t>node.reducer.kernels.fold
             key.more = <size_t>node.reducer.kernels.finish
             key.sources[0] = node.x.mark
+            wide = self.wide_fold_like(node)
+            if wide is not None:
+                key.code = FLOAT64
+                return self.rounded(self.value_of(key, wide), node)
         elif node.kind == ELEMENTWISE:
-            if node.kernel is copy_kernel(node.code):
+            if self.only_copies(node):
                 return node.x.mark
             key.source, key.sources[0] = <size_t>node.kernel.loop, node.x.mark
             key.more = <size_t>node.kernel.parameters
             key.sources[1] = NOTHING if node.y is None else node.y.mark
             key.sources[2] = NOTHING if node.z is None else node.z.mark
+        return self.value_of(key, node)
+
+    cdef Node wide_fold_like(self, Node node):
+        """One whose totals this reduction would only round, as a variance has of a mean."""
+        cdef Node wide
+        for wide in self.wide_folds if node.code != FLOAT64 else ():
+            if wide.reducer.kernels.fold == node.reducer.kernels.fold and (
+                wide.reducer.kernels.finish == node.reducer.kernels.finish
+            ):
+                return wide
+        return None
+
+    cdef int rounded(self, int totals, Node node) except -1:
+        cdef Kernel kernel = cast_kernel(FLOAT64, node.code)
+        cdef Key key = Key(
+            <size_t>kernel.loop, 0, ELEMENTWISE, node.code, [totals, NOTHING, NOTHING], 0
+        )
+        cdef Key* entry = self.find(key, node)
+        if not entry.value:
+            entry.value = self.add_kernel(kernel, node.code, key.sources) + 1
+        return entry.value - 1
+
+    cdef bint only_copies(self, Node node) except -1:
+        cdef Value* source = &self.values[node.x.mark]
+        return node.kernel is copy_kernel(node.code) or (
+            node.kernel is cast_kernel(BOOL, UINT8) and source.kind == ELEMENTWISE
+            and source.action == APPLY and (<Kernel>source.detail).predicate
+        )
+
+    cdef int value_of(self, Key key, Node node) except -1:
         cdef Key* entry = self.find(key, node)
         if not entry.value:
             entry.value = self.add_node(node, key.sources) + 1
@@ -311,7 +347,7 @@ cdef Program compile_program(list order, list outputs, list reductions, list arr
     cdef Node node
     cdef int value, i
     compiler.arrays, compiler.owners, compiler.capacity = arrays, [], 4
-    while compiler.capacity < 2 * <size_t>len(order):
+    while compiler.capacity < 3 * <size_t>len(order):  # a node has one key, or seldom two
         compiler.capacity *= 2
     cdef size_t most = VALUES_OF_A_NODE * len(order) + len(outputs) + len(reductions)
     compiler.known = <Key*>allocated(
@@ -321,7 +357,10 @@ cdef Program compile_program(list order, list outputs, list reductions, list arr
     compiler.values = <Value*>(compiler.known + compiler.capacity)
     compiler.free.slots = <int*>(compiler.values + most)
     compiler.read_by_chain.slots = compiler.free.slots + most
+    compiler.wide_folds = []
     for node in order:
+        if node.kind == REDUCTION and node.code == FLOAT64 and TYPES[node.x.code].size < 8:
+            compiler.wide_folds.append(node)
         node.is_repeated = False
         note_repeats(node)
     for node in order:

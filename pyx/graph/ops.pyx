@@ -41,7 +41,8 @@ cdef class Op:
         if self.kernels[code] is None:
             if is_complex(code) and not self.row.on_complex:
                 raise NoKernel(f"not defined for {NAMES[code]}")
-            self.kernels[code] = find_kernel(self.name, code, self.row.cost, self.row.scalars)
+            kernel = find_kernel(self.name, code, self.row.cost, self.row.scalars)
+            kernel.predicate, self.kernels[code] = self.predicate, kernel
         return <Kernel>self.kernels[code]
 
     cdef (int, int, int) resolve(self, int x, int y, int wanted) except *:

@@ -11,7 +11,7 @@ A loop vectorises only if it has its pointers in locals, since a store might cha
 """
 
 from libc.math cimport fabs, frexp, ldexp
-from libc.stdint cimport int64_t, uint64_t
+from libc.stdint cimport int16_t, int64_t, uint64_t
 from libc.string cimport memcpy, memset
 
 from kernels.signatures cimport Folding
@@ -28,6 +28,7 @@ cdef enum:
     # The rows of a plain sum between compensations. float32 has bits to spare.
     FLOAT_PERIOD = 64
     DOUBLE_PERIOD = 8
+    BYTE_PERIOD = 128  # so many fit in an int16
     BEYOND_ANY_EXPONENT = 4096
 
 cdef enum:  # what a search for an extreme seeks
@@ -237,6 +238,36 @@ cdef inline void sum_transposed(const real* x, double* recent, Folding f) noexce
     add_to(recent, f.spare, f.outer)
 
 
+cdef inline void sum_bytes(const number* x, uint64_t* totals, Folding f) noexcept nogil:
+    """By way of 16-bit sums, of which a vector holds four times as many. They are a field."""
+    cdef int16_t* recent = <int16_t*>field(totals, 1, &f)
+    cdef Py_ssize_t n = f.columns, o, row, i, start
+    cdef int16_t total
+    for o in range(f.outer):
+        if n == 1:
+            start = 0
+            while start < f.rows:
+                total = 0
+                for i in range(start, min(start + BYTE_PERIOD, f.rows)):
+                    total += <int16_t>x[o * f.rows + i]
+                totals[o] += <uint64_t>total
+                start += BYTE_PERIOD
+            continue
+        for row in range(f.rows):
+            independent()
+            for i in range(n):
+                recent[o * n + i] += <int16_t>x[(o * f.rows + row) * n + i]
+            if (f.rows_before + row + 1) % BYTE_PERIOD == 0:
+                carry_shorts(totals + o * n, recent + o * n, n)
+
+
+cdef inline void carry_shorts(uint64_t* totals, int16_t* recent, Py_ssize_t n) noexcept nogil:
+    cdef Py_ssize_t i
+    independent()
+    for i in range(n):
+        totals[i], recent[i] = totals[i] + <uint64_t>recent[i], 0
+
+
 cdef inline int sum_start(number** operands, Py_ssize_t n, int _, Folding* f) noexcept nogil:
     memset(operands[0], 0, 8 * n)
     memset(field(operands[0], 1, f), 0, 8 * n)
@@ -252,6 +283,8 @@ cdef inline int sum_fold(number** operands, Py_ssize_t n, int _, Folding* f) noe
     cdef uint64_t total
     if number in real:
         sum_floats(operands[1], <double*>operands[0], f[0])
+    elif sizeof(number) == 1:
+        sum_bytes(operands[1], totals, f[0])
     else:
         for o in range(f.outer):
             if columns == 1:
@@ -277,6 +310,8 @@ cdef inline int sum_merge(number** operands, Py_ssize_t n, int _, Folding* f) no
     cdef Py_ssize_t i
     if number in real and f.rows_before % DOUBLE_PERIOD == DOUBLE_PERIOD - 1:
         carry(<double*>totals, recent, n)
+    if sizeof(number) == 1:
+        carry_shorts(<uint64_t*>later, <int16_t*>later_recent, n)
     for i in range(n):
         if number in real:
             recent[i] += (<double*>later)[i] + later_recent[i]
@@ -307,6 +342,8 @@ cdef inline int sum_finish(number** operands, Py_ssize_t n, int _, Folding* f) n
     if number in real:
         divide_sums(operands, n, 1, f)
     else:
+        if sizeof(number) == 1:
+            carry_shorts(<uint64_t*>operands[1], <int16_t*>field(operands[1], 1, f), n)
         memcpy(operands[0], operands[1], 8 * n)
     return 0
 

@@ -13,6 +13,7 @@ cdef class Kernel:
     cdef Loop loop
     cdef float cost  # nanoseconds an element
     cdef bint takes_scalars
+    cdef bint predicate  # it gives only 0 and 1, which is more than an array of bools promises
     cdef bint takes_parameters  # it reads its second and third inputs, constants, as they are
     # Of another library's loop: what it is called with, and what keeps that alive.
     cdef void* parameters

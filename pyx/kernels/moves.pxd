@@ -78,7 +78,7 @@ cdef enum:
     LANE = 16
     LINE = 64
     WIDE = 16
-    LONG_ROW = 2048  # the bytes from which libc's memcpy is worth calling
+    LONG_ROW = 16384  # bytes; below, the `rep movsb` of libc's memcpy is slower than a loop
     FAR = 1024  # the stride from which the CPU's own prefetching falls behind
     ROWS_AHEAD = 4
     TRANSPOSE_AHEAD = 32  # runs; many more, and those a power of two apart evict each other

@@ -33,7 +33,7 @@ cdef void choose_access(Plan* plan, Program program, int k, bint fixed_order) no
                 operand.access = DIRECT
         elif plan.pitch or is_contiguous(plan.axes, plan.ndim, k, operand.itemsize):
             operand.access = DIRECT if k < plan.inputs else output_access(plan, program, k)
-        if operand.access == DIRECT and operand.is_rolled:
+        if operand.access == DIRECT and operand.is_rolled and not plan.cuts_at_wraps:
             operand.access = WRAPPED
         elif operand.access == BUFFERED and k < plan.inputs:
             if is_contiguous(plan.axes, plan.ndim, k, 0) and pass_as_scalar(plan, k, -1):

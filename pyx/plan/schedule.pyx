@@ -1,14 +1,15 @@
 """Decide how a pass goes through memory: its order, its blocks and its tasks."""
 
+from libc.math cimport llround
 from libc.string cimport memcpy
 
-from base.intrinsics cimport CAN_STREAM, cache_aligned
+from base.intrinsics cimport CAN_STREAM, cache_aligned, magnitude
 from run.plan cimport BUFFERED, STREAMED, Axis, Operand, operand_count
 from tensorops._core.access cimport choose_access, choose_prefetch, pass_rows_as_scalars
 from tensorops._core.chaining cimport is_one_chain, link_chains
 from tensorops._core.dtypes cimport MAX_DIMS
 from tensorops._core.lagging cimport choose_lag, make_room_to_lag
-from tensorops._core.pacing cimport task_cost
+from tensorops._core.pacing cimport MOVE_COST, task_cost
 from tensorops._core.tiling cimport (
     adopt_pitches, crosswise_axis, cut, group_reduced, has_pitches, is_contiguous, merge,
     sort_by_memory,
@@ -26,6 +27,7 @@ cdef enum:
     LONGEST_GAPPED_ROW = 3072
     LONG_ROW = 1024  # which is worth a block of its own
     CHAIN_AHEAD = 3072
+    NEAR = 64 << 10  # what was read this far back is still in the second-level cache
     # In elements.
     VECTOR = 256  # a whole number of any chain's strips
     CROSSWISE_BLOCK = 4096
@@ -37,6 +39,8 @@ cdef enum:
     SHORTEST_TILE = 16
     TALLEST_TILE = 128
     NARROWEST_TILE = 64
+    COST_OF_A_CALL = 6  # nanoseconds
+    MOST_COMPARED = 32  # inputs, each with each
 
 
 cdef int schedule(
@@ -52,7 +56,7 @@ cdef int schedule(
         plan.calls_out |= plan.instructions[k].parameters != NULL
     order_axes(plan, fixed_order, program.folds_rows)
     for k in range(plan.inputs + plan.outputs):
-        traffic += bytes_of(plan, k)
+        traffic += 0 if trails(plan, k) else bytes_of(plan, k)
     plan.streams = CAN_STREAM and plan.outputs and traffic >= BEYOND_CACHE
     cut_blocks(plan, program, fixed_order)
     if program.folds_rows:
@@ -60,6 +64,7 @@ cdef int schedule(
     plan.cost, plan.strip = program.cost, 1
     if clashes:
         choose_lag(plan, clashes)
+    plan.cuts_at_wraps = not clashes and not program.folds_rows and is_worth_cutting(plan, program)
     for k in range(program.operands):
         choose_access(plan, program, k, fixed_order)
     cdef bint reads_steadily = not plan.results and (plan.length == 1 or is_one_chain(plan))
@@ -102,6 +107,30 @@ cdef double bytes_of(Plan* plan, int k) noexcept:
     for i in range(plan.ndim):
         total *= plan.axes[i].length if plan.axes[i].strides[k] else 1
     return total
+
+
+cdef bint trails(Plan* plan, int k) noexcept:
+    """Whether it is an input that another one, just ahead of it, brings into the cache."""
+    cdef Py_ssize_t lead
+    cdef int other
+    for other in range(plan.inputs if k < plan.inputs <= MOST_COMPARED else 0):
+        lead = plan.operands[other].data - plan.operands[k].data
+        if (0 < lead <= NEAR or lead == 0 and other < k) and is_shifted(plan, k, other, lead):
+            return True
+    return False
+
+
+cdef bint is_shifted(Plan* plan, int k, int other, Py_ssize_t lead) noexcept:
+    """Whether two operands, so many bytes apart, have most of their elements in common."""
+    cdef Py_ssize_t stride, shift
+    cdef int i
+    for i in range(plan.ndim):
+        stride = plan.axes[i].strides[k]
+        shift = llround(<double>lead / stride) if stride else 0
+        if stride != plan.axes[i].strides[other] or 8 * magnitude(shift) > plan.axes[i].length:
+            return False
+        lead -= shift * stride
+    return lead == 0
 
 
 cdef Py_ssize_t block_length(Plan* plan, Program program) noexcept:
@@ -252,6 +281,15 @@ cdef Py_ssize_t steps_per_segment(Py_ssize_t steps, Py_ssize_t results) noexcept
     return (steps - 1) // max(min(steps // FEWEST_STEPS, most), 1) + 1
 
 
+cdef bint is_worth_cutting(Plan* plan, Program program) noexcept:
+    """A wrap costs either a piece, with a call for each instruction, or a copy of the block."""
+    if plan.results or not plan.ndim or plan.axes[plan.ndim - 1].shifts == NULL:
+        return False
+    return plan.block == plan.axes[plan.ndim - 1].tile and (
+        plan.length * COST_OF_A_CALL < plan.block * program.widest * MOVE_COST
+    )
+
+
 cdef void order_row_folds(Plan* plan, Py_ssize_t size) noexcept:
     """Fold a row in the steps and segments that it would have in a pass of its own."""
     plan.row = plan.axes[plan.ndim - 1].length
@@ -270,7 +308,8 @@ cdef void plan_prefetching(Plan* plan, Program program, Step* steps) noexcept:
     """Share a later block's cache lines out among the stages, or leave them to a lone chain."""
     cdef int stages = plan.length + plan.results, k
     for k in range(plan.inputs + plan.outputs):
-        choose_prefetch(plan, k)
+        if not trails(plan, k):
+            choose_prefetch(plan, k)
         stages += plan.operands[k].access == BUFFERED or plan.operands[k].access == STREAMED
     stages -= link_chains(plan, steps, CHAIN_AHEAD // program.widest if is_one_chain(plan) else 0)
     plan.prefetching_stages = min(stages, MOST_PREFETCHING_STAGES)

@@ -8,7 +8,7 @@ from base.intrinsics cimport (
     finish_streaming, stream,
 )
 from kernels.signatures cimport LARGEST_STRIP, STATE_FIELDS, Folding
-from run.boxes cimport Box, corner, transfer, wraps
+from run.boxes cimport Box, corner, transfer, wrap_in, wraps
 from run.instructions cimport call, finish, run_instruction
 from run.plan cimport (
     DIRECT, IN_PLACE, LAGGED, PANELLED, STREAMED, WRAPPED, Axis, Operand, operand_count,
@@ -217,6 +217,33 @@ cdef inline void store_block(Workspace* space) noexcept nogil:
             transfer(plan, &space.block, k, space.slots[k])
 
 
+cdef inline bint next_piece(Workspace* space, Py_ssize_t end) noexcept nogil:
+    """Move the box on, as far as the next wrap or that end of its row, unless it is there."""
+    cdef Box* box = &space.block
+    cdef int last = space.plan.ndim - 1, k
+    box.start[last] += box.extent[last]
+    box.extent[last] = end - box.start[last]
+    for k in range(space.plan.inputs):
+        box.extent[last] = wrap_in(space.plan, box, last, k) or box.extent[last]
+    space.size = box.ragged = box.extent[last]  # so no buffer passes for a longer piece's
+    return space.size > 0
+
+
+cdef void run_in_pieces(Workspace* space) noexcept nogil:
+    cdef int last = space.plan.ndim - 1
+    cdef Py_ssize_t end = space.block.start[last] + space.block.extent[last]
+    space.block.extent[last] = 0
+    while next_piece(space, end):
+        run_block(space, NULL)
+
+
+cdef inline bint run_block(Workspace* space, char* held) noexcept nogil:
+    load_block(space, held)
+    cdef bint decided = compute_block(space)
+    store_block(space)
+    return decided
+
+
 cdef inline char* held_at(Plan* plan, Py_ssize_t task, Py_ssize_t block) noexcept nogil:
     """A task's first blocks each have a place, and the others take turns in a ring."""
     if plan.held != NULL and block > 2 * plan.lag:
@@ -291,9 +318,10 @@ cdef void run_task(Plan* plan, Worker* worker, Py_ssize_t index) noexcept nogil:
             ):
                 break
             space.stage = 0
-            load_block(space, held_at(plan, index, block))
-            decided = compute_block(space)
-            store_block(space)
+            if plan.cuts_at_wraps:
+                run_in_pieces(space)
+                continue
+            decided = run_block(space, held_at(plan, index, block))
             if plan.held != NULL and block >= 2 * plan.lag:
                 store_late(space, tile - plan.lag, 0, held_at(plan, index, block - plan.lag))
             block += 1

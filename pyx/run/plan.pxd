@@ -99,6 +99,7 @@ cdef struct Plan:
     int strip  # the longest of any chain
     int prefetching_stages  # a stage is a gather, an instruction, a fold or a store
     bint streams, gapped
+    bint cuts_at_wraps  # a block is part of one row, and runs in pieces in which no input wraps
     bint calls_out  # to another library's loop
     # Of LAGGED outputs: blocks to wait, blocks that a task holds, their bytes, and their place.
     Py_ssize_t lag, held_per_task, held_size
