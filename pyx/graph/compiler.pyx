@@ -234,7 +234,7 @@ cdef class Compiler:
 
     cdef int assign_slots(self, Program program) except -1:
         """Lay out the instructions, reusing each register after its last read."""
-        cdef int constants = 0, chain_start = 0, chain_type = -1, i
+        cdef int constants = 0, chain_start = 0, chain_type = -1, next_type, i
         cdef Value* value
         for i in range(self.count):
             value = &self.values[i]
@@ -244,8 +244,9 @@ cdef class Compiler:
                 value.slot = program.operands + constants
                 constants += 1
             elif value.kind == ELEMENTWISE:
-                if chain_type < 0 or chain_type_of(value, chain_type) != chain_type:
-                    chain_type, chain_start = chain_type_of(value, chain_type), program.length
+                next_type = chain_type_of(value, chain_type, program.length - chain_start)
+                if chain_type < 0 or next_type != chain_type:
+                    chain_type, chain_start = next_type, program.length
                     while self.read_by_chain.count:
                         push(&self.free, pop(&self.read_by_chain))
                 # A loop that overwrites a source of another item size would not vectorise.
@@ -319,9 +320,9 @@ cdef inline int pop(Stack* stack) noexcept:
     return stack.slots[stack.count]
 
 
-cdef int chain_type_of(Value* value, int current) noexcept:
+cdef int chain_type_of(Value* value, int current, int length) noexcept:
     """The current type if the instruction can go on with it, else one that it can start, or -1."""
-    if value.action != APPLY:
+    if value.action != APPLY or (<Kernel>value.detail).only_follows and (current < 0 or length < 2):
         return -1
     cdef int chains = (<Kernel>value.detail).chains, found = -1, other
     if current >= 0 and chains >> current & 1:

@@ -167,7 +167,8 @@ cdef inline Node deeper_unvisited(Node best, Node other, Py_ssize_t visit):
 cdef list walk(list roots, Stop stop=NULL, object context=None):
     """Every node under the roots, once and after its inputs, but for the inputs of a stop.
 
-    Taking the deepest input first keeps few values waiting for their turn.
+    Taking the deepest input first keeps few values waiting for their turn. Among equals a condition
+    comes first, so that a chain goes straight from a choice's value to the choice.
     """
     cdef Py_ssize_t visit = atomic_add(&walks, 1) + 1
     cdef list order = []
@@ -177,8 +178,8 @@ cdef list walk(list roots, Stop stop=NULL, object context=None):
         while node.visit != visit:
             source = None
             if node.x is not None and (stop == NULL or not stop(node, context)):
-                source = deeper_unvisited(deeper_unvisited(source, node.x, visit), node.y, visit)
-                source = deeper_unvisited(source, node.z, visit)
+                source = deeper_unvisited(deeper_unvisited(source, node.z, visit), node.x, visit)
+                source = deeper_unvisited(source, node.y, visit)
             if source is not None:
                 source.above, node = <void*>node, source
                 continue

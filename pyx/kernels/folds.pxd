@@ -29,6 +29,7 @@ cdef enum:
     FLOAT_PERIOD = 64
     DOUBLE_PERIOD = 8
     BYTE_PERIOD = 128  # so many fit in an int16
+    FEWEST_BYTES = 32  # in a row, for which 16-bit sums pay
     BEYOND_ANY_EXPONENT = 4096
 
 cdef enum:  # what a search for an extreme seeks
@@ -238,21 +239,28 @@ cdef inline void sum_transposed(const real* x, double* recent, Folding f) noexce
     add_to(recent, f.spare, f.outer)
 
 
-cdef inline void sum_bytes(const number* x, uint64_t* totals, Folding f) noexcept nogil:
-    """By way of 16-bit sums, of which a vector holds four times as many. They are a field."""
+cdef inline uint64_t sum_of_bytes(const number* x, Py_ssize_t n) noexcept nogil:
+    """By way of 16-bit sums, of which a vector holds four times as many."""
+    cdef uint64_t total = 0
+    cdef Py_ssize_t part, i
+    cdef int16_t recent
+    for part in range((n - 1) // BYTE_PERIOD + 1):
+        recent = 0
+        for i in range(part * BYTE_PERIOD, min((part + 1) * BYTE_PERIOD, n)):
+            recent += <int16_t>x[i]
+        total += <uint64_t>recent
+    return total
+
+
+cdef inline bint has_short_sums(number** operands, Folding* f) noexcept nogil:
+    """Whether the second field holds each column's recent bytes, summed in 16 bits."""
+    return sizeof(number) == 1 and f.columns >= FEWEST_BYTES
+
+
+cdef inline void sum_columns_of_bytes(const number* x, uint64_t* totals, Folding f) noexcept nogil:
     cdef int16_t* recent = <int16_t*>field(totals, 1, &f)
-    cdef Py_ssize_t n = f.columns, o, row, i, start
-    cdef int16_t total
+    cdef Py_ssize_t n = f.columns, o, row, i
     for o in range(f.outer):
-        if n == 1:
-            start = 0
-            while start < f.rows:
-                total = 0
-                for i in range(start, min(start + BYTE_PERIOD, f.rows)):
-                    total += <int16_t>x[o * f.rows + i]
-                totals[o] += <uint64_t>total
-                start += BYTE_PERIOD
-            continue
         for row in range(f.rows):
             independent()
             for i in range(n):
@@ -283,8 +291,11 @@ cdef inline int sum_fold(number** operands, Py_ssize_t n, int _, Folding* f) noe
     cdef uint64_t total
     if number in real:
         sum_floats(operands[1], <double*>operands[0], f[0])
-    elif sizeof(number) == 1:
-        sum_bytes(operands[1], totals, f[0])
+    elif has_short_sums(operands, f):
+        sum_columns_of_bytes(operands[1], totals, f[0])
+    elif sizeof(number) == 1 and columns == 1 and rows >= FEWEST_BYTES:
+        for o in range(f.outer):
+            totals[o] += sum_of_bytes(operands[1] + o * rows, rows)
     else:
         for o in range(f.outer):
             if columns == 1:
@@ -310,7 +321,7 @@ cdef inline int sum_merge(number** operands, Py_ssize_t n, int _, Folding* f) no
     cdef Py_ssize_t i
     if number in real and f.rows_before % DOUBLE_PERIOD == DOUBLE_PERIOD - 1:
         carry(<double*>totals, recent, n)
-    if sizeof(number) == 1:
+    if has_short_sums(operands, f):
         carry_shorts(<uint64_t*>later, <int16_t*>later_recent, n)
     for i in range(n):
         if number in real:
@@ -342,7 +353,7 @@ cdef inline int sum_finish(number** operands, Py_ssize_t n, int _, Folding* f) n
     if number in real:
         divide_sums(operands, n, 1, f)
     else:
-        if sizeof(number) == 1:
+        if has_short_sums(operands, f):
             carry_shorts(<uint64_t*>operands[1], <int16_t*>field(operands[1], 1, f), n)
         memcpy(operands[0], operands[1], 8 * n)
     return 0

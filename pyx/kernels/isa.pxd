@@ -20,6 +20,7 @@ cdef class Kernel:
     cdef object owner
     cdef bint may_raise  # as a user's own may, and not only in odd corners
     cdef int chains  # a bit for each type of chain that it is a step of
+    cdef bint only_follows  # it has no use for the accumulator, and so makes no chain worth having
     cdef bint[CHAIN_TYPES] stores  # its step writes to memory, and leaves the accumulator alone
     cdef short[CHAIN_TYPES][FORMS] opcodes
 

@@ -59,6 +59,7 @@ cdef Kernel find_kernel(str name, int code, float cost=0.05, bint takes_scalars=
         form = sum([" ams".index(letter) << 2 * i for i, letter in enumerate(letters.rstrip(">"))])
         kernel.chains |= 1 << chain
         kernel.opcodes[chain][form], kernel.stores[chain] = opcode, letters.endswith(">")
+        kernel.only_follows = kernel.stores[chain] and "a" not in letters
     return kernel
 
 

@@ -31,6 +31,6 @@ cdef struct Folding:  # the parameters of a reduction's kernels: see folds.pxd
 
 cdef struct Step:  # the parameters of a chain's kernel are its steps: see chains.pyx.in
     int opcode
-    int[2] slots  # indices into the operands
-    short[2] strides  # bytes an element; 0 for a scalar, and for a place that holds one strip
-    short[2] aheads  # the bytes from the strip to one that the step prefetches, or 0
+    int[3] slots  # indices into the operands
+    short[3] strides  # bytes an element; 0 for a scalar, and for a place that holds one strip
+    short[3] aheads  # the bytes from the strip to one that the step prefetches, or 0

@@ -56,7 +56,7 @@ cdef bint is_read_again(Plan* plan, int origin) noexcept:
 
 
 cdef inline void add_step(Linker* linker, int opcode) noexcept:
-    linker.next_step[0] = Step(opcode, [0, 0], [0, 0], [0, 0])
+    linker.next_step[0] = Step(opcode, [0, 0, 0], [0, 0, 0], [0, 0, 0])
     linker.next_step += 1
     linker.operands = 0
 
@@ -115,7 +115,7 @@ cdef bint link(Linker* linker, int i) noexcept:
             chosen = k
     if opcode_of(instruction, chosen) == NO_STEP:
         return False
-    if chosen < 0 or not holds(linker, instruction, chosen) or held > 1:
+    if not stores if chosen < 0 else not holds(linker, instruction, chosen) or held > 1:
         save(linker, i)
     elif not stores:
         save(linker, i + 1)

@@ -145,7 +145,8 @@ cdef inline bint remainder_is_rare(number x, number y) noexcept nogil:
 
 cdef inline number remainder_usual(number x, number y) noexcept nogil:
     if number in real:
-        return with_divisor_sign(short_remainder(x, y), y)
+        # The quotient may be one too high, and then the rest is exact.
+        return with_divisor_sign(fma(-floor(x / y), y, x), y)
     else:
         return left_over(x, y, floor_divide_usual(x, y))
 

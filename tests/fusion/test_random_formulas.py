@@ -27,6 +27,8 @@ LINKS = [
     lambda a, b, k: np.where(b >= a, k, a), lambda a, b, k: np.where(a != b, a, k),
     lambda a, b, k: np.where(a == b, b + 1, a), lambda a, b, k: a * (b < k) + b,
     lambda a, b, k: np.where((a > 0) & (b < k), -a, a), lambda a, b, k: ours.mul_no_nan(a, b),
+    lambda a, b, k: np.where(np.isnan(a + b) | np.isinf(b), k, a),
+    lambda a, b, k: np.where(np.isfinite(a - b) & ~((a > k) ^ (b > k)), a, b),
 ]  # fmt: skip
 # These make NaNs and infinities, or break a chain in two.
 RARE_LINKS = [

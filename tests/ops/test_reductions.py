@@ -76,6 +76,16 @@ def test_empty_arrays(name):
                 assert_same(getattr(to, name)(x, axis), wanted)
 
 
+@pytest.mark.parametrize("value", [np.uint8(255), np.int8(-128), np.int8(127), np.True_], ids=repr)
+@pytest.mark.parametrize("shape", [(700, 31), (700, 32), (129, 8200), (3, 1300, 50), (9000, 257)])
+def test_sums_of_bytes_never_overflow_on_the_way(shape, value, always_threaded):
+    x = np.full(shape, value)
+    x.flat[::1009] = 0
+    for axis in (None, *range(x.ndim)):
+        assert_same(to.sum(x, axis), x.sum(axis))
+        assert_same(to.count_nonzero(x, axis), np.count_nonzero(x, axis))
+
+
 def test_sums_do_not_drift():
     assert to.mean(np.tile(np.float32([100, -100]), (10**6, 1)), axis=0).tolist() == [100, -100]
     assert to.sum(np.ones(2**25, np.float32)) == 2**25
