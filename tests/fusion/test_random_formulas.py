@@ -88,8 +88,8 @@ def test_chains(multiple, dtype):
 def test_stencils(shape):
     def arguments(draw):
         dtype, order = draw.choice(FLOATS), draw.choice(["C", "C", "C", "F", "any"])
-        orders = [order, order, draw.choice([order, "any"])]
-        return [draw.array(dtype, shape, each, special=draw.choice([0, 0.002])) for each in orders]
+        orders, shares = [order, order, draw.choice([order, "any"])], [0, 0, 0.002]
+        return [draw.array(dtype, shape, each, special=draw.choice(shares)) for each in orders]
 
     def body(draw, u, v, out):
         halos = [draw.choice([0, 1, 2, 2, 4]) for _ in shape]
