@@ -29,8 +29,10 @@ $(VENV)/has-tensorops: $(VENV)/has-build
 	  -Csetup-args=-Disas=runnable $(SETUP)
 	touch $@
 
+# Its loader writes no bytecode, without which every import takes a third longer.
 build: $(VENV)/has-tensorops
 	$(NINJA) -C $(BUILD)
+	$(RUN) compileall -q tensorops
 
 demo: build
 	$(RUN) tensorops

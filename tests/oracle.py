@@ -236,6 +236,12 @@ def _equal(actual, wanted, ulps):
     return good | (np.isnan(actual) & np.isnan(wanted))
 
 
+def _same_bytes(actual, wanted):
+    """A quick way to most verdicts."""
+    bits = {1: np.uint8, 2: np.uint16, 4: np.uint32, 8: np.uint64}.get(wanted.itemsize)
+    return bits and not wanted.dtype.hasobject and (actual.view(bits) == wanted.view(bits)).all()
+
+
 def _same_order(actual, wanted):
     """Whether no two axes lie in memory one way round in one array, and the other in the other."""
     steps = [
@@ -253,13 +259,15 @@ def assert_same(actual, wanted, ulps=0, *, order=True):
     Axes of length 0 or 1 and broadcast axes have no place in the order.
     """
     actual, wanted = np.asarray(actual), np.asarray(wanted)
-    assert (actual.dtype.name, actual.shape) == (wanted.dtype.name, wanted.shape), (
-        f"{actual.dtype.name}{actual.shape} is not {wanted.dtype.name}{wanted.shape}"
-    )
-    with np.errstate(all="ignore"):
-        good = _equal(actual, wanted, ulps)
-    bad = [] if good.all() else np.argwhere(~np.atleast_1d(good))[:3].tolist()
-    assert not bad, [(i, np.atleast_1d(actual)[*i], np.atleast_1d(wanted)[*i]) for i in bad]
+    is_same_dtype = actual.dtype == wanted.dtype
+    assert actual.shape == wanted.shape and (
+        is_same_dtype or actual.dtype.name == wanted.dtype.name
+    ), f"{actual.dtype.name}{actual.shape} is not {wanted.dtype.name}{wanted.shape}"
+    if not (is_same_dtype and _same_bytes(actual, wanted)):
+        with np.errstate(all="ignore"):
+            good = _equal(actual, wanted, ulps)
+        bad = [] if good.all() else np.argwhere(~np.atleast_1d(good))[:3].tolist()
+        assert not bad, [(i, np.atleast_1d(actual)[*i], np.atleast_1d(wanted)[*i]) for i in bad]
     assert not order or _same_order(actual, wanted), (
         f"memory order: shape {wanted.shape} has strides {actual.strides}, not {wanted.strides}"
     )

@@ -185,10 +185,11 @@ def owner_of(array):
     return array if array.base is None else array.base
 
 
-def assert_fusing_changes_nothing(make_arguments, body, seeds):
+def assert_fusing_changes_nothing(make_arguments, body, seeds, thorough=True):
     """Compare results and arguments with the plain function's, and return the results.
 
-    `make_arguments(draw)` gives arrays, and `body(draw, *arguments)` a list of them.
+    `make_arguments(draw)` gives arrays, and `body(draw, *arguments)` a list of them. Unless it
+    is thorough, each program is fused just once, with every op put off.
     """
 
     def run(function, seed, shift=0):
@@ -213,12 +214,14 @@ def assert_fusing_changes_nothing(make_arguments, body, seeds):
         function, source = written(functools.partial(body, Draw(-seed)), make_arguments(Draw(seed)))
         with noting(f"with seed {seed}:\n{source}"):
             wanted = run(function, seed)
-            assert_alike(run(to.fuse(function), seed), wanted)
+            if thorough:
+                assert_alike(run(to.fuse(function), seed), wanted)
             with deferring(), counting() as counts:
                 assert_alike(run(to.fuse(function), seed), wanted)
-                # By now its passes are kept, and must take other values, addresses and threads.
-                run(to.fuse(function), seed)
-                assert_alike(run(to.fuse(function), seed, 1), run(function, seed, 1))
+                if thorough:
+                    # By now its passes are kept, and must take other values, addresses and threads.
+                    run(to.fuse(function), seed)
+                    assert_alike(run(to.fuse(function), seed, 1), run(function, seed, 1))
         results, ops, runs = results + wanted[0], ops + counts.ops, runs + counts.runs
     assert ops > runs > 0, "no ops shared a run of the engine"
     return results

@@ -65,9 +65,10 @@ def aliased_views(draw):
     return [*arguments, draw.choice(arguments)]
 
 
-@pytest.mark.parametrize("chunk", range(6))
+@pytest.mark.parametrize("chunk", range(30))
 def test_fused_equals_plain(chunk):
-    assert_fusing_changes_nothing(aliased_views, program, range(chunk * 100, (chunk + 1) * 100))
+    seeds = range(chunk * 100, (chunk + 1) * 100)
+    assert_fusing_changes_nothing(aliased_views, program, seeds, thorough=chunk < 6)
 
 
 def rows(seed):
@@ -80,7 +81,7 @@ def rows(seed):
         yield [shared, *row[1:]] if shape == (4, 4) else row
 
 
-@pytest.mark.parametrize("chunk", range(2))
+@pytest.mark.parametrize("chunk", range(5))
 def test_a_batch_equals_a_loop(chunk):
     for seed in range(chunk * 100, (chunk + 1) * 100):
         body = functools.partial(program, Draw(-seed), others=OTHERS[:4])

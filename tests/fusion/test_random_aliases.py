@@ -86,9 +86,10 @@ def arguments(draw):
 
 
 @pytest.mark.once
-@pytest.mark.parametrize("chunk", range(4))
+@pytest.mark.parametrize("chunk", range(20))
 def test_fused_equals_numpy(chunk):
-    assert_fusing_changes_nothing(arguments, program, range(chunk * 100, (chunk + 1) * 100))
+    seeds = range(chunk * 100, (chunk + 1) * 100)
+    assert_fusing_changes_nothing(arguments, program, seeds, thorough=chunk < 4)
 
 
 @pytest.mark.parametrize("key", [5, np.s_[5:9]], ids=["an element", "a slice"])

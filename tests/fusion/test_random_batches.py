@@ -130,9 +130,9 @@ def batch(body, rows, kwargs):
 
 
 @pytest.mark.parametrize("extra_steps", [[], EFFECTS], ids=["array maths", "side effects"])
-@pytest.mark.parametrize("chunk", range(2))
+@pytest.mark.parametrize("chunk", range(3))
 def test_a_batch_equals_the_plain_loop(chunk, extra_steps):
-    for seed in range(chunk * 60, (chunk + 1) * 60):
+    for seed in range(chunk * 50, (chunk + 1) * 50):
         wanted, source = run(seed, extra_steps, plain_loop)
         with noting(f"with seed {seed}:\n{source}"), to.threads(1 + seed % 3):
             for ours, theirs in zip(run(seed, extra_steps, batch)[0], wanted, strict=True):

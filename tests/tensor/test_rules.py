@@ -17,7 +17,7 @@ from tensorops._rules import TABLE, joining, products
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 
-SMALL, LARGE = (4, 5, 3), (80, 70, 3)
+SMALL, LARGE, LESS_LARGE = (4, 5, 3), (80, 70, 3), (28, 25, 3)
 LAYOUTS = {
     "C": lambda a: a.copy(),
     "Fortran": lambda a: a.copy("F"),
@@ -192,7 +192,10 @@ def test_every_keyword_has_a_case(name):
 @pytest.mark.parametrize("name", CALLS)
 def test_on_tensors(name):
     is_dispatched = not name.startswith(("ndarray.", "matmul"))
-    check(name, plainly if is_dispatched else by_rule, ON_TENSORS)
+    settings = ON_TENSORS
+    if name in ("nanquantile", "nanpercentile"):  # for which NumPy loops in Python
+        settings = [(*rest, LESS_LARGE if shape == LARGE else shape) for *rest, shape in settings]
+    check(name, plainly if is_dispatched else by_rule, settings)
 
 
 @pytest.mark.parametrize("laziness", ["always lazy"], indirect=True)
