@@ -48,8 +48,9 @@ def pytest_generate_tests(metafunc):
 
 
 def pytest_collection_finish():
-    """Spare every later collection a walk over the tests and their libraries."""
+    """Spare the collector its walks over the tests, their libraries and young syntax trees."""
     gc.freeze()
+    gc.set_threshold(50_000)
 
 
 @pytest.fixture(autouse=True)

@@ -24,16 +24,23 @@ class HalfWay(Exception):
     """What a body raises on purpose."""
 
 
+@functools.lru_cache(maxsize=8)  # each run of a program makes its arguments again
+def seeded_values(seed, dtype, shape, special):
+    rng = np.random.default_rng(seed)
+    values = random_values(rng, dtype, shape)
+    if special and values.dtype.kind == "f":
+        odd = rng.random(shape) < special
+        values[odd] = rng.choice(SPECIAL, odd.sum())
+    return values
+
+
 class Draw(random.Random):
     """Seeded choices and arrays."""
 
     def array(self, dtype, shape, order="C", special=0.0):
         """Order "any" permutes the axes in memory. That share of floats is NaN, zero and so on."""
-        rng = np.random.default_rng(self.getrandbits(32))
-        values = random_values(rng, dtype, shape)
-        if special and values.dtype.kind == "f":
-            odd = rng.random(shape) < special
-            values[odd] = rng.choice(SPECIAL, odd.sum())
+        shape = shape if np.isscalar(shape) else tuple(shape)
+        values = seeded_values(self.getrandbits(32), dtype, shape, special)
         if order != "any":
             return values.copy(order)
         axes = self.sample(range(values.ndim), values.ndim)

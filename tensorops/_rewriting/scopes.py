@@ -116,6 +116,8 @@ def _formulas(nodes: Iterable[ast.AST]) -> Iterator[str]:
     """The strings that other code may evaluate in this frame, as numexpr and pandas do."""
     for node in nodes:
         match node:
+            case ast.Name():
+                pass
             case ast.Constant(str(text)):
                 yield text
             case ast.Expr(ast.Constant()):

@@ -3,6 +3,8 @@
 The arrays are large enough to be recorded, and their rows and elements small enough to run at once.
 """
 
+import functools
+
 import numpy as np
 import pytest
 from oracle import assert_same
@@ -80,9 +82,13 @@ def program(draw, *arrays):
     return values
 
 
+@functools.lru_cache(maxsize=1)
+def whole_numbers(seed, side):
+    return np.random.default_rng(seed).integers(0, 100, (2, side, side)).astype(float)
+
+
 def arguments(draw):
-    rng, side = np.random.default_rng(draw.getrandbits(32)), draw.choice([70, 140])
-    return [rng.integers(0, 100, (side, side)).astype(float) for _ in range(2)]
+    return [array.copy() for array in whole_numbers(draw.getrandbits(32), draw.choice([70, 140]))]
 
 
 @pytest.mark.once

@@ -2,7 +2,6 @@ import gc
 import os
 import sys
 import tracemalloc
-from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -144,14 +143,16 @@ def test_a_million_calls_leak_nothing():
             assert all(refuses(error, call) for _ in range(rounds))
         gc.collect()
         watched = (x, column, t, big, x.dtype, to.Tensor, None, True, ())
-        return np.array([tracemalloc.get_traced_memory()[0], *map(sys.getrefcount, watched)])
+        return np.array([sys.getallocatedblocks(), *map(sys.getrefcount, watched)])
 
+    before, after = measure(100), measure(1_000_000 // len(calls + refused))
+    assert abs(after - before).max() < 500
+    # Blocks of over 512 bytes are not counted there, and show in far fewer rounds.
     tracemalloc.start()
     try:
-        # A new thread has a short stack, which tracemalloc walks at each allocation.
-        with ThreadPoolExecutor(1) as pool:
-            before, after = pool.map(measure, [100, 1_000_000 // len(calls + refused)])
+        measure(100)
+        traced = tracemalloc.get_traced_memory()[0]
+        measure(1000)
+        assert tracemalloc.get_traced_memory()[0] - traced < 50_000
     finally:
         tracemalloc.stop()
-    assert after[0] - before[0] < 50_000
-    assert abs(after[1:] - before[1:]).max() < 500
