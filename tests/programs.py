@@ -8,9 +8,11 @@ import contextlib
 import functools
 import itertools
 import linecache
+import os
 import random
 
 import numpy as np
+import pytest
 from fusing import assert_alike, counting, deferring
 from oracle import random_values
 
@@ -18,6 +20,11 @@ import tensorops as to
 
 SPECIAL = [np.nan, np.inf, -np.inf, 0.0, -0.0, 1e-40]
 NUMBERS = itertools.count()
+
+
+def chunks(usual, every):
+    """Parametrize a test by chunks of seeds, of which `.ci/run` asks for every one."""
+    return pytest.mark.parametrize("chunk", range(every if os.environ.get("ALL_SEEDS") else usual))
 
 
 class HalfWay(Exception):
@@ -192,11 +199,10 @@ def owner_of(array):
     return array if array.base is None else array.base
 
 
-def assert_fusing_changes_nothing(make_arguments, body, seeds, thorough=True):
+def assert_fusing_changes_nothing(make_arguments, body, seeds):
     """Compare results and arguments with the plain function's, and return the results.
 
-    `make_arguments(draw)` gives arrays, and `body(draw, *arguments)` a list of them. Unless it
-    is thorough, each program is fused just once, with every op put off.
+    `make_arguments(draw)` gives arrays, and `body(draw, *arguments)` a list of them.
     """
 
     def run(function, seed, shift=0):
@@ -221,14 +227,12 @@ def assert_fusing_changes_nothing(make_arguments, body, seeds, thorough=True):
         function, source = written(functools.partial(body, Draw(-seed)), make_arguments(Draw(seed)))
         with noting(f"with seed {seed}:\n{source}"):
             wanted = run(function, seed)
-            if thorough:
-                assert_alike(run(to.fuse(function), seed), wanted)
+            assert_alike(run(to.fuse(function), seed), wanted)
             with deferring(), counting() as counts:
                 assert_alike(run(to.fuse(function), seed), wanted)
-                if thorough:
-                    # By now its passes are kept, and must take other values, addresses and threads.
-                    run(to.fuse(function), seed)
-                    assert_alike(run(to.fuse(function), seed, 1), run(function, seed, 1))
+                # By now its passes are kept, and must take other values, addresses and threads.
+                run(to.fuse(function), seed)
+                assert_alike(run(to.fuse(function), seed, 1), run(function, seed, 1))
         results, ops, runs = results + wanted[0], ops + counts.ops, runs + counts.runs
     assert ops > runs > 0, "no ops shared a run of the engine"
     return results

@@ -6,7 +6,7 @@ import operator
 import numpy as np
 import pytest
 from fusing import assert_alike
-from programs import Draw, HalfWay, assert_fusing_changes_nothing, noting, ours, written
+from programs import Draw, HalfWay, assert_fusing_changes_nothing, chunks, noting, ours, written
 
 import tensorops as to
 
@@ -65,10 +65,10 @@ def aliased_views(draw):
     return [*arguments, draw.choice(arguments)]
 
 
-@pytest.mark.parametrize("chunk", range(30))
+@chunks(6, 30)
 def test_fused_equals_plain(chunk):
     seeds = range(chunk * 100, (chunk + 1) * 100)
-    assert_fusing_changes_nothing(aliased_views, program, seeds, thorough=chunk < 6)
+    assert_fusing_changes_nothing(aliased_views, program, seeds)
 
 
 def rows(seed):
@@ -81,7 +81,7 @@ def rows(seed):
         yield [shared, *row[1:]] if shape == (4, 4) else row
 
 
-@pytest.mark.parametrize("chunk", range(5))
+@chunks(2, 5)
 def test_a_batch_equals_a_loop(chunk):
     for seed in range(chunk * 100, (chunk + 1) * 100):
         body = functools.partial(program, Draw(-seed), others=OTHERS[:4])

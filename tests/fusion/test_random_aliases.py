@@ -8,7 +8,7 @@ import functools
 import numpy as np
 import pytest
 from oracle import assert_same
-from programs import assert_fusing_changes_nothing
+from programs import assert_fusing_changes_nothing, chunks
 
 import tensorops as to
 
@@ -92,10 +92,10 @@ def arguments(draw):
 
 
 @pytest.mark.once
-@pytest.mark.parametrize("chunk", range(20))
+@chunks(4, 20)
 def test_fused_equals_numpy(chunk):
     seeds = range(chunk * 100, (chunk + 1) * 100)
-    assert_fusing_changes_nothing(arguments, program, seeds, thorough=chunk < 4)
+    assert_fusing_changes_nothing(arguments, program, seeds)
 
 
 @pytest.mark.parametrize("key", [5, np.s_[5:9]], ids=["an element", "a slice"])
