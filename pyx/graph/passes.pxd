@@ -17,4 +17,5 @@ cdef class Write:
 
 
 cdef Write new_write(cnp.ndarray destination, Node value)
+cdef list with_their_reductions(list nodes, list writes)
 cdef int run_passes(list nodes, list writes, Runner runner) except -1

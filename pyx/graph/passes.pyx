@@ -36,6 +36,23 @@ cdef Write new_write(cnp.ndarray destination, Node value):
     return write
 
 
+cdef bint is_no_formula(Node node, object context) noexcept:
+    return node.kind != ELEMENTWISE
+
+
+cdef list with_their_reductions(list nodes, list writes):
+    """The nodes, and the reductions under small ones that could share the largest pass."""
+    cdef Py_ssize_t largest = cnp.PyArray_SIZE((<Write>writes[0]).destination) if writes else 0
+    cdef Node node
+    for node in nodes:
+        largest = max(largest, node.x.size if node.kind == REDUCTION else node.size)
+    cdef list small = [node for node in nodes if node.size < largest and node.kinds & REDUCTION]
+    return nodes + [
+        node for node in walk(small, is_no_formula)
+        if node.kind == REDUCTION and node.x.size == largest and node not in nodes
+    ]
+
+
 cdef int run_passes(list nodes, list writes, Runner runner) except -1:
     """Turn the nodes into arrays and then do the writes, all from memory as it is now.
 
@@ -97,9 +114,11 @@ cdef class Pass:
     cdef bint has_as_stage(self, Node reduction) noexcept:
         cdef Py_ssize_t ndim = len(self.shape), row
         if (
-            reduction.wanted or not reduction.reducer.keepdims or not ndim
+            not reduction.reducer.keepdims or not ndim
             or reduction.reducer.axes != 1ULL << (ndim - 1) or reduction.x.strides is not None
             or reduction.x.shape != self.shape
+            # One that this pass stores is folded twice, which in cache costs less than a pass.
+            or reduction.wanted and reduction not in self.reductions
         ):
             return False
         row = self.shape[ndim - 1]

@@ -25,6 +25,7 @@ from scalar.numbers cimport (
 
 cdef enum:
     EXTREME_LANES = 32
+    SEARCH_LANES = 64
     # The rows of a plain sum between compensations. float32 has bits to spare.
     FLOAT_PERIOD = 64
     DOUBLE_PERIOD = 8
@@ -724,24 +725,28 @@ cdef inline bint beats(number x, number best, int seeks) noexcept nogil:
     return (best == best) & ((x > best if seeks & LARGEST else x < best) | (x != x))
 
 
-cdef inline int64_t first_of(const number* x, number value) noexcept nogil:
-    """The index of a value that is there, or of the first NaN."""
-    cdef int64_t i = 0
-    while x[i] != value and x[i] == x[i]:
-        i += 1
-    return i
+cdef inline int first_in_part(const number* x, int n, number value) noexcept nogil:
+    cdef int first = n - 1, i
+    for i in range(n):
+        first = min(first, i if (x[i] == value) | (x[i] != x[i]) else n)
+    return first
 
 
-cdef inline int64_t first_of_many(const number* x, Py_ssize_t n, number value) noexcept nogil:
-    cdef Py_ssize_t start = 0, lane
+cdef inline int64_t first_of(const number* x, Py_ssize_t n, number value) noexcept nogil:
+    """The index of the value, or of the first NaN. Another thread may have removed it."""
+    cdef Py_ssize_t start = 0, i
     cdef int found = False
-    while start + 2 * EXTREME_LANES <= n:
-        for lane in range(start, start + 2 * EXTREME_LANES):
-            found |= (x[lane] == value) | (x[lane] != x[lane])
+    if n < SEARCH_LANES:
+        while start < n - 1 and x[start] != value and x[start] == x[start]:
+            start += 1
+        return start
+    while start < n - SEARCH_LANES:
+        for i in range(start, start + SEARCH_LANES):
+            found |= (x[i] == value) | (x[i] != x[i])
         if found:
             break
-        start += 2 * EXTREME_LANES
-    return start + first_of(x + start, value)
+        start = min(start + SEARCH_LANES, n - SEARCH_LANES)
+    return start + first_in_part(x + start, SEARCH_LANES, value)
 
 
 cdef inline int start_index(number* best, Py_ssize_t n, Folding* f, int seeks) noexcept nogil:
@@ -764,7 +769,7 @@ cdef inline int fold_index(number** operands, Folding f, int seeks) noexcept nog
             run = operands[1] + o * f.rows
             x = extreme_of_run(run, f.rows, run[0], seeks)
             if beats(x, best[o], seeks):
-                best[o], index[o] = x, f.rows_before + first_of_many(run, f.rows, x)
+                best[o], index[o] = x, f.rows_before + first_of(run, f.rows, x)
             continue
         for row in range(f.rows):
             for i in range(o * f.columns, (o + 1) * f.columns):

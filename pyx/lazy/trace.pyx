@@ -17,7 +17,7 @@ from tensorops._core.node cimport (
     ARRAY, REDUCTION, ROLLED, SELECTION, VIEW, WINDOWS, array_node, strides_of, walk,
 )
 from tensorops._core.overlap cimport lender_of, same_view
-from tensorops._core.passes cimport Write, new_write
+from tensorops._core.passes cimport Write, new_write, with_their_reductions
 from tensorops._core.storing cimport is_expansion, newly_owed_bytes
 from tensorops._core.views cimport viewed
 
@@ -247,6 +247,8 @@ cdef int run(Trace trace, list nodes) except -1:
     """Evaluate the nodes and do the writes."""
     if trace.may_raise is not None:
         nodes = with_unwanted_errors(trace, nodes)
+    if len(nodes) + len(trace.writes) > 1:
+        nodes = with_their_reductions(nodes, trace.writes)
     cdef list later = can_wait(nodes, trace.writes)
     cdef Write write
     if later:

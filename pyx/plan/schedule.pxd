@@ -4,7 +4,7 @@ from tensorops._core.program cimport Program
 
 cdef enum:
     # Bytes that a pass reads and writes, from which its results are unlikely to stay in cache.
-    BEYOND_CACHE = 32 << 20
+    BEYOND_CACHE = 28 << 20
     # These fix the order of a float sum, so changing one changes results.
     SUM_BLOCK = 2048
     LONGEST_WHOLE_SUM = SUM_BLOCK + SUM_BLOCK // 2  # which is one block

@@ -307,11 +307,13 @@ cdef void order_row_folds(Plan* plan, Py_ssize_t size) noexcept:
 cdef void plan_prefetching(Plan* plan, Program program, Step* steps) noexcept:
     """Share a later block's cache lines out among the stages, or leave them to a lone chain."""
     cdef int stages = plan.length + plan.results, k
+    # A rolled row starts by reading its far end.
+    cdef Py_ssize_t ahead = CHAIN_AHEAD // program.widest + plan.block * plan.cuts_at_wraps
     for k in range(plan.inputs + plan.outputs):
         if not trails(plan, k):
             choose_prefetch(plan, k)
         stages += plan.operands[k].access == BUFFERED or plan.operands[k].access == STREAMED
-    stages -= link_chains(plan, steps, CHAIN_AHEAD // program.widest if is_one_chain(plan) else 0)
+    stages -= link_chains(plan, steps, ahead if is_one_chain(plan) else 0)
     plan.prefetching_stages = min(stages, MOST_PREFETCHING_STAGES)
     for k in range(plan.inputs + plan.outputs):
         plan.operands[k].lines_ahead += plan.prefetching_stages - 1
