@@ -26,14 +26,17 @@ cdef extern from * nogil:
     #define stream_lane(to, k, lane) _mm_stream_ps((float *) (to) + 4 * k, lane)
     #endif
     #ifdef __AVX512F__
+    #define stream_whole(to, x) _mm512_stream_ps((float *) (to), (__m512) (x))
     #define stream_quarter(to, x, k) stream_lane(to, k, _mm512_extractf32x4_ps((__m512) (x), k))
-    #define stream_vector(to, x) (stream_quarter(to, x, 0), stream_quarter(to, x, 1), \\
-                                  stream_quarter(to, x, 2), stream_quarter(to, x, 3))
+    #define stream_in_parts(to, x) (stream_quarter(to, x, 0), stream_quarter(to, x, 1), \\
+                                    stream_quarter(to, x, 2), stream_quarter(to, x, 3))
     #elif defined(__AVX2__)
+    #define stream_whole(to, x) _mm256_stream_ps((float *) (to), (__m256) (x))
     #define stream_half(to, x, k) stream_lane(to, k, _mm256_extractf128_ps((__m256) (x), k))
-    #define stream_vector(to, x) (stream_half(to, x, 0), stream_half(to, x, 1))
+    #define stream_in_parts(to, x) (stream_half(to, x, 0), stream_half(to, x, 1))
     #else
-    #define stream_vector(to, x) (*(to) = (x))
+    #define stream_in_parts(to, x) (*(to) = (x))
+    #define stream_whole stream_in_parts
     #endif
     """
     # Cython has no vector types. These are only ever assigned, so any number can stand for them.
@@ -43,6 +46,7 @@ cdef extern from * nogil:
         STRIP_VECTORS  # half the registers, which leaves the rest to the formulas
         STRIP_FLOATS
         STRIP_DOUBLES
-    # Store past the caches, 16 aligned bytes at a time. Wider stores were no faster.
-    void stream_vector(...) noexcept
+    # Store past the caches: where a vector is aligned, or 16 aligned bytes at a time.
+    void stream_whole(...) noexcept
+    void stream_in_parts(...) noexcept
     const bint HAS_CHAINS  # SSE2's strips would be too short to pay for choosing each step

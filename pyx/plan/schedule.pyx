@@ -146,12 +146,24 @@ cdef Py_ssize_t block_length(Plan* plan, Program program) noexcept:
     return buffer // program.widest
 
 
+cdef bint folds_rows_with_scalars(Plan* plan, Program program) noexcept:
+    """Whether each folded row has values of its own, which a block of several must repeat."""
+    cdef bint repeats = program.folds_rows
+    cdef int last = plan.ndim - 1, i
+    for i in range(plan.ndim):
+        if plan.axes[i].reduced != (i == last):
+            return False
+    for i in range(plan.inputs if plan.ndim else 0):
+        repeats |= plan.axes[last].strides[i] == 0
+    return repeats
+
+
 cdef void cut_blocks(Plan* plan, Program program, bint fixed_order) noexcept:
     cdef Py_ssize_t block = block_length(plan, program), reach = 0
     cdef Axis* last = &plan.axes[max(plan.ndim - 1, 0)]
-    cdef int crosswise = -1, long_row, i
+    cdef int crosswise = -1, long_row = ROW_OF_ITS_OWN * folds_rows_with_scalars(plan, program), i
     if fixed_order:
-        cut(plan.axes, plan.ndim, SUM_BLOCK, SUM_VECTOR, -1, 0)
+        cut(plan.axes, plan.ndim, SUM_BLOCK, SUM_VECTOR, -1, long_row)
     elif program.folds_rows:
         block = last.length if last.length >= ROW_OF_ITS_OWN else max(block, last.length)
         cut(plan.axes, plan.ndim, block, VECTOR, -1, 0)
@@ -163,7 +175,7 @@ cdef void cut_blocks(Plan* plan, Program program, bint fixed_order) noexcept:
             reach = cut_through_gaps(plan, program, block)
         if not reach:
             block = block if crosswise < 0 else CROSSWISE_BLOCK
-            long_row = 0 if plan.results else max(VECTOR, LONG_ROW // program.widest)
+            long_row = long_row if plan.results else max(VECTOR, LONG_ROW // program.widest)
             cut(plan.axes, plan.ndim, block, VECTOR, crosswise, long_row)
     # A lone fold needs no registers, so it can read whole rows. Its order stays the same.
     if not plan.length and plan.ndim and crosswise < 0 and not last.reduced and last.tiles > 1:

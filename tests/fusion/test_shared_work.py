@@ -51,3 +51,46 @@ def test_a_row_has_one_mean_for_itself_and_its_variance(dtype, width, rng):
     for function in (mean_first, variance_first):
         check(function, x)
         assert str(to.fuse(function).explain(x)).count("mean_of_row") == 1
+
+
+def layer_norm(x):
+    mean = to.mean(x, -1, True)
+    scale = 1 / np.sqrt(to.mean((x - mean) * (x - mean), -1, True) + 1e-5)
+    return (x - mean) * scale, mean, scale
+
+
+def softmax_and_its_log(x):
+    peak = x.max(-1, keepdims=True)
+    total = to.sum(to.exp(x - peak), -1, True)
+    return to.exp(x - peak) / total, to.log(total) + peak
+
+
+def update_and_loss(x):
+    x *= 0.5
+    return np.sqrt(to.sum(x * x, -1)) * 2
+
+
+def scaled_in_place(x):
+    peak = x.max(-1, keepdims=True)
+    x /= peak
+    return peak * 2, x.argmin(-1) + 1
+
+
+@pytest.mark.parametrize("function", [layer_norm, softmax_and_its_log, update_and_loss])
+@pytest.mark.parametrize("shape", [(9000, 7), (3, 19, 1000)], ids=str)
+def test_statistics_that_are_returned_too_take_no_pass_of_their_own(function, shape, rng):
+    x = rng.normal(size=shape).astype("float32")
+    check(function, x)
+    passes = [line for line in str(to.fuse(function).explain(x)).split("\n") if "->" in line]
+    assert sum(str(shape) in line for line in passes) == 1, passes
+
+
+@pytest.mark.parametrize(
+    "function", [layer_norm, softmax_and_its_log, update_and_loss, scaled_in_place]
+)
+@pytest.mark.parametrize("width", [1, 511, 512, 3072, 3073, 70_000])
+@pytest.mark.parametrize("order", "CF")
+def test_statistics_that_are_returned_too_at_any_width(
+    function, width, order, rng, always_threaded
+):
+    check(function, np.asarray(rng.normal(size=(40_000 // width + 4, width)), order=order))

@@ -174,3 +174,14 @@ def test_bad_axes():
     for axis, error in [(2, np.exceptions.AxisError), ((0, 0), ValueError), (1.0, TypeError)]:
         with pytest.raises(error):
             to.sum(x, axis)
+
+
+@pytest.mark.parametrize("dtype", ["int8", "uint16", "int64", "float32", "float64"])
+@pytest.mark.parametrize("width", [63, 64, 65, 128, 150])
+def test_the_first_extreme_is_found_at_every_place(dtype, width):
+    later_ones = np.triu(np.ones((width, width), dtype))
+    for x in (later_ones, np.eye(width, dtype=dtype)):
+        assert_same(to.argmax(x, 1), np.arange(width))
+        assert_same(to.argmin(1 - x, 1), np.arange(width))
+    if later_ones.dtype.kind == "f":
+        assert_same(to.argmin(np.where(later_ones, np.nan, later_ones), 1), np.arange(width))
