@@ -35,12 +35,21 @@ cdef bint is_one_chain(Plan* plan) noexcept:
     return plan.length > 1 or plan.length and stays_in_accumulator(plan.instructions)
 
 
+cdef bint has_aligned_blocks(Plan* plan, int k) noexcept:
+    """Stores of floats that straddle their lanes cost more than a trip through a buffer."""
+    cdef size_t offsets = <size_t>plan.operands[k].data | plan.cuts_at_wraps
+    cdef int i
+    for i in range(plan.ndim):
+        offsets |= plan.axes[i].tile * plan.axes[i].strides[k] if plan.axes[i].tiles > 1 else 0
+    return offsets % 16 == 0
+
+
 cdef inline bint streams(Plan* plan, int i) noexcept:
     """Whether the instruction's value can go from the accumulator straight past the caches."""
     cdef Instruction* instruction = &plan.instructions[i]
     return plan.streams and instruction.target < plan.inputs + plan.outputs and (
         plan.operands[instruction.target].access == STREAMED and stays_in_accumulator(instruction)
-    )
+    ) and (instruction.itemsize == 8 or has_aligned_blocks(plan, instruction.target))
 
 
 cdef bint is_read_again(Plan* plan, int origin) noexcept:

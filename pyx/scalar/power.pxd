@@ -9,8 +9,8 @@ from scalar.derived cimport (
 from scalar.exponential cimport exp_domain, exp_pair, reduce_by_ln2, scale_widely
 from scalar.logarithm cimport log_is_rare, split, split_subnormal_too
 from scalar.numbers cimport (
-    HAS_FMA, at_least, at_most, by_type, fabs, fma, has_sign, infinity, integer, nan, number, real,
-    root, scale, shifter, sum_error, wider, with_sign,
+    HAS_FMA, at_least, at_most, by_type, double_bits, fabs, float_bits, fma, has_sign, infinity,
+    integer, nan, number, real, root, scale, shifter, sum_error, wider, with_sign,
 )
 from scalar.rounding cimport round
 
@@ -142,32 +142,31 @@ cdef inline bint is_special_exponent(real y) noexcept nogil:
     return not fabs(fma(u, u, -u) * fma[real](y, y + <real>0.5, -0.5)) > 0
 
 
-cdef inline real usual_base(real x) noexcept nogil:
-    """|x|, but 1 for +0, which is too common in images to be rare."""
-    cdef real at_zero = at_least[real](with_sign[real](1, x), 0)
-    return at_zero if x == 0 else fabs(x)
+cdef inline bint vanishes(real x, real y) noexcept nogil:
+    """A positive power of +0, which is too common in images to be rare."""
+    if real is float:
+        return (float_bits(x) == 0) & (y > 0)
+    else:
+        return (double_bits(x) == 0) & (y > 0)
 
 
 cdef inline bint pow_is_rare(number x, number y) noexcept nogil:
     cdef number k, reach
     if number in real:
         # |k| + 1/2 bounds |log2 x|, and so the result's exponent.
-        split(usual_base(x), &k)
+        split(fabs(x), &k)
         reach = fabs(y) * (fabs(k) + <number>0.5)
-        return log_is_rare(usual_base(x)) | is_special_exponent(y) | (reach > 1020)
+        return (log_is_rare(fabs(x)) | (reach > 1020)) & ~vanishes(x, y) | is_special_exponent(y)
     else:
         return (y >> 4) != 0
 
 
 cdef inline number pow_usual(number x, number y) noexcept nogil:
-    cdef number k, f, sign, of_zero
+    cdef number k, f, sign
     if number in real:
-        f = split(usual_base(x), &k)
+        f = split(<number>1 if x == 0 else fabs(x), &k)
         sign = power_of_minus_one(y)
-        sign = sign if x < 0 else <number>1
-        of_zero = infinity(x) if y < 0 else <number>0
-        of_zero = <number>1 if y == 0 else of_zero
-        return normal_power(k, f, y) * (of_zero if x == 0 else sign)
+        return normal_power(k, f, y) * (sign if x < 0 else <number>1 if x > 0 else x)
     else:
         return small_power(x, y)
 
