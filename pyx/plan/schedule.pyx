@@ -133,14 +133,25 @@ cdef bint is_shifted(Plan* plan, int k, int other, Py_ssize_t lead) noexcept:
     return lead == 0
 
 
+cdef bint gathers_runs(Plan* plan) noexcept:
+    """Whether an input has to be copied along the last axis, so that no chain prefetches it."""
+    cdef Py_ssize_t stride
+    cdef int k
+    for k in range(plan.inputs if plan.ndim else 0):
+        stride = plan.axes[plan.ndim - 1].strides[k]
+        if stride and (stride != plan.operands[k].itemsize or plan.operands[k].swap != NULL):
+            return True
+    return False
+
+
 cdef Py_ssize_t block_length(Plan* plan, Program program) noexcept:
     cdef int values = program.operands + plan.slots - plan.first_register
     cdef Py_ssize_t buffer = LARGEST_BUFFER
-    if is_one_chain(plan):  # which reads each operand once, and keeps its values in strips
-        values = plan.outputs + plan.results + 2
-    elif plan.streams and plan.length == 1:
+    if plan.streams and plan.length == 1 and (gathers_runs(plan) or not is_one_chain(plan)):
         # A lone kernel waits on memory, and small blocks interleave its reads and writes best.
         buffer = SMALLEST_BUFFER
+    elif is_one_chain(plan):  # which reads each operand once, and keeps its values in strips
+        values = plan.outputs + plan.results + 2
     while buffer > SMALLEST_BUFFER and buffer * values > WORKING_SET:
         buffer //= 2
     return buffer // program.widest
