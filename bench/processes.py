@@ -28,10 +28,14 @@ def _ask(probe: str, *args: object, one_thread: bool = False) -> float:
     return float(subprocess.check_output(_command(probe, *args), env=env, cwd=ROOT))
 
 
+def _medians(*probes: Callable[[], float], rounds: int) -> list[float]:
+    """They take turns, since a neighbour on the host can slow a whole process."""
+    times = [[probe() for probe in probes] for _ in range(rounds)]
+    return [statistics.median(each) for each in zip(*times, strict=True)]
+
+
 def _in_turns(ours: Callable[[], float], one_thread: Callable[[], float], rounds: int) -> Times:
-    """Medians, since a neighbour on the host can slow a whole process."""
-    mine, serial = zip(*[(ours(), one_thread()) for _ in range(rounds)], strict=True)
-    return {US: statistics.median(mine), "one thread": statistics.median(serial)}
+    return dict(zip((US, "one thread"), _medians(ours, one_thread, rounds=rounds), strict=True))
 
 
 def first_call() -> Times:
@@ -42,7 +46,10 @@ def first_call() -> Times:
 def first_library_call(name: str) -> Times:
     """The first call of a process, against NumPy's first call and the allowance."""
     importlib.import_module(name.partition(".")[0])
-    ours, plain = (_ask("first_library_call", name, side) for side in ("ours", "numpy"))
+    ours, plain = _medians(
+        *(functools.partial(_ask, "first_library_call", name, side) for side in ("ours", "numpy")),
+        rounds=3,
+    )
     return {US: ours, "plain + 0.15 s": plain + 0.15}
 
 
