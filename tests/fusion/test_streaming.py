@@ -29,6 +29,8 @@ def into(start):
         lambda x, y: x - y,
         lambda x, y: (x % 3 * y, x + x * y > y, (x + y).astype("int16")),
         lambda x, y: x[:-29].reshape(-1, 1000)[:, 1:] * y[:-29].reshape(-1, 1000)[:, :-1],
+        lambda x, y: np.roll(x[:-29].reshape(-1, 1000), 1, 1) - y[:-29].reshape(-1, 1000) * 2,
+        lambda x, y: x[::-1] + y,
         read_again,
         into(1),
         into(4),

@@ -3,6 +3,7 @@
 import mpmath
 import numpy as np
 import pytest
+from oracle import assert_same
 
 import tensorops as to
 from bench import accuracy
@@ -126,3 +127,13 @@ def test_cbrt_is_exact_on_cubes(dtype, exponent):
 def test_a_scalar_exponent_gives_the_bits_of_an_array(dtype, exponent):
     x, _ = accuracy.sample("pow", dtype, 20_000)
     np.testing.assert_array_equal(to.pow(x, exponent), to.pow(x, np.full_like(x, exponent)))
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+@pytest.mark.parametrize("zero", [0.0, -0.0])
+@pytest.mark.parametrize("exponent", [2.2, 5, 1e-30, 3e38, 0, -0.0, -5, -2.2, np.inf, np.nan])
+def test_powers_of_zero_among_ordinary_numbers(dtype, zero, exponent):
+    x = np.tile(np.array([1, zero], dtype), 300)
+    with np.errstate(divide="ignore"):
+        for y in (exponent, np.full_like(x, exponent)):
+            assert_same(to.pow(x, y), np.power(x, y))
