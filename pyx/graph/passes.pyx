@@ -21,6 +21,8 @@ cdef enum:
     # the rows are enough to share among threads or too short to matter.
     LONGEST_ROW = 1 << 16
     FEWEST_LONG_ROWS = 4
+    # A stage that is a result too is folded twice. From here on that costs less than a pass.
+    SHORTEST_REFOLDED_ROW = 256
 
 
 @cython.final
@@ -117,11 +119,11 @@ cdef class Pass:
             not reduction.reducer.keepdims or not ndim
             or reduction.reducer.axes != 1ULL << (ndim - 1) or reduction.x.strides is not None
             or reduction.x.shape != self.shape
-            # One that this pass stores is folded twice, which in cache costs less than a pass.
-            or reduction.wanted and reduction not in self.reductions
         ):
             return False
         row = self.shape[ndim - 1]
+        if reduction.wanted and (row < SHORTEST_REFOLDED_ROW or reduction not in self.reductions):
+            return False
         return 1 < row <= LONGEST_WHOLE_SUM or not self.reductions and (
             1 < row <= LONGEST_ROW and reduction.size >= FEWEST_LONG_ROWS
         )

@@ -77,7 +77,7 @@ def scaled_in_place(x):
 
 
 @pytest.mark.parametrize("function", [layer_norm, softmax_and_its_log, update_and_loss])
-@pytest.mark.parametrize("shape", [(9000, 7), (3, 19, 1000)], ids=str)
+@pytest.mark.parametrize("shape", [(200, 256), (3, 19, 1000)], ids=str)
 def test_statistics_that_are_returned_too_take_no_pass_of_their_own(function, shape, rng):
     x = rng.normal(size=shape).astype("float32")
     check(function, x)
@@ -88,7 +88,7 @@ def test_statistics_that_are_returned_too_take_no_pass_of_their_own(function, sh
 @pytest.mark.parametrize(
     "function", [layer_norm, softmax_and_its_log, update_and_loss, scaled_in_place]
 )
-@pytest.mark.parametrize("width", [1, 511, 512, 3072, 3073, 70_000])
+@pytest.mark.parametrize("width", [1, 7, 511, 512, 3072, 3073, 70_000])
 @pytest.mark.parametrize("order", "CF")
 def test_statistics_that_are_returned_too_at_any_width(
     function, width, order, rng, always_threaded
