@@ -24,6 +24,7 @@ cdef enum:
     WORKING_SET = 32 * 1024
     SMALLEST_BUFFER = 2048
     LARGEST_BUFFER = 8192
+    UNBUFFERED_BLOCK = 32 * 1024  # of a chain that goes from memory to memory
     LONGEST_GAPPED_ROW = 3072
     LONG_ROW = 1024  # which is worth a block of its own
     CHAIN_AHEAD = 3072
@@ -40,6 +41,7 @@ cdef enum:
     TALLEST_TILE = 128
     NARROWEST_TILE = 64
     COST_OF_A_CALL = 6  # nanoseconds
+    STREAMING_TASK_FACTOR = 4  # such a task ends by waiting for its stores
     MOST_COMPARED = 32  # inputs, each with each
 
 
@@ -151,6 +153,8 @@ cdef Py_ssize_t block_length(Plan* plan, Program program) noexcept:
         # A lone kernel waits on memory, and small blocks interleave its reads and writes best.
         buffer = SMALLEST_BUFFER
     elif is_one_chain(plan):  # which reads each operand once, and keeps its values in strips
+        if plan.streams and plan.ndim == 1 and not plan.results and not gathers_runs(plan):
+            return UNBUFFERED_BLOCK // program.widest
         values = plan.outputs + plan.results + 2
     while buffer > SMALLEST_BUFFER and buffer * values > WORKING_SET:
         buffer //= 2
@@ -346,8 +350,9 @@ cdef void plan_prefetching(Plan* plan, Program program, Step* steps) noexcept:
 cdef void cut_tasks(Plan* plan, bint lags) noexcept:
     plan.segments = (plan.steps - 1) // plan.steps_per_segment + 1
     plan.tiles_per_task = 1
+    cdef double cost = task_cost(plan.cost) * (STREAMING_TASK_FACTOR if plan.streams else 1)
     if plan.segments == 1:
-        plan.tiles_per_task += <Py_ssize_t>(task_cost(plan.cost) * (plan.tiles / plan.cost))
+        plan.tiles_per_task += <Py_ssize_t>(cost * (plan.tiles / plan.cost))
     if lags:
         make_room_to_lag(plan)
     plan.tasks = ((plan.tiles - 1) // plan.tiles_per_task + 1) * plan.segments
