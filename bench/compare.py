@@ -87,9 +87,11 @@ def main() -> int:
     choices = args.suites or ([] if args.reuse else list(SUITES))
     passed = []
     for name, (env, suites) in RUNS.items():
-        chosen = [text for text in choices if text.partition(":")[0] in suites]
-        if chosen and (env is not AVX2_ONLY or to.info()["isa"] == "avx512"):
-            run, ok = in_new_process(chosen, env, _keep_to_one_core if env is ONE_THREAD else None)
+        if env is AVX2_ONLY and to.info()["isa"] != "avx512":
+            continue
+        # A process each, since what one suite leaves in malloc's heap changes the next one's times.
+        for text in (text for text in choices if text.partition(":")[0] in suites):
+            run, ok = in_new_process([text], env, _keep_to_one_core if env is ONE_THREAD else None)
             _merge(runs, name, run, args.times)
             passed.append(ok)
     if args.npbench:

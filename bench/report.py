@@ -12,6 +12,7 @@ Runs = dict[str, Run]  # by configuration
 MAIN = "all threads"  # the run in which the targets apply
 FAILED = "**failed**"
 NOTES = {
+    "coverage, warm": "NumPy reuses its memory, as it may in a process that has run for long.",
     "workloads, warm": "Every library reuses its memory, so none pays for page faults.",
     "single ops": "Each speed-up is followed by the fastest peer.",
     "rows": "The speed-up is over PyTorch's own `softmax`, `layer_norm` and `normalize`.",

@@ -42,6 +42,7 @@ SUITES: dict[str, Suite] = {
     "stencils": _races(formulas.STENCILS),
     "time steps": _races(programs.TIME_STEPS),
     "coverage": _races(formulas.COVERAGE),
+    "coverage, warm": _races(formulas.COVERAGE),
     "reach": _races(programs.REACH),
     "beside Bottleneck": {
         name: partial(races.beside_bottleneck, name) for name in programs.BOTTLENECK
@@ -75,10 +76,5 @@ SUITES: dict[str, Suite] = {
 }
 
 # What a suite's process must start with: these make malloc keep and reuse all its memory.
-ENVIRONMENTS = {
-    "workloads, warm": {
-        "MALLOC_MMAP_MAX_": "0",
-        "MALLOC_TRIM_THRESHOLD_": "8000000000",
-        "MALLOC_ARENA_MAX": "1",
-    }
-}
+_WARM = {"MALLOC_MMAP_MAX_": "0", "MALLOC_TRIM_THRESHOLD_": "8000000000", "MALLOC_ARENA_MAX": "1"}
+ENVIRONMENTS = {"workloads, warm": _WARM, "coverage, warm": _WARM}

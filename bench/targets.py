@@ -46,6 +46,7 @@ TARGETS = [
     Target("time steps", 3.5, 1.2, "NumPy"),
     Target("stencils", 7, 2.5, "NumPy"),
     Target("coverage", 8, 1.5, "NumPy"),
+    Target("coverage, warm", against="NumPy"),
     Target("reach", 4, 1.5, "NumPy"),
     Target("beside Bottleneck", against="Bottleneck"),
     Target("batch", worst=3, against="NumPy"),
