@@ -162,11 +162,13 @@ cdef inline bint pow_is_rare(number x, number y) noexcept nogil:
 
 
 cdef inline number pow_usual(number x, number y) noexcept nogil:
-    cdef number k, f, sign
+    cdef number k, f, sign, nonzero
     if number in real:
-        f = split(<number>1 if x == 0 else fabs(x), &k)
+        f = split(fabs(x), &k)
         sign = power_of_minus_one(y)
-        return normal_power(k, f, y) * (sign if x < 0 else <number>1 if x > 0 else x)
+        # Zero is masked in the exponent, where the long logarithm does not wait for it.
+        nonzero = <number>(x != 0)
+        return normal_power(k, f, y * nonzero) * (sign if x < 0 else nonzero)
     else:
         return small_power(x, y)
 
