@@ -19,8 +19,8 @@ cdef extern from *:
     const bint IS_AMD 'CPU_IS("amd")'
 
 # The traffic from which a pass gains by prefetching: one of several stages, and one that never
-# stops reading. With the second, AMD's third-level cache keeps up.
-WORTH_PREFETCHING = 4 << 20, 24 << 20 if IS_AMD else 4 << 20
+# stops reading. AMD's third-level cache keeps up without, and prefetching from it costs 8%.
+WORTH_PREFETCHING = (16 << 20, 24 << 20) if IS_AMD else (4 << 20, 4 << 20)
 
 
 def available_isas():
