@@ -52,7 +52,9 @@ def assert_alike(ours, theirs, ulps=0):
         assert len(ours) == len(theirs)
         for pair in zip(ours, theirs, strict=True):
             assert_alike(*pair, ulps)
-    elif isinstance(theirs, np.ndarray | np.generic | to.Tensor) and theirs.dtype.kind in "biufc":
+    elif isinstance(theirs, np.ndarray | np.generic | to.Tensor) and (
+        theirs.dtype.kind in "biufc" or theirs.dtype.name == "bfloat16"
+    ):
         assert_same(ours, theirs, ulps)
     elif isinstance(theirs, BaseException):
         assert str(ours) == str(theirs) and lines_of(ours) == lines_of(theirs)

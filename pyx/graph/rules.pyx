@@ -3,19 +3,21 @@
 This has what all rules are written with. They are in elementwise, reductions and statistics.
 """
 
-from tensorops._core.casting cimport as_node, cast, copied
+from tensorops._core.casting cimport as_node, cast, cast_kernel, copied
 from tensorops._core.dtypes cimport (
-    BOOL, COMPLEX128, FLOAT64, INT64, STRONG_CODES, TYPES, UINT8, UINT64, UNSET, WEAK_COMPLEX,
-    WEAK_FLOAT, WEAK_INT, is_complex,
+    BOOL, COMPLEX128, FLOAT32, FLOAT64, INT64, STRONG_CODES, TYPES, UINT8, UINT64, UNSET,
+    WEAK_COMPLEX, WEAK_FLOAT, WEAK_INT, is_complex,
 )
 from tensorops._core.isa cimport Kernel, find_kernel
-from tensorops._core.node cimport CONSTANT, constant_node, kernel_node
+from tensorops._core.node cimport ARRAY, CONSTANT, ELEMENTWISE, constant_node, kernel_node
 from tensorops._core.ops cimport AS_A_COPY, AS_A_UFUNC, op_named
 from tensorops._core.ordering cimport common_order, order_of_copy
 
 from tensorops._core.ops import OPS
 
-cdef Op MAXIMUM = op_named("maximum")
+cdef Op MAXIMUM = op_named("maximum"), EQ = op_named("eq"), NE = op_named("ne")
+cdef Op MUL = op_named("mul"), MUL_NO_NAN = op_named("mul_no_nan")
+cdef Op DIV = op_named("div"), DIV_NO_NAN = op_named("div_no_nan")
 cdef list SELECT = [
     find_kernel("select", TYPES[code].bits, 0.08, TYPES[code].size <= 8)
     for code in range(STRONG_CODES)
@@ -78,6 +80,9 @@ cdef Node compute(Op op, int code, x, y=None):
         return kernel_node(op.on_bool.kernel(UINT8), BOOL, a, b)
     cdef int wide = TYPES[code].carrier
     if wide != code and code != BOOL and op.on_bits is not None:
+        # Rounding ignores the sign, so a value that is yet to be rounded can stay in its chain.
+        if a.kind == ELEMENTWISE and a.kernel is cast_kernel(wide, code):
+            return cast(compute(op, wide, a.x), code)
         return kernel_node(op.on_bits.kernel(TYPES[code].bits), code, a)
     cdef Kernel kernel = op.kernel(wide)
     if is_complex(code) and op.row.on_complex == "real":
@@ -90,7 +95,34 @@ cdef Node compute(Op op, int code, x, y=None):
 
 cdef Node select(condition, x, y, int code):
     cdef Node a = as_node(x, code), b = as_node(y, code), mask = as_node(condition, BOOL)
-    return kernel_node(SELECT[code], code, a, b, mask)
+    cdef Node guarded = None
+    if (code == FLOAT32 or code == FLOAT64) and mask.kind == ELEMENTWISE:
+        if mask.kernel is EQ.kernel(code):
+            guarded = guarded_by(mask, a, b)
+        elif mask.kernel is NE.kernel(code):
+            guarded = guarded_by(mask, b, a)
+    return guarded or kernel_node(SELECT[code], code, a, b, mask)
+
+
+cdef inline bint is_zero(Node node) noexcept:
+    return node.kind == CONSTANT and not node.value.low
+
+
+cdef inline bint is_same(Node a, Node b) noexcept:
+    return a is b or a.kind == b.kind == ARRAY and a.array is b.array
+
+
+cdef Node guarded_by(Node test, Node at_zero, Node elsewhere):
+    """``where(y == 0, 0, x / y)`` or ``x * y`` as the one op that gives the same bits; or None."""
+    if not (is_zero(test.y) and is_zero(at_zero) and elsewhere.kind == ELEMENTWISE):
+        return None
+    cdef int code = elsewhere.code
+    cdef Node x = elsewhere.x, y = elsewhere.y
+    if elsewhere.kernel is DIV.kernel(code) and is_same(y, test.x):
+        return compute(DIV_NO_NAN, code, x, y)
+    if elsewhere.kernel is MUL.kernel(code) and (is_same(y, test.x) or is_same(x, test.x)):
+        return compute(MUL_NO_NAN, code, x if is_same(y, test.x) else y, test.x)
+    return None
 
 
 cdef int common(int x, int y, int wanted) except -1:
