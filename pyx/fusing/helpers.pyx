@@ -10,7 +10,7 @@ cimport tensorops._core.values as values
 from tensorops._core.frames cimport before_releasing
 from tensorops._core.handle cimport Handle
 from tensorops._core.looping cimport before_unpacking, hot_rounds, is_short, new_loop
-from tensorops._core.members cimport get_attribute, get_part, new_place
+from tensorops._core.members cimport get_attribute, get_part, is_imported, new_place
 from tensorops._core.operators cimport OPERATORS
 from tensorops._core.tracer cimport HELPER_COST, Site, is_busy
 from tensorops._core.values cimport (
@@ -21,6 +21,7 @@ from tensorops._core.watching cimport RAN_UNSEEN_CODE, READ_A_VALUE, STORED, WEN
 
 import itertools
 import operator
+import sys
 
 import numpy as np
 
@@ -28,7 +29,7 @@ from tensorops._core.operators import OPERATOR_NAMES
 
 cnp.import_array()
 
-cdef type ERRSTATE = np.errstate
+cdef type ERRSTATE = np.errstate, BUILTIN = type(len)
 cdef object ADD = OPERATORS[OPERATOR_NAMES.index("add")]
 
 
@@ -71,6 +72,22 @@ cdef class Helpers(Tracer):
 
     def attribute(self, value, str name, /):
         return get_attribute(self, value, name)
+
+    def is_imported(self, name, /):
+        return is_imported(name, ())
+
+    def importing(self, str name, int level, tuple members, /):
+        """Before an ``import`` statement that binds only locals."""
+        if not is_busy(self):
+            return
+        frame = sys._getframe()
+        if level:
+            package = (frame.f_globals.get("__package__") or "").rsplit(".", level - 1)[0]
+            name = f"{package}.{name}".rstrip(".")
+        if type(frame.f_builtins.get("__import__")) is not BUILTIN or (
+            not is_imported(name, members)
+        ):
+            self.barrier(RAN_UNSEEN_CODE, None)
 
     def item(self, value, key, /):
         return get_part(self, value, key)

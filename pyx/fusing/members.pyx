@@ -1,4 +1,4 @@
-"""Attributes and subscripts in rewritten code."""
+"""Attributes, imports and subscripts in rewritten code."""
 
 cimport cython
 cimport numpy as cnp
@@ -21,6 +21,7 @@ from tensorops._core.watching cimport COMPUTED_ELSEWHERE, RAN_UNSEEN_CODE, READ_
 
 import collections
 import operator
+import sys
 import types
 
 import numpy as np
@@ -72,6 +73,20 @@ cdef bint is_plain_attribute(object value, str name) except -1:
     if HAS_USUAL_GETATTR(value) and is_plain_member(type(value), name):
         return True
     return type(value) in LIMITS or not traits_of(value, 0) & UNKNOWN
+
+
+cdef bint is_imported(object name, tuple members) except -1:
+    """Whether importing the module, and those members of it, would only look them up."""
+    module = sys.modules.get(name)
+    if type(module) is not MODULE:
+        return False
+    cdef dict names = vars(module)
+    if getattr(names.get("__spec__"), "_initializing", False):  # perhaps in another thread
+        return False
+    if members and "__getattr__" in names:
+        members += ("__path__",)  # which Python asks for
+    parent, _, child = name.rpartition(".")
+    return names.keys() >= set(members) and (not parent or is_imported(parent, (child,)))
 
 
 cdef object get_attribute(Tracer tracer, object value, str name):

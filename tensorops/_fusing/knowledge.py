@@ -2,6 +2,7 @@
 
 import builtins
 import functools
+import importlib
 import math
 import operator
 import sys
@@ -67,6 +68,10 @@ def _attribute(helpers: Helpers, value: Any, name: str, /, *default: Any) -> Any
     return helpers.attribute(value, name) if len(default) <= 1 else NotImplemented
 
 
+def _module(helpers: Helpers, name: str, /) -> Any:
+    return sys.modules[name] if helpers.is_imported(name) else NotImplemented
+
+
 def _operator(spelling: int, helpers: Helpers, /, *operands: Any) -> Any:
     """For the functions of the `operator` module."""
     is_unary = OPERATOR_NAMES[spelling] in ("neg", "pos", "abs", "invert")
@@ -107,6 +112,7 @@ def _entries() -> list[Known]:
         function, rule = getattr(operator, f"__{name}__"), functools.partial(_operator, spelling)
         found.append(Known(function, rule, Role.DIRECT, Trait.SIZED, reads=2))
     found.append(Known(getattr, _attribute, Role.DIRECT, Trait.ARRAY, cause=Cause.READ_A_VALUE))
+    found.append(Known(importlib.import_module, _module, Role.DIRECT, 0))
     found += [Known(function, role=Role.ASKS_TYPE) for function in _ABOUT_TYPES]
     found += [Known(function, role=Role.ASKS_SHAPE) for function in (len, np.shape, np.size)]
 

@@ -54,6 +54,7 @@ class Rewriter(Expressions):
         self.liveness = Liveness(self.body, own)
         self.bound: set[str] = set()  # the locals that may have a value by now
         self.is_function = self.pauses = False
+        self.shared: set[str] = set()  # the variables that other scopes see
 
     def module(self) -> list[ast.stmt]:
         """What must come first in a module stays first."""
@@ -70,6 +71,8 @@ class Rewriter(Expressions):
     ) -> list[ast.stmt]:
         """`cells` are the locals that inner scopes share."""
         self.is_function, self.pauses = True, pauses
+        declared = (name for each in self.declarations for name in getattr(each, "names", ()))
+        self.shared = {*cells, *self._spelt(declared)}
         start = at_start(self.body[0], ast.Pass())
         variadic = [each.arg for each in (parameters.vararg, parameters.kwarg) if each]
         named = [*parameters.posonlyargs, *parameters.args, *parameters.kwonlyargs]
@@ -178,6 +181,20 @@ class Rewriter(Expressions):
         if all(map(is_pattern_of_names, node.targets)) and names_in(node) <= self.own:
             return [step(node, "leave", self._spelt(names_in(node))), node]
         return self._as_written(node)
+
+    def _on_Import(self, node: ast.Import | ast.ImportFrom) -> list[ast.stmt]:
+        """Functions often import what is loaded already, which runs no code."""
+        bound = self._spelt(each.asname or each.name.partition(".")[0] for each in node.names)
+        if not self.is_function or self.shared.intersection(bound):
+            return self._as_written(node)
+        names = self._spelt(each.name for each in node.names)
+        if isinstance(node, ast.Import):
+            checks = [step(node, "importing", name, 0, ()) for name in names]
+        else:
+            checks = [step(node, "importing", self.mangled(node.module or ""), node.level, names)]
+        return [*checks, step(node, "leave", bound), node]
+
+    _on_ImportFrom = _on_Import
 
     def _takes_pending(self, target: ast.expr) -> bool:
         if isinstance(target, ast.Tuple | ast.List):
