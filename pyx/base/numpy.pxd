@@ -72,7 +72,6 @@ cdef extern from "numpy/arrayobject.h" nogil:
     bint PyArray_IS_C_CONTIGUOUS(ndarray)
     bint PyArray_ISALIGNED(ndarray)
     bint PyArray_ISBEHAVED_RO(ndarray)
-    bint PyArray_ISCARRAY_RO(ndarray)
     bint PyArray_ISNOTSWAPPED(ndarray)
     bint PyArray_ISONESEGMENT(ndarray)
     bint PyArray_ISWRITEABLE(ndarray)

@@ -5,7 +5,7 @@ from run.plan cimport (
     APPLY, APPLY_TO_ROWS, BUFFERED, DIRECT, IN_PLACE, LAGGED, PANELLED, REPEAT, STREAMED, WRAPPED,
     Access, Axis, Instruction, Operand, Panel, panel_extent,
 )
-from tensorops._core.chaining cimport is_one_chain, stays_in_accumulator
+from tensorops._core.chaining cimport can_stream, is_one_chain
 from tensorops._core.isa cimport Kernel
 from tensorops._core.pacing cimport DIRECT_COST, MOVE_COST
 from tensorops._core.program cimport FOREVER
@@ -50,7 +50,7 @@ cdef void choose_access(Plan* plan, Program program, int k, bint fixed_order) no
 cdef Access output_access(Plan* plan, Program program, int output) noexcept:
     # What a lone chain cannot stream itself, it does better to prefetch than to buffer.
     cdef Access access = STREAMED if plan.streams and (
-        stays_in_accumulator(&plan.instructions[program.last_use[output]]) or not is_one_chain(plan)
+        can_stream(plan, &plan.instructions[program.last_use[output]]) or not is_one_chain(plan)
     ) else DIRECT
     cdef int k
     for k in range(plan.inputs):

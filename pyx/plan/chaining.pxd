@@ -5,5 +5,5 @@ cdef enum:
     MOST_STEPS = 5  # for an instruction: a load, itself, two stores and the chain's last step
 
 cdef bint is_one_chain(Plan* plan) noexcept
-cdef bint stays_in_accumulator(Instruction* instruction) noexcept
+cdef bint can_stream(Plan* plan, Instruction* instruction) noexcept
 cdef int link_chains(Plan* plan, Step* steps, Py_ssize_t ahead) noexcept

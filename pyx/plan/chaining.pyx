@@ -44,12 +44,18 @@ cdef bint has_aligned_blocks(Plan* plan, int k) noexcept:
     return offsets % 16 == 0
 
 
+cdef bint can_stream(Plan* plan, Instruction* instruction) noexcept:
+    """Whether an output's value can go from the accumulator straight past the caches."""
+    return stays_in_accumulator(instruction) and (
+        instruction.itemsize == 8 or has_aligned_blocks(plan, instruction.target)
+    )
+
+
 cdef inline bint streams(Plan* plan, int i) noexcept:
-    """Whether the instruction's value can go from the accumulator straight past the caches."""
     cdef Instruction* instruction = &plan.instructions[i]
     return plan.streams and instruction.target < plan.inputs + plan.outputs and (
-        plan.operands[instruction.target].access == STREAMED and stays_in_accumulator(instruction)
-    ) and (instruction.itemsize == 8 or has_aligned_blocks(plan, instruction.target))
+        plan.operands[instruction.target].access == STREAMED and can_stream(plan, instruction)
+    )
 
 
 cdef bint is_read_again(Plan* plan, int origin) noexcept:

@@ -8,7 +8,9 @@ from libc.string cimport memcpy, memset
 
 from base.intrinsics cimport CACHE_LINE, cache_aligned
 from kernels.signatures cimport ADDRESS_OF_ZERO, STATE_FIELDS, Step
-from run.plan cimport DIRECT, Axis, Instruction, Operand, Reduction, held_bytes, operand_count
+from run.plan cimport (
+    BUFFERED, DIRECT, Axis, Instruction, Operand, Reduction, held_bytes, operand_count,
+)
 from tensorops._core.chaining cimport MOST_STEPS
 from tensorops._core.counting cimport Counter, counter_of
 from tensorops._core.dtypes cimport TYPES, UINT8, code_of
@@ -95,15 +97,28 @@ cdef Job plan_job(Program program, list arrays, tuple shape, list clashes=None):
 
 
 cdef bint is_flat(Job job) noexcept:
-    """Whether it only goes along dense arrays that stay in cache, so that any length would do."""
+    """Whether it only goes along one axis and stays in cache, so that any length would do."""
     cdef Plan* plan = &job.plan
-    cdef int k
+    cdef Operand operand
     if plan.ndim != 1 or not plan.tasks or plan.results or plan.row or plan.prefetching_stages:
         return False
-    for k in range(operand_count(plan)):
-        if plan.operands[k].access != DIRECT:
+    for operand in plan.operands[:operand_count(plan)]:
+        if operand.access not in (DIRECT, BUFFERED) or operand.is_rolled or operand.swap or (
+            not operand.aligned
+        ):
             return False
     return True
+
+
+cdef inline bint is_run(cnp.ndarray array, Py_ssize_t size, Py_ssize_t stride) noexcept:
+    """Whether it is so many usual elements, that far apart in C order."""
+    cdef Py_ssize_t inner = 1
+    cdef int axis
+    for axis in reversed(range(array.ndim)):
+        if array.shape[axis] != 1 and array.strides[axis] != inner * stride:
+            return False
+        inner *= array.shape[axis]
+    return inner == size and cnp.PyArray_ISBEHAVED_RO(array)
 
 
 cdef Job shortened(Job model, list arrays):
@@ -115,9 +130,7 @@ cdef Job shortened(Job model, list arrays):
     if not 0 < size <= axis.length:
         return None
     for k, array in enumerate(arrays):
-        if not cnp.PyArray_ISCARRAY_RO(array) or (
-            cnp.PyArray_SIZE(array) != (size if axis.strides[k] else 1)
-        ):
+        if not is_run(array, size if axis.strides[k] else 1, axis.strides[k]):
             return None
     cdef Job job = Job.__new__(Job)
     cdef size_t operands = len(arrays) * sizeof(Operand)

@@ -58,6 +58,20 @@ def test_items_after_a_longer_one_in_any_layout(rng, thread_count):
     assert len(calls) == 1
 
 
+def test_channels_of_images_after_a_larger_one(rng, thread_count):
+    def grey(x, weights):
+        return x[..., 0] * weights[0] + x[..., 1] * weights[1] + x[..., 2] * weights[2]
+
+    forms = [lambda x: x] * 4 + [lambda x: x[:, 1:], lambda x: x[::-1, ::-1], lambda x: x[:, ::2]]
+    sides = [(90, 100), (90, 100), *rng.integers(3, 110, (150, 2))]
+    images = [rng.choice(forms)(rng.integers(256, size=(*s, 3), dtype="u1")) for s in sides]
+    weights = [rng.random(3, "f4") for _ in images]
+    with calls_of(grey) as calls:
+        results = to.batch.map(grey, images, weights)
+    assert_alike(results, list(map(grey, images, weights)))
+    assert len(calls) == 1
+
+
 def test_one_recording_serves_many_items():
     def f(x, k):
         return (x * k).sum(), None
