@@ -137,6 +137,10 @@ cdef inline bint is_ready(Found* found, int count) noexcept:
     return True
 
 
+cdef inline bint is_deferred(Found* found, Py_ssize_t amount, int factor) noexcept:
+    return found.trace != NULL and amount // factor >= (<Trace>found.trace).smallest
+
+
 cdef inline bint is_harmless(Op op, Grid* y, Shortcut* shortcut, bint writes) noexcept:
     """Whether no value can need an error or a warning before something is written."""
     if not is_integer(shortcut.result) or not (op is POW or op.divides and writes):
@@ -204,8 +208,8 @@ cdef object quick_call(
         grids[call.count].is_scalar
     ):
         out = on_elements(&call, &found)
-    elif found.trace == NULL and op is not POW and is_short_run(&call, &found):
-        out = on_short_run(&call, &found, out)
+    elif op is not POW and is_short_run(&call, &found):
+        out = on_short_run(&call, &found, out, spare)
     else:
         out = on_arrays(op, &call, &found, out, spare)
     if call.divided_by_zero:
@@ -253,18 +257,23 @@ cdef inline bint is_run(PyObject* array, int ndim, Py_ssize_t* shape) noexcept:
 cdef inline bint is_short_run(Direct* call, Found* found) noexcept:
     """Whether one call of the kernel does it all, as in most small ops. It sets the columns."""
     cdef Grid* grids = call.grids
-    if grids[1].is_scalar or call.count > 2 or not call.shortcut.is_bare:
+    if call.count > 2 or not call.shortcut.is_bare or (
+        grids[1].is_scalar and grids[call.count].is_scalar
+    ):
         return False
-    cdef int k, ndim = (<cnp.ndarray>found.arrays[1]).ndim
-    cdef Py_ssize_t* shape = <Py_ssize_t*>(<cnp.ndarray>found.arrays[1]).shape
+    cdef PyObject* like = found.arrays[1 + grids[1].is_scalar]
+    cdef int k, ndim = (<cnp.ndarray>like).ndim
+    cdef Py_ssize_t* shape = <Py_ssize_t*>(<cnp.ndarray>like).shape
     call.columns = 1
     for k in range(ndim):
         call.columns *= shape[k]
-    if not 0 < call.columns * call.shortcut.cost < CHEAPEST_WITHOUT_GIL:
+    if not 0 < call.columns * call.shortcut.cost < CHEAPEST_WITHOUT_GIL or (
+        is_deferred(found, call.columns * TYPES[grids[1].code].size, CONTIGUOUS_FACTOR)
+    ):
         return False
     for k in range(found.arrays[0] == NULL, call.count + 1):
         if not (
-            call.shortcut.takes_scalars if k == 2 and grids[k].is_scalar
+            call.shortcut.takes_scalars if k and grids[k].is_scalar
             else is_run(found.arrays[k], ndim, shape)
         ):
             return False
@@ -284,20 +293,30 @@ cdef inline bint runs_clash(Grid* out, Grid* x, Py_ssize_t size) noexcept:
     )
 
 
-cdef inline object on_short_run(Direct* call, Found* found, object out):
-    cdef PyObject* like = found.arrays[1]
+cdef inline object new_run(int code, int ndim, Py_ssize_t* shape, object spare):
+    """The spare array if it will do."""
+    if spare is not None and (<cnp.ndarray>spare).descr is dtype_of(code) and (
+        is_run(<PyObject*>spare, ndim, shape)
+    ):
+        return spare
+    return new_array(code, ndim, shape, NULL)
+
+
+cdef inline object on_short_run(Direct* call, Found* found, object out, object spare):
+    cdef Grid* grids = call.grids
+    cdef PyObject* like = found.arrays[1 + grids[1].is_scalar]
     cdef char* operands[3]
     if out is None:
-        out = new_array(
+        out = new_run(
             call.shortcut.result, (<cnp.ndarray>like).ndim,
-            <Py_ssize_t*>(<cnp.ndarray>like).shape, NULL,
+            <Py_ssize_t*>(<cnp.ndarray>like).shape, spare,
         )
-        call.grids[0].data = (<cnp.ndarray>out).data
+        grids[0].data = (<cnp.ndarray>out).data
         if found.wraps:
-            out = tensor_of(<cnp.ndarray>out, None)
-    operands[:] = [call.grids[0].data, call.grids[1].data, call.grids[call.count].data]
+            out = tensor_of(<cnp.ndarray>out, trace_of(found))
+    operands[:] = [grids[0].data, grids[1].data, grids[call.count].data]
     call.divided_by_zero = call.shortcut.loop(
-        operands, call.columns, 2 * call.grids[call.count].is_scalar, NULL
+        operands, call.columns, grids[1].is_scalar + 2 * grids[call.count].is_scalar, NULL
     )
     return out
 
@@ -337,10 +356,9 @@ cdef object on_arrays(Op op, Direct* call, Found* found, object out, object spar
         needs_buffers |= not layout.is_flat
     if not 0 < size < BEYOND_CACHE or size * shortcut.traffic >= BEYOND_CACHE:
         return None
-    if found.trace != NULL and (
-        size // BUFFERED_FACTOR if needs_buffers else
-        size * TYPES[grids[1].code].size // CONTIGUOUS_FACTOR
-    ) >= (<Trace>found.trace).smallest:
+    if is_deferred(found, size, BUFFERED_FACTOR) if needs_buffers else (
+        is_deferred(found, size * TYPES[grids[1].code].size, CONTIGUOUS_FACTOR)
+    ):
         return None
     if op is POW and grids[2].is_scalar and size > LARGEST_GENERAL_POWER and (
         has_cheaper_kernel(grids + 2)
@@ -362,11 +380,9 @@ cdef object on_arrays(Op op, Direct* call, Found* found, object out, object spar
     if (needs_buffers or call.clashes) and size > LARGEST_BUFFERED:
         return None
     if out is None:
-        result = <cnp.ndarray>spare
-        if spare is None or strides != NULL or result.descr is not dtype_of(shortcut.result) or (
-            not is_run(<PyObject*>spare, ndim, shape)
-        ):
-            result = new_array(shortcut.result, ndim, shape, strides)
+        result = new_array(shortcut.result, ndim, shape, strides) if strides else (
+            <cnp.ndarray>new_run(shortcut.result, ndim, shape, spare)
+        )
         out = tensor_of(result, trace_of(found)) if found.wraps else result
         grids[0].data, grids[0].code, grids[0].is_dense = result.data, shortcut.result, True
         grids[0].column_stride = TYPES[shortcut.result].size
@@ -389,9 +405,8 @@ cdef object quick_reduction(Op op, object x, object axis, bint keepdims, Trace t
     if not take(x, &grid, &found, 1) or found.arrays[1] == NULL or acts_on_errors():
         return None
     cdef cnp.ndarray array = <cnp.ndarray>found.arrays[1]
-    if not cnp.PyArray_SIZE(array) or has_windows(array) or found.trace != NULL and not (
-        is_ready(&found, 1)
-        and cnp.PyArray_NBYTES(array) // CONTIGUOUS_FACTOR < (<Trace>found.trace).smallest
+    if not cnp.PyArray_SIZE(array) or has_windows(array) or found.trace != NULL and (
+        not is_ready(&found, 1) or is_deferred(&found, cnp.PyArray_NBYTES(array), CONTIGUOUS_FACTOR)
     ):
         return None
     cdef Folder folder = folder_of(op, grid.code, array.ndim, axis)

@@ -42,7 +42,7 @@ cdef class Helpers(Tracer):
         return operators.binary(self, OPERATORS[spelling], x, y)
 
     def operand(self, Py_ssize_t spelling, x, y, /):
-        """The same, where the result is an operand of another binary operator."""
+        """The same, where the result goes only to another binary operator, or to a Place."""
         return operators.binary(self, OPERATORS[spelling], x, y, True)
 
     def unary(self, Py_ssize_t spelling, x, /):

@@ -6,16 +6,19 @@ from cpython.dict cimport PyDict_Contains
 from cpython.module cimport PyModule_GetDict
 from cpython.object cimport PyObject
 
+from tensorops._core.dtypes cimport UNSET
 from tensorops._core.handle cimport Handle
 from tensorops._core.hooks cimport HOOKS
 from tensorops._core.indexing cimport A_VIEW, AN_ELEMENT, KeyKind, get_item, kind_of_key, set_item
-from tensorops._core.operators cimport update
+from tensorops._core.operators cimport claim, discard, update
+from tensorops._core.ops cimport Op, op_named
 from tensorops._core.overlap cimport same_view
+from tensorops._core.quick cimport quick_call
 from tensorops._core.routines cimport Wrapper
 from tensorops._core.tracer cimport HELPER_COST, is_busy
 from tensorops._core.values cimport (
-    ARRAY, LABELLED, LARGE, MAPPED, PENDING, SIZED, TENSOR, UNKNOWN, Bundle, Carrier, carry,
-    is_pending, is_stand_in, operand_traits, settle, settle_within, traits_of,
+    ARRAY, LABELLED, LARGE, MAPPED, NUMBER, PENDING, SIZED, TENSOR, UNKNOWN, Bundle, Carrier,
+    carry, is_pending, is_stand_in, key_traits, operand_traits, settle, settle_within, traits_of,
 )
 from tensorops._core.watching cimport COMPUTED_ELSEWHERE, RAN_UNSEEN_CODE, READ_A_VALUE, STORED
 
@@ -48,6 +51,7 @@ cdef set KNOWN_AT_ONCE = {"shape", "dtype", "ndim", "size", "itemsize", "nbytes"
 cdef set VIEWS = {"T", "mT", "real"}
 cdef set LIMITS = {np.finfo, np.iinfo}
 cdef tuple INEXACT = (float, complex, np.inexact)
+cdef Op COPY = op_named("copy_")
 cdef type MODULE = types.ModuleType
 
 
@@ -133,7 +137,7 @@ cdef int before_reading_bounds(Tracer tracer, object key) except -1:
 cdef object get_part(Tracer tracer, object value, object key):
     """``value[key]``."""
     tracer.gain -= HELPER_COST
-    cdef int of_key = traits_of(key, tracer.large), traits
+    cdef int of_key = key_traits(key, tracer.large), traits
     cdef type kind = type(value)
     if not of_key & (ARRAY | PENDING | UNKNOWN):
         if kind is cnp.ndarray:
@@ -217,6 +221,18 @@ cdef bint is_there_already(object owner, object key, object value) except -1:
     )
 
 
+cdef inline bint copy_quickly(Tracer tracer, object owner, object key, object value) except -1:
+    """NumPy takes as long to assign a small array as the quick path does for several ops."""
+    if type(owner) is not cnp.ndarray or type(value) is not cnp.ndarray or is_busy(tracer) or (
+        (<cnp.ndarray>owner).descr is not (<cnp.ndarray>value).descr
+        or cnp.PyArray_SIZE(<cnp.ndarray>value) >= tracer.large
+        or not cnp.PyArray_ISWRITEABLE(<cnp.ndarray>owner)
+        or kind_of_key(key, (<cnp.ndarray>owner).ndim) != A_VIEW
+    ):
+        return False
+    return quick_call(COPY, value, None, owner[key], None, UNSET, tracer.trace) is not None
+
+
 @cython.final
 @cython.freelist(4)
 cdef class Place:
@@ -249,10 +265,15 @@ cdef class Place:
 
     def __setitem__(self, key, value):
         cdef Tracer tracer = self.tracer
-        cdef int traits = operand_traits(self.owner, tracer.large)
-        cdef int of_key = traits_of(key, tracer.large)
+        cdef int of_key = key_traits(key, tracer.large)
         cdef bint was_updated = value is self.old
         self.old = None
+        is_spare = claim(tracer, value) is not None
+        if not (was_updated or of_key & ~NUMBER) and copy_quickly(tracer, self.owner, key, value):
+            if is_spare:
+                discard(tracer, value)
+            return
+        cdef int traits = operand_traits(self.owner, tracer.large)
         if of_key & ARRAY:
             before_reading_bounds(tracer, key)
         if traits and not of_key & UNKNOWN:

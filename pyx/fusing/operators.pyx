@@ -47,7 +47,7 @@ OPERATORS.append(Operator("matmul", None))
 
 
 cdef object binary(Tracer tracer, Operator spelling, object x, object y, bint is_operand=False):
-    """With `is_operand`, the result goes straight to another operator, which may write over it."""
+    """With `is_operand`, the result goes straight to another helper, which may write over it."""
     tracer.gain -= HELPER_COST
     if is_usual_number(x) and is_usual_number(y):
         return spelling.plain(x, y)
@@ -56,22 +56,11 @@ cdef object binary(Tracer tracer, Operator spelling, object x, object y, bint is
     result = NotImplemented if y is None else by_engine(tracer, spelling, x, y, None, spare)
     if result is NotImplemented:
         return plainly(tracer, spelling.plain, (x, y))
-    if own_y is not None and result is own_y:
-        tracer.scrap = own_x
+    if own_x is not None and own_y is not None and result is own_y:
+        discard(tracer, own_x)
     if is_operand and type(result) is cnp.ndarray:
         tracer.older, tracer.newest = tracer.newest, result
     return result
-
-
-cdef inline object claim(Tracer tracer, object operand):
-    """The operand if it is another operator's new result, which the tracer then forgets."""
-    if operand is tracer.newest:
-        tracer.newest = None
-    elif operand is tracer.older:
-        tracer.older = None
-    else:
-        return None
-    return operand
 
 
 cdef inline bint is_usual_number(object value) noexcept:
@@ -186,7 +175,7 @@ cdef inline object unwrapped(object value):
 
 cdef inline object quickly(Tracer tracer, Op op, object x, object y, object out, object spare):
     if spare is None and out is None:
-        spare, tracer.scrap = tracer.scrap, None
+        spare, tracer.scrap, tracer.older_scrap = tracer.scrap, tracer.older_scrap, None
     result = quick_call(op, x, y, out, None, UNSET, tracer.trace, spare)
     tracer.gain += QUICK_GAIN * (result is not None)
     return result

@@ -25,8 +25,8 @@ cdef class Tracer:
     cdef bint may_cool
     cdef bint runs_once  # as a program does, so no later call wins back the time of rewriting
     cdef dict sites
-    # Arrays that nothing else has: two on their way from one operator to the next, and a used one.
-    cdef object newest, older, scrap
+    # Arrays that nothing else has: two on their way from an operator, and two used ones.
+    cdef object newest, older, scrap, older_scrap
     cdef object handed  # from one helper to the next
 
     cdef int watch(self, Watcher watcher) except -1

@@ -1,4 +1,6 @@
 cimport numpy as cnp
+from cpython.object cimport PyObject
+from cpython.tuple cimport PyTuple_GET_ITEM, PyTuple_GET_SIZE
 
 from tensorops._core.handle cimport Handle
 
@@ -14,6 +16,13 @@ cpdef enum Trait:  # of a value, or of any value in it
     LABELLED = 256
     CALLBACK = 512
     MEDIUM = 1024  # an array that is large, or nearly so
+
+
+cdef extern from "Python.h":
+    ctypedef struct PySliceObject:
+        PyObject* start
+        PyObject* stop
+        PyObject* step
 
 
 cdef class Carrier:
@@ -59,3 +68,25 @@ cdef inline bint is_python_number(object value) noexcept:
     return type(value) is int or type(value) is float or type(value) is bool or (
         type(value) is complex
     )
+
+
+cdef inline bint is_plain_bound(PyObject* bound) noexcept:
+    return <object>bound is None or type(<object>bound) is int
+
+
+cdef inline bint is_plain_index(PyObject* index) noexcept:
+    cdef PySliceObject* bounds = <PySliceObject*>index
+    return is_plain_bound(index) or type(<object>index) is slice and (
+        is_plain_bound(bounds.start) and is_plain_bound(bounds.stop) and is_plain_bound(bounds.step)
+    )
+
+
+cdef inline int key_traits(object key, Py_ssize_t large) except -1:
+    """As traits_of, but sooner for the usual keys."""
+    cdef Py_ssize_t i
+    if type(key) is not tuple:
+        return NUMBER if is_plain_index(<PyObject*>key) else traits_of(key, large)
+    for i in range(PyTuple_GET_SIZE(key)):
+        if not is_plain_index(PyTuple_GET_ITEM(key, i)):
+            return traits_of(key, large)
+    return NUMBER

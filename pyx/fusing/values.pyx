@@ -18,12 +18,6 @@ import numpy as np
 
 cnp.import_array()
 
-cdef extern from "Python.h":
-    ctypedef struct PySliceObject:
-        PyObject* start
-        PyObject* stop
-        PyObject* step
-
 cdef enum:  # a container beyond these is not looked through
     MOST_ITEMS = 64
     DEEPEST = 3

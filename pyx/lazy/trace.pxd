@@ -1,5 +1,6 @@
 cimport cython
 cimport numpy as cnp
+from cpython.list cimport PyList_GET_SIZE
 from cpython.object cimport PyObject
 
 from tensorops._core.aliasing cimport Region
@@ -59,4 +60,4 @@ cdef Trace new_trace(Py_ssize_t smallest)
 
 
 cdef inline bint has_work(Trace trace) noexcept:
-    return trace.newest != NULL or len(trace.writes) > 0 or trace.may_raise is not None
+    return trace.newest != NULL or PyList_GET_SIZE(trace.writes) > 0 or trace.may_raise is not None

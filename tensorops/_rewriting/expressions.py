@@ -72,6 +72,12 @@ class Expressions:
         rule = getattr(self, f"_on_{type(node).__name__}", self.as_written)
         return rule(node)
 
+    def operand(self, node: ast.expr) -> ast.expr:
+        """As `pending`, for a helper that may reuse an operator's result, which nothing else has."""
+        if isinstance(node, ast.BinOp) and not is_constant(node):
+            return self._on_BinOp(node, "operand")
+        return self.pending(node)
+
     def through(self, name: str, node: ast.expr) -> ast.expr:
         return node if is_constant(node) else helper(node, name, self.pending(node))
 
@@ -182,12 +188,7 @@ class Expressions:
         )
 
     def _on_BinOp(self, node: ast.BinOp, name: str = "binary") -> ast.expr:
-        left, right = (
-            self._on_BinOp(each, "operand")
-            if isinstance(each, ast.BinOp) and not is_constant(each)
-            else self.pending(each)
-            for each in (node.left, node.right)
-        )
+        left, right = self.operand(node.left), self.operand(node.right)
         return helper(node, name, SPELLINGS[type(node.op)], left, right)
 
     def _on_UnaryOp(self, node: ast.UnaryOp) -> ast.expr:

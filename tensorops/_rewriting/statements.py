@@ -236,6 +236,8 @@ class Rewriter(Expressions):
             and (depth and len(node.targets) == 1)
         ):
             value = self.drained(None, node.value, lambda plain: plain)
+        elif len(node.targets) == 1 and isinstance(node.targets[0], ast.Subscript):
+            value = self.operand(node.value)
         else:
             value = self.pending(node.value)
         value = self._rebinding(
