@@ -56,7 +56,9 @@ cdef inline bint take(object value, Grid* grid, Found* found, int k) except -1:
     """Note the operand's data and dtype, unless it is unusual or not computed yet."""
     cdef PyObject* array = <PyObject*>value
     found.arrays[k], grid.is_scalar, grid.data = NULL, True, <char*>&grid.cell
-    if isinstance(value, Handle):
+    if type(value) is cnp.ndarray:
+        pass
+    elif isinstance(value, Handle):
         found.wraps = found.wraps or k > 0
         if (<Handle>value).trace is not None and (<Handle>value).trace.is_open:
             found.trace = <PyObject*>(<Handle>value).trace
@@ -69,7 +71,7 @@ cdef inline bint take(object value, Grid* grid, Found* found, int k) except -1:
     elif type(value) is int:
         grid.code = WEAK_INT
         return k > 0
-    elif type(value) is not cnp.ndarray:
+    else:
         return k > 0 and take_other_scalar(value, grid)
     found.arrays[k], grid.data = array, (<cnp.ndarray>array).data
     grid.is_scalar = (<cnp.ndarray>array).ndim == 0

@@ -32,3 +32,8 @@ def own_types(row: Row) -> list[str]:
 def is_guarded(family: str, name: str) -> bool:
     """Whether the formula has a quicker twin for the usual inputs."""
     return f"bint {name}_is_rare(" in (SCALAR / f"{family}.pxd").read_text()
+
+
+def has_halves(family: str, name: str) -> bool:
+    """Whether that twin takes two loops, since a CPU overlaps too few turns of one so long."""
+    return f" {name}_halfway(" in (SCALAR / f"{family}.pxd").read_text()

@@ -15,9 +15,9 @@ from scalar.numbers cimport (
 from scalar.rounding cimport round
 
 
-cdef inline double log2_of_power(double k, double f, double y) noexcept nogil:
+cdef inline double narrow_log2(double k, double f) noexcept nogil:
     cdef double s = f / (2 + f)
-    return y * fma(s, wide_log2(s * s), k)
+    return fma(s, wide_log2(s * s), k)
 
 
 cdef inline float narrow_exp2(double t) noexcept nogil:
@@ -28,7 +28,7 @@ cdef inline float narrow_exp2(double t) noexcept nogil:
 
 cdef inline float narrow_power(double k, double f, double y) noexcept nogil:
     """(2**k (1 + f)) ** y, where double has all the extra precision that is needed."""
-    return narrow_exp2(at_most[double](at_least[double](log2_of_power(k, f, y), -200), 200))
+    return narrow_exp2(at_most[double](at_least[double](y * narrow_log2(k, f), -200), 200))
 
 
 cdef inline double fine_log(double k, double f, double* lo) noexcept nogil:
@@ -49,29 +49,19 @@ cdef inline double fine_log(double k, double f, double* lo) noexcept nogil:
     return total
 
 
-cdef inline double log_of_power(double k, double f, double y, double* lo) noexcept nogil:
-    cdef double log_lo
-    cdef double logarithm = fine_log(k, f, &log_lo), t = y * logarithm
+cdef inline double times(double y, double logarithm, double log_lo, double* lo) noexcept nogil:
+    """y (logarithm + log_lo), as a pair."""
+    cdef double t = y * logarithm
     lo[0] = fma(y, log_lo, fma(y, logarithm, -t))
     return t
 
 
 cdef inline double wide_power(double k, double f, double y) noexcept nogil:
-    cdef double t_lo, r, r_lo, unused
-    cdef double t = log_of_power(k, f, y, &t_lo)
+    cdef double log_lo, t_lo, r, r_lo, unused
+    cdef double logarithm = fine_log(k, f, &log_lo), t = times(y, logarithm, log_lo, &t_lo)
     cdef double shifted = reduce_by_ln2(exp_domain(t), &r, &r_lo)
     r_lo += t_lo if fabs(t) < 1000 else 0
     return scale_widely(exp_pair(r, r_lo, &unused), shifted)
-
-
-cdef inline real normal_power(real k, real f, real y) noexcept nogil:
-    """power_of_parts, where the result is known to be in the range of normal doubles."""
-    cdef double shifted, t_lo, r, r_lo, unused
-    if real is float:
-        return narrow_exp2(log2_of_power(k, f, y))
-    else:
-        shifted = reduce_by_ln2(log_of_power(k, f, y, &t_lo), &r, &r_lo)
-        return scale(exp_pair(r, r_lo + t_lo, &unused), shifted)
 
 
 cdef inline real power_of_parts(real k, real f, real y) noexcept nogil:
@@ -161,14 +151,27 @@ cdef inline bint pow_is_rare(number x, number y) noexcept nogil:
         return (y >> 4) != 0
 
 
-cdef inline number pow_usual(number x, number y) noexcept nogil:
-    cdef number k, f, sign, nonzero
+cdef inline double pow_halfway(number x, number y, double* lo) noexcept nogil:
+    """The logarithm of |x|: to base 2 for a float, and as a pair for a double."""
+    cdef number k, f
     if number in real:
         f = split(fabs(x), &k)
+        return narrow_log2(k, f) if number is float else fine_log(k, f, lo)
+    else:
+        return 0
+
+
+cdef inline number pow_usual(number x, number y, double logarithm, double* lo) noexcept nogil:
+    cdef double shifted, t_lo, r, r_lo, unused
+    cdef number size, sign, nonzero = <number>(x != 0)
+    if number is float:
+        size = narrow_exp2(y * nonzero * logarithm)
+    elif number is double:
+        shifted = reduce_by_ln2(times(y * nonzero, logarithm, lo[0], &t_lo), &r, &r_lo)
+        size = scale(exp_pair(r, r_lo + t_lo, &unused), shifted)
+    if number in real:
         sign = power_of_minus_one(y)
-        # Zero is masked in the exponent, where the long logarithm does not wait for it.
-        nonzero = <number>(x != 0)
-        return normal_power(k, f, y * nonzero) * (sign if x < 0 else nonzero)
+        return size * (sign if x < 0 else nonzero)
     else:
         return small_power(x, y)
 

@@ -108,11 +108,12 @@ endif
 if gcc
   # What a kernel needs inlined says so. The other passes cost a quarter of the time, and buy none.
   # Never add -fno-expensive-optimizations: it drops vzeroupper, and slows all SSE code afterwards.
-  lean = ['-fno-inline-functions', '-fno-ipa-cp-clone', '-fno-partial-inlining', '-fno-thread-jumps']
-  lean += ['-fno-split-paths', '-fno-tree-partial-pre', '-fno-predictive-commoning', '-fno-ipa-icf']
+  lean = ['-fno-inline-functions', '-fno-ipa-cp-clone', '-fno-partial-inlining']
+  lean += ['-fno-split-paths', '-fno-predictive-commoning', '-fno-ipa-icf']
   # Only the tuned kernels gain from these: erf is a quarter slower without gcse.
   plain = lean + ['-fno-gcse', '-fno-rerun-cse-after-loop', '-fira-region=one']
   plain += ['-fno-schedule-insns2', '-fno-tree-vrp', '-fno-tree-tail-merge', '-fno-crossjumping']
+  plain += ['-fno-thread-jumps', '-fno-tree-partial-pre']
   lean += ['-falign-loops=64']
   loops = lean + ['-funroll-loops', '--param=max-unroll-times=4', '-fno-rename-registers']
   loops += ['--param=max-completely-peel-times=8']  # the vectors of a run of comparisons
