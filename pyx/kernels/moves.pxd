@@ -284,6 +284,7 @@ cdef inline void repeat_each(
     """Fill each row with its item. Rows shorter than a vector must have no gaps between them."""
     cdef Py_ssize_t vector = sizeof(Lanes), size = columns * sizeof(item), row, i, bulk = rows
     cdef Lanes filled
+    cdef char* start
     if size < vector:
         # A store runs on into the next rows, which are written after it.
         bulk = max(rows - (vector - 1) // size, 0)
@@ -297,11 +298,13 @@ cdef inline void repeat_each(
     for row in range(rows):
         memcpy(&item, source.data + row * source.row, sizeof(item))
         filled = splat(item)
-        store_lanes(to.data + row * to.row, filled)
-        i = size - vector
-        while i > 0:
-            store_lanes(to.data + row * to.row + i, filled)
-            i -= vector
+        start, i = to.data + row * to.row, size - vector
+        while i > vector:
+            store_lanes(start + i, filled)
+            store_lanes(start + i - vector, filled)
+            i -= 2 * vector
+        store_lanes(start + max(i, 0), filled)
+        store_lanes(start, filled)
 
 
 cdef inline void zip_halves(
