@@ -29,6 +29,7 @@ cdef enum:
     LONG_ROW = 1024  # which is worth a block of its own
     CHAIN_AHEAD = 3072
     NEAR = 64 << 10  # what was read this far back is still in the second-level cache
+    WIDENING_STREAMS = 48 << 20  # below, a chain that mostly writes lost up to a tenth by streaming
     # In elements.
     VECTOR = 256  # a whole number of any chain's strips
     CROSSWISE_BLOCK = 4096
@@ -50,16 +51,21 @@ cdef int schedule(
 ) except -1:
     """Complete a plan that has its axes, operands and reductions; size is not 0."""
     cdef bint fixed_order = False
-    cdef double traffic = 0
+    cdef double read = 0, written = 0
     cdef int k
     for k in range(plan.results):
         fixed_order |= plan.reductions[k].ordered
     for k in range(plan.length):
         plan.calls_out |= plan.instructions[k].parameters != NULL
     order_axes(plan, fixed_order, program.folds_rows)
-    for k in range(plan.inputs + plan.outputs):
-        traffic += 0 if trails(plan, k) else bytes_of(plan, k)
-    plan.streams = CAN_STREAM and plan.outputs and traffic >= BEYOND_CACHE
+    for k in range(plan.inputs):
+        read += 0 if trails(plan, k) else bytes_of(plan, k)
+    for k in range(plan.inputs, plan.inputs + plan.outputs):
+        written += bytes_of(plan, k)
+    cdef double traffic = read + written
+    plan.streams = CAN_STREAM and plan.outputs and traffic >= (
+        WIDENING_STREAMS if written > 2 * read and is_one_chain(plan) else BEYOND_CACHE
+    )
     cut_blocks(plan, program, fixed_order)
     if program.folds_rows:
         order_row_folds(plan, size)
