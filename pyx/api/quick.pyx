@@ -377,7 +377,7 @@ cdef object on_arrays(Op op, Direct* call, Found* found, object out, object spar
                 spans_meet(span_of(result), span_of(<cnp.ndarray>found.arrays[k]))
             ):
                 call.clashes |= not same_elements(result, <cnp.ndarray>found.arrays[k])
-        if call.clashes and (size > CHUNK or call.depth):
+        if call.clashes and (size > CHUNK or call.depth or op is COPY and found.trace != NULL):
             return None
     if (needs_buffers or call.clashes) and size > LARGEST_BUFFERED:
         return None

@@ -55,6 +55,7 @@ cdef extern from "numpy/arrayobject.h":
         PyTypeObject*, dtype, int ndim, const npy_intp* shape, const npy_intp* strides, void* data,
         int flags, void* base,
     )
+    int PyArray_FailUnlessWriteable(ndarray, const char* name) except -1
     int PyArray_SetBaseObject(ndarray, object) except -1  # it steals the base
 
 cdef extern from "numpy/arrayobject.h" nogil:

@@ -226,10 +226,10 @@ cdef inline bint copy_quickly(Tracer tracer, object owner, object key, object va
     if type(owner) is not cnp.ndarray or type(value) is not cnp.ndarray or is_busy(tracer) or (
         (<cnp.ndarray>owner).descr is not (<cnp.ndarray>value).descr
         or cnp.PyArray_SIZE(<cnp.ndarray>value) >= tracer.large
-        or not cnp.PyArray_ISWRITEABLE(<cnp.ndarray>owner)
         or kind_of_key(key, (<cnp.ndarray>owner).ndim) != A_VIEW
     ):
         return False
+    cnp.PyArray_FailUnlessWriteable(<cnp.ndarray>owner, "assignment destination")
     return quick_call(COPY, value, None, owner[key], None, UNSET, tracer.trace) is not None
 
 

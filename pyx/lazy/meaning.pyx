@@ -7,6 +7,7 @@ from tensorops._core.dtypes cimport (
     is_integer,
 )
 from tensorops._core.handle cimport Handle
+from tensorops._core.overlap cimport overlaps
 
 import numpy as np
 
@@ -48,4 +49,19 @@ cdef int compare_as_floats(Op op, list operands) except -1:
         other = code_in(operands[1 - i])
         if type(operands[i]) is float and is_integer(other) and TYPES[other].size == 8:
             operands[i] = np.array(operands[i])
+    return 0
+
+
+cdef int check_copy(Op op, object source, cnp.ndarray target) except -1:
+    """NumPy assigns along one axis with no temporary, so it may read what it has just written."""
+    if target.ndim != 1 or op.row.rule != "assign" or not isinstance(source, Handle) or (
+        (<Handle>source).lazy_node() is not None
+    ):
+        return 0
+    cdef cnp.ndarray array = (<Handle>source).stored()
+    cdef Py_ssize_t stride = array.strides[array.ndim - 1] if array.ndim else 0
+    if stride != target.strides[0] and stride * <double>target.strides[0] > 0 and (
+        overlaps(array, target)
+    ):
+        raise Unsupported("NumPy's result depends on the order in which it copies")
     return 0

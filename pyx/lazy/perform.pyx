@@ -9,7 +9,7 @@ from tensorops._core.dtypes cimport UNSET, code_of
 from tensorops._core.evaluate cimport evaluate
 from tensorops._core.handle cimport Handle, open_trace
 from tensorops._core.job cimport AT_ONCE
-from tensorops._core.meaning cimport compare_as_floats, wrapping_dtype
+from tensorops._core.meaning cimport check_copy, compare_as_floats, wrapping_dtype
 from tensorops._core.node cimport ARRAY, CONSTANT, VIEW, Node, array_node, cell_node, new_node
 from tensorops._core.noting cimport note_op, note_operands, sketch
 from tensorops._core.ops cimport NoKernel, op_named
@@ -147,6 +147,8 @@ cdef object record(Trace trace, Op op, list operands, tuple options, int wanted,
     if out is not None and not has_no_memory(trace, out):
         target = (<Handle>out).stored() if isinstance(out, Handle) else out
         check_destination(target)
+        if trace.as_numpy:
+            check_copy(op, operands[0], target)
         trace.prepare_write(target)
 
     cdef list values = operands[:]

@@ -73,7 +73,7 @@ class Expressions:
         return rule(node)
 
     def operand(self, node: ast.expr) -> ast.expr:
-        """As `pending`, for a helper that may reuse an operator's result, which nothing else has."""
+        """As `pending`, for a helper that may reuse an operator's new result."""
         if isinstance(node, ast.BinOp) and not is_constant(node):
             return self._on_BinOp(node, "operand")
         return self.pending(node)

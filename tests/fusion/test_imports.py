@@ -17,8 +17,9 @@ pytestmark = pytest.mark.once
 def by_statements(x):
     y = x * 2
     import os.path
-    import scipy.special as special
     from math import pi, tau
+
+    import scipy.special as special
 
     return special.erf(y) * pi + tau * len(os.path.sep)
 
@@ -118,7 +119,7 @@ def test_a_local_that_it_replaces_ends_after_what_came_before():
     def body(x):
         held = Eraser(x)
         y = x * 2
-        import math as held
+        import math as held  # noqa: F811
 
         return y + x * held.pi
 
