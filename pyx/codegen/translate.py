@@ -20,6 +20,7 @@ from Cython.Compiler import CmdLine, Main  # noqa: E402
 SHARED = "tensorops._core.cython_shared"  # the helpers that each module would otherwise compile
 
 CATCH = r"\s*if \(__Pyx_GetException\(&\w+, &\w+, &(\w+)\) < 0\) __PYX_ERR\(.*\)"
+AT_IMPORT = "Import(Type|FromPxd)|Export|ApiExport|GetVtable|PyCode_New|check_binary_version"
 ADJUSTMENTS = [
     # A function adds itself to a traceback only if TRACEBACKS is set.
     (r'(?m)^( +)(__Pyx_AddTraceback\(".*\);$)(?!\s*if \(__Pyx_GetE)', r"\1if (TRACEBACKS) \2"),
@@ -32,8 +33,10 @@ ADJUSTMENTS = [
         r"(__Pyx_ErrRestoreWithState\(\w+, \w+, (__pyx_t_\d+)\);)",
         r"if (\2 == Py_None) Py_CLEAR(\2);\n\1",
     ),
+    # More of what runs only at import, and so is not worth optimising.
+    (rf"\nstatic (?=\w+ \*?__Pyx_({AT_IMPORT})\w*\()", "\nstatic CYTHON_SMALL_CODE "),
     # See kernels/view.pxd.
-    (r"(?s)\bindependent\(\);(.*?)\bfor \(", r"\1INDEPENDENT_LOOP for ("),
+    (r"(?s)independent\(\);(.*?)\bfor \(", r"\1INDEPENDENT_LOOP for ("),
 ]
 
 

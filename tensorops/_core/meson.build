@@ -25,6 +25,7 @@ if gcc
   c_args += ['-DCYTHON_SMALL_CODE=__attribute__((cold, optimize("O0")))']  # what runs at import
   c_args += ['-pipe', '-ftrack-macro-expansion=0', '--param=ggc-min-heapsize=500000']
 else
+  c_args += ['-DCYTHON_SMALL_CODE=__attribute__((cold))']
   c_args += cc.get_supported_arguments('-Wno-bitwise-instead-of-logical')  # `|` makes no branch
 endif
 numpy_headers = run_command(py, '-c', 'import numpy; print(numpy.get_include())', check: true)
@@ -110,10 +111,10 @@ if gcc
   # Never add -fno-expensive-optimizations: it drops vzeroupper, and slows all SSE code afterwards.
   lean = ['-fno-inline-functions', '-fno-ipa-cp-clone', '-fno-partial-inlining']
   lean += ['-fno-split-paths', '-fno-predictive-commoning', '-fno-ipa-icf']
+  lean += ['-fno-tree-vrp', '-fno-tree-tail-merge', '-fno-crossjumping']
   # Only the tuned kernels gain from these: erf is a quarter slower without gcse.
   plain = lean + ['-fno-gcse', '-fno-rerun-cse-after-loop', '-fira-region=one']
-  plain += ['-fno-schedule-insns2', '-fno-tree-vrp', '-fno-tree-tail-merge', '-fno-crossjumping']
-  plain += ['-fno-thread-jumps', '-fno-tree-partial-pre']
+  plain += ['-fno-schedule-insns2', '-fno-thread-jumps', '-fno-tree-partial-pre']
   lean += ['-falign-loops=64']
   loops = lean + ['-funroll-loops', '--param=max-unroll-times=4', '-fno-rename-registers']
   loops += ['--param=max-completely-peel-times=8']  # the vectors of a run of comparisons
