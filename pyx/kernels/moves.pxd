@@ -299,12 +299,13 @@ cdef inline void repeat_each(
         memcpy(&item, source.data + row * source.row, sizeof(item))
         filled = splat(item)
         start, i = to.data + row * to.row, size - vector
+        store_lanes(start, filled)
         while i > vector:
             store_lanes(start + i, filled)
             store_lanes(start + i - vector, filled)
             i -= 2 * vector
-        store_lanes(start + max(i, 0), filled)
-        store_lanes(start, filled)
+        if i > 0:
+            store_lanes(start + i, filled)
 
 
 cdef inline void zip_halves(

@@ -145,8 +145,8 @@ foreach isa : built_isas
   endforeach
 endforeach
 
-# Small steps are nothing but overhead.
-hot = ['quick', 'tensors', 'direct', 'arranging', 'dispatch', 'values', 'operators']
+# Small steps are nothing but overhead, and so is the way from one block to the next.
+hot = ['blocks', 'quick', 'tensors', 'direct', 'arranging', 'dispatch', 'values', 'operators']
 # These have kernels that gain too little from an instruction set to be built for each.
 looping = ['scanning', 'ranking', 'packing']
 # These seldom run.
