@@ -75,7 +75,7 @@ cdef inline bint take(object value, Grid* grid, Found* found, int k) except -1:
         return k > 0 and take_other_scalar(value, grid)
     found.arrays[k], grid.data = array, (<cnp.ndarray>array).data
     grid.is_scalar = (<cnp.ndarray>array).ndim == 0
-    grid.code = code_or_unsupported((<cnp.ndarray>array).descr)
+    grid.code = code_or_unsupported(<cnp.dtype>cnp.PyArray_DESCR(<cnp.ndarray>array))
     return grid.code != UNSUPPORTED and cnp.PyArray_ISBEHAVED_RO(<cnp.ndarray>array)
 
 
@@ -295,24 +295,22 @@ cdef inline bint runs_clash(Grid* out, Grid* x, Py_ssize_t size) noexcept:
     )
 
 
-cdef inline object new_run(int code, int ndim, Py_ssize_t* shape, object spare):
-    """The spare array if it will do."""
-    if spare is not None and (<cnp.ndarray>spare).descr is dtype_of(code) and (
+cdef inline bint will_do(object spare, int code, int ndim, Py_ssize_t* shape) except -1:
+    return spare is not None and (<cnp.ndarray>spare).descr is dtype_of(code) and (
         is_run(<PyObject*>spare, ndim, shape)
-    ):
-        return spare
-    return new_array(code, ndim, shape, NULL)
+    )
 
 
 cdef inline object on_short_run(Direct* call, Found* found, object out, object spare):
     cdef Grid* grids = call.grids
-    cdef PyObject* like = found.arrays[1 + grids[1].is_scalar]
+    cdef PyObject* like = found.arrays[1]
+    if grids[1].is_scalar:
+        like = found.arrays[2]
+    cdef int code = call.shortcut.result, ndim = (<cnp.ndarray>like).ndim
+    cdef Py_ssize_t* shape = <Py_ssize_t*>(<cnp.ndarray>like).shape
     cdef char* operands[3]
     if out is None:
-        out = new_run(
-            call.shortcut.result, (<cnp.ndarray>like).ndim,
-            <Py_ssize_t*>(<cnp.ndarray>like).shape, spare,
-        )
+        out = spare if will_do(spare, code, ndim, shape) else new_array(code, ndim, shape, NULL)
         grids[0].data = (<cnp.ndarray>out).data
         if found.wraps:
             out = tensor_of(<cnp.ndarray>out, trace_of(found))
@@ -382,9 +380,9 @@ cdef object on_arrays(Op op, Direct* call, Found* found, object out, object spar
     if (needs_buffers or call.clashes) and size > LARGEST_BUFFERED:
         return None
     if out is None:
-        result = new_array(shortcut.result, ndim, shape, strides) if strides else (
-            <cnp.ndarray>new_run(shortcut.result, ndim, shape, spare)
-        )
+        result = <cnp.ndarray>spare
+        if strides != NULL or not will_do(spare, shortcut.result, ndim, shape):
+            result = new_array(shortcut.result, ndim, shape, strides)
         out = tensor_of(result, trace_of(found)) if found.wraps else result
         grids[0].data, grids[0].code, grids[0].is_dense = result.data, shortcut.result, True
         grids[0].column_stride = TYPES[shortcut.result].size
