@@ -162,10 +162,12 @@ def _why_not_shared(function: Callable[..., Any], args: Any, kwargs: Any) -> lis
 def explain(function: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any]) -> str:
     """Make one call on copies, and list what happened."""
     journal = _Journal()
-    call_watched(journal, *expendable((function, args, kwargs)))
+    with expendable((function, args, kwargs)) as call:
+        call_watched(journal, *call)
     lines = journal.listing(in_full=True)
     if len(lines) > _MOST_LINES_IN_FULL:
         lines = journal.listing(in_full=False)
     if all(isinstance(entry, _Pass) for entry in journal.entries.values()) and journal.entries:
-        lines += _why_not_shared(*expendable((function, args, kwargs)))  # a stop is cause enough
+        with expendable((function, args, kwargs)) as call:
+            lines += _why_not_shared(*call)  # a stop is cause enough
     return "\n".join(lines)
