@@ -1,5 +1,6 @@
 """Whose a function is, and its rewritten code."""
 
+import contextlib
 import functools
 import gc
 import inspect
@@ -12,7 +13,7 @@ from types import CodeType, FunctionType
 from tensorops._core import Routine
 from tensorops._rewriting.compiling import HELPERS, class_of, compiled, with_originals
 from tensorops._rewriting.decompiling import decompiled
-from tensorops._rewriting.scopes import frame_reader, own_locals
+from tensorops._rewriting.scopes import evaluates_unseen_text, frame_reader, own_locals
 from tensorops._rewriting.sources import source_of
 from tensorops._rewriting.statements import Rewriter
 
@@ -54,6 +55,18 @@ class _Rewriting(threading.local):
 REWRITING = _Rewriting()
 
 
+def _known_names(function: FunctionType) -> dict[str, object]:
+    """What the names that it uses stand for now. A method's class stands in for ``self``."""
+    code, names = function.__code__, function.__globals__
+    known = {name: names[name] for name in {*code.co_names} - {*code.co_varnames} if name in names}
+    for name, cell in zip(code.co_freevars, function.__closure__ or (), strict=True):
+        with contextlib.suppress(ValueError):  # it is empty
+            known[name] = cell.cell_contents
+    if code.co_varnames[:1] == ("self",):
+        known["self"] = names.get(class_of(code) or "")
+    return known
+
+
 class _Routine(Routine):
     def rewrite(self, function: FunctionType) -> None:
         start = time.perf_counter()
@@ -62,7 +75,7 @@ class _Routine(Routine):
         try:
             if pauses_collector:
                 gc.disable()
-            self._rewrite(function.__code__, function.__globals__)
+            self._rewrite(function)
         except RecursionError:
             pass  # it runs plain this time
         except SyntaxError:
@@ -72,16 +85,18 @@ class _Routine(Routine):
                 gc.enable()
         REWRITING.seconds += time.perf_counter() - start
 
-    def _rewrite(self, code: CodeType, names: dict[str, object]) -> None:
-        source = source_of(code, names) or decompiled(code)
+    def _rewrite(self, function: FunctionType) -> None:
+        code = function.__code__
+        source = source_of(code, function.__globals__) or decompiled(code)
         if source is None:
             return self.refuse("its source is missing, or has changed since it was imported")
         if reader := frame_reader(source.body, code):
             return self.refuse(f"it uses {reader}, which may look at any local")
         by_user = is_users(code.co_filename)
-        rewriter = Rewriter(
-            source.body, own_locals(source.body, code, by_user), class_of(code), by_user
-        )
+        own = own_locals(source.body, code, by_user)
+        if evaluates_unseen_text(source.body, code, _known_names(function)):
+            own = {name for name in own if not name.isidentifier()}
+        rewriter = Rewriter(source.body, own, class_of(code), by_user)
         body = rewriter.function(source.parameters, code.co_cellvars, self.pauses)
         made = with_originals(
             compiled(code, source.parameters, body, source.imported), source.originals

@@ -1,10 +1,13 @@
 """Which of a function's locals only its own rewritten code can see."""
 
 import ast
+import functools
 import inspect
 import re
-from collections.abc import Iterable, Iterator
-from types import CodeType
+import sys
+from collections.abc import Iterable, Iterator, Mapping
+from types import BuiltinFunctionType, CodeType, FunctionType, MethodType, ModuleType
+from typing import Any
 
 from tensorops._rewriting.walking import children, walk
 
@@ -13,7 +16,16 @@ _DEFINITIONS = ast.Lambda, ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef
 _PAUSES = ast.Await, ast.Yield, ast.YieldFrom
 _READING_THE_FRAME = {"eval", "exec", "breakpoint", "locals"}
 _READING_ANY_FRAME = {"set_trace", "_getframe", "currentframe", "embed", "interact"}
-_READING_STRINGS = {"evaluate", "query", "eval"}
+# By package, the functions that look up the names in a text among their caller's locals.
+_EVALUATORS = {
+    "numexpr": {"evaluate", "re_evaluate", "validate"},
+    "pandas": {"eval", "query"},
+    "numpy": {"bmat"},
+    "patsy": {"dmatrix", "dmatrices"},
+    "statsmodels": {"from_formula"},
+}
+_READING_STRINGS = set().union(*_EVALUATORS.values()) - {"validate"}  # too common a name
+_UNKNOWN = object()
 _IDENTIFIER = re.compile(r"[^\W\d]\w*")
 
 
@@ -56,6 +68,65 @@ def frame_reader(body: Iterable[ast.stmt], code: CodeType) -> str | None:
             case ast.Call(ast.Name("vars" | "dir" as name), []):
                 return name
     return None
+
+
+def _meaning(node: ast.AST, known: Mapping[str, object]) -> Any:
+    """What a name or a dotted name stands for, as far as can be told without running code."""
+    if isinstance(node, ast.Name):
+        return known.get(node.id, _UNKNOWN)
+    if isinstance(node, ast.Attribute):
+        owner = _meaning(node.value, known)
+        if type(owner) is ModuleType:
+            return vars(owner).get(node.attr, _UNKNOWN)
+        if issubclass(type(owner), type):
+            return inspect.getattr_static(owner, node.attr, _UNKNOWN)
+    return _UNKNOWN
+
+
+def _may_be_evaluator(node: ast.Name | ast.Attribute, known: Mapping[str, object]) -> bool:
+    value = _meaning(node, known)
+    while type(value) in (functools.partial, MethodType):
+        value = value.__func__ if type(value) is MethodType else value.func
+    if type(value) in (FunctionType, BuiltinFunctionType):
+        return value.__name__ in _EVALUATORS.get(str(value.__module__).partition(".")[0], ())
+    return (node.id if isinstance(node, ast.Name) else node.attr) in _READING_STRINGS
+
+
+def evaluates_unseen_text(
+    body: list[ast.stmt], code: CodeType, known: Mapping[str, object]
+) -> bool:
+    """Whether it may hand numexpr or the like a text from elsewhere, which can name any local.
+
+    `known` has what its global and free names stand for.
+    """
+    if _READING_STRINGS.isdisjoint((*code.co_names, *code.co_varnames, *code.co_freevars)) and (
+        not any(package in sys.modules for package in _EVALUATORS.keys() - {"numpy"})
+    ):
+        return False
+    harmless: set[ast.AST] = set()
+    for node in walk(*body):
+        match node:
+            case ast.Call(ast.Attribute(_, "eval") as function, [], []):  # a model's, not pandas's
+                harmless.add(function)
+            case ast.Call(
+                ast.Name(name) | ast.Attribute(_, name) as function,
+                [ast.Constant() | ast.List() | ast.Tuple(), *_],
+            ) if name in _READING_STRINGS:
+                harmless.add(function)  # `own_locals` sees a text that is written out
+            case ast.BinOp(left, _, right):
+                harmless |= {left, right}
+            case ast.Attribute(value) | ast.Subscript(value):
+                harmless.add(value)
+            case ast.alias(name, str()) if name in _READING_STRINGS:
+                return True
+        if (
+            isinstance(node, ast.Name | ast.Attribute)
+            and isinstance(node.ctx, ast.Load)
+            and node not in harmless
+            and _may_be_evaluator(node, known)
+        ):
+            return True
+    return False
 
 
 def _variables(body: list[ast.stmt], code: CodeType) -> set[str]:
@@ -103,7 +174,7 @@ def own_locals(body: list[ast.stmt], code: CodeType, is_users: bool) -> set[str]
             own -= names_in(node)
         else:
             pending += children(node)
-    if is_users or not _READING_STRINGS.isdisjoint(code.co_names):
+    if is_users or not _READING_STRINGS.isdisjoint((*code.co_names, *code.co_freevars)):
         own -= {name for text in _formulas(body) for name in _IDENTIFIER.findall(text)}
     return own
 
