@@ -1,6 +1,10 @@
 """Allocation of results. Large ones reuse freed buffers, whose pages are already mapped.
 
 NumPy's allocator interface (NEP 49) keeps them plain ndarrays.
+
+The cache holds what is likely to be wanted again. A request for a size that is new is the sign
+that a program has moved on, so it drops the buffers whose size has come only once, and wears down
+the others. A loop over any mix of sizes asks for nothing new after its first round.
 """
 
 cimport numpy as cnp
@@ -37,17 +41,23 @@ cdef enum:
     LARGEST_ON_THE_HEAP = 32 << 20  # beyond which malloc maps fresh pages too
     HUGE_PAGE = 1 << 21
     CACHE_SLOTS = 256
+    # A buffer whose size has come again outlasts new sizes of this many times its bytes. By then
+    # their page faults have cost more than its own would.
+    PATIENCE = 2
 
 cdef struct Mapping:  # kept just before the data
     void* start
     size_t length
     size_t capacity
+    bint has_recurred
+    size_t patience  # in the cache, the bytes of new sizes that it may yet outlast
 
 cdef Lock cache_lock
 cdef char* cached[CACHE_SLOTS]  # oldest first
 cdef int cached_count = 0
 cdef size_t cached_bytes = 0
 cdef size_t cache_limit = 512 << 20
+cdef size_t missed[CACHE_SLOTS]  # the sizes that the cache lacked, latest first
 
 
 cdef inline Mapping* mapping_of(void* data) noexcept:
@@ -74,6 +84,45 @@ cdef void shrink_cache(size_t to_bytes) noexcept:
     release(&cache_lock)
 
 
+cdef inline bint fits(size_t size, size_t capacity) noexcept:
+    return size <= capacity <= size + min(size // 8, <size_t>HUGE_PAGE)
+
+
+cdef bint was_missed_lately(size_t size) noexcept:
+    """So lately that the cache could have kept that buffer, and all those since."""
+    cdef size_t since = 0
+    cdef int index
+    for index in range(CACHE_SLOTS):
+        since += missed[index]
+        if since > cache_limit:
+            break
+        if fits(size, missed[index]):
+            return True
+    return False
+
+
+cdef void drop_stale(size_t new_size) noexcept:
+    cdef Mapping* mapping
+    cdef int index
+    for index in reversed(range(cached_count)):
+        mapping = mapping_of(cached[index])
+        if mapping.patience < new_size:
+            unmap(take_cached(index))
+        else:
+            mapping.patience -= new_size
+
+
+cdef bint note_miss(size_t size) noexcept:
+    """Return whether the size has come before."""
+    cdef bint has_recurred = was_missed_lately(size)
+    if not has_recurred:
+        drop_stale(size)
+    if size <= cache_limit:
+        memmove(missed + 1, missed, (CACHE_SLOTS - 1) * sizeof(size_t))
+        missed[0] = size
+    return has_recurred
+
+
 cdef void* map_fresh(size_t size) noexcept:
     cdef size_t alignment = HUGE_PAGE if size >= 2 * HUGE_PAGE else PAGE
     cdef size_t length = size + alignment
@@ -83,7 +132,7 @@ cdef void* map_fresh(size_t size) noexcept:
     cdef void* data = <void*>((<size_t>start + alignment) & ~(alignment - 1))
     if alignment == HUGE_PAGE:
         prefer_huge_pages(data, size)
-    mapping_of(data)[0] = Mapping(start, length, size)
+    mapping_of(data)[0] = Mapping(start, length, size, False, 0)
     return data
 
 
@@ -92,15 +141,18 @@ cdef void* allocate(void* context, size_t size) noexcept:
     cdef int index
     acquire(&cache_lock)
     for index in reversed(range(cached_count)):
-        if size <= mapping_of(cached[index]).capacity <= size + min(size // 8, <size_t>HUGE_PAGE):
+        if fits(size, mapping_of(cached[index]).capacity):
             data = take_cached(index)
             break
+    cdef bint has_recurred = data != NULL or note_miss(size)
     release(&cache_lock)
     if data == NULL:
         data = map_fresh(size)
     if data == NULL:
         shrink_cache(0)
-        return map_fresh(size)
+        data = map_fresh(size)
+    if data != NULL:
+        mapping_of(data).has_recurred = has_recurred
     return data
 
 
@@ -116,6 +168,7 @@ cdef void give_back(void* context, void* data, size_t size) noexcept:
     if size > cache_limit or size < LARGE:
         unmap(data)
         return
+    mapping_of(data).patience = PATIENCE * size if mapping_of(data).has_recurred else 0
     acquire(&cache_lock)
     shrink_cache(max(cache_limit, size) - size)
     cached[cached_count] = <char*>data
