@@ -1,6 +1,7 @@
 """Series and frames whose values are pending.
 
-The same call on empty objects gives the result's name, attrs and dtype.
+The same call on empty objects gives the result's name, attrs and dtype. A reduction takes the
+steps of ``pandas.core.nanops``, on values that lie in memory as pandas's would, so it has its bits.
 """
 
 import operator
@@ -17,19 +18,19 @@ _DIVISIONS = {operator.floordiv, operator.mod, np.floor_divide, np.remainder}
 _LOGIC = {operator.and_, operator.or_, operator.xor, np.bitwise_and, np.bitwise_or, np.bitwise_xor}
 _UPDATES = {operator.iadd: operator.add, operator.isub: operator.sub, operator.imul: operator.mul}
 _UPDATES[operator.itruediv] = operator.truediv
-_REDUCTIONS: dict[str, tuple[Any, dict[str, int]]] = {
-    "sum": (np.nansum, {}), "mean": (np.nanmean, {}), "min": (np.nanmin, {}),
-    "max": (np.nanmax, {}), "std": (np.nanstd, {"ddof": 1}), "var": (np.nanvar, {"ddof": 1}),
-}  # fmt: skip
+_REDUCTIONS = "sum", "mean", "min", "max", "std", "var"
 _AS_METHODS = {np.clip: "clip", np.sum: "sum", np.mean: "mean", np.min: "min", np.max: "max"}
 _LABELS = {"columns", "dtype", "index", "name", "ndim", "shape", "size"}
 
 
 class Table(Carrier):
-    """`empty` is a Series or a frame with no rows, and the labels that this one has besides."""
+    """`empty` is a Series or a frame with no rows, and the labels that this one has besides.
 
-    def __init__(self, values: Any, index: Any, empty: Any) -> None:
-        self.values, self.index, self.empty = values, index, empty
+    `by_rows` is true for a frame that lies in memory row after row, which pandas adds up that way.
+    """
+
+    def __init__(self, values: Any, index: Any, empty: Any, by_rows: bool) -> None:
+        self.values, self.index, self.empty, self.by_rows = values, index, empty, by_rows
         self.real: Any = None
 
     def settle(self) -> Any:
@@ -58,8 +59,12 @@ def _current(value: Any) -> Any:
     return value.real if isinstance(value, Table) and value.real is not None else value
 
 
+def _is_by_rows(shape: tuple[int, ...], strides: tuple[int, ...]) -> bool:
+    return len(shape) == 2 and min(shape) > 1 and abs(strides[0]) > abs(strides[1])
+
+
 def _table(helpers: Helpers, value: Any) -> Table | None:
-    """None unless all its values have one of NumPy's dtypes."""
+    """None unless all its values have one of NumPy's dtypes, and one order in memory."""
     if isinstance(value, Table):
         return value
     if not _is_exact(value, "Series", "DataFrame") or not value.flags.allows_duplicate_labels:
@@ -69,8 +74,12 @@ def _table(helpers: Helpers, value: Any) -> Table | None:
     )
     if others or not isinstance(dtype, np.dtype) or dtype.kind not in "biuf" or not dtype.isnative:
         return None
+    blocks = [block.values.T for block in value._mgr.blocks]
+    by_rows = any(_is_by_rows(block.shape, block.strides) for block in blocks)
+    if (by_rows and len(blocks) > 1) or not all(block.flags.aligned for block in blocks):
+        return None
     helpers.commit()
-    return Table(value.to_numpy(), value.index, value.iloc[:0])
+    return Table(value.to_numpy(), value.index, value.iloc[:0], by_rows)
 
 
 def call(helpers: Helpers, function: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
@@ -94,6 +103,11 @@ def call(helpers: Helpers, function: Any, args: tuple[Any, ...], kwargs: dict[st
         name = next((text for each, text in _AS_METHODS.items() if each is function), function)
         table = _table(helpers, args[0]) if type(name) is str else None
         if table is None or (name is not function and table.empty.ndim > 1):
+            return NotImplemented
+        if sys.modules["pandas"].isna(np.inf):  # pandas 2's mode.use_inf_as_na
+            return NotImplemented
+        # Of the other methods, some turn such a frame around, depending on its values.
+        if table.by_rows and name not in (*_REDUCTIONS, "abs"):
             return NotImplemented
         return METHODS[name](helpers, name, table, *args[1:], **kwargs)
     except (TypeError, ValueError, OverflowError):
@@ -158,10 +172,29 @@ def _sample(operand: Any, first: Table, may_broadcast: bool = False) -> Any:
     return operand.empty
 
 
-def _result(values: Any, index: Any, empty: Any) -> Any:
+def _is_frame(operand: Any) -> bool:
+    return isinstance(operand, Table) and operand.empty.ndim == 2
+
+
+def _lie_alike(helpers: Helpers, operands: list[Any], first: Table) -> bool:
+    """If not, the order of pandas's result in memory depends on its version."""
+    for each in operands:
+        if _is_frame(each) and each.by_rows != first.by_rows:
+            return False
+        is_matrix = not isinstance(each, Table) and getattr(each, "ndim", 0) == 2
+        if is_matrix and (
+            first.by_rows or _is_by_rows(each.shape, helpers.attribute(each, "strides"))
+        ):
+            return False
+    return True
+
+
+def _result(values: Any, like: Table, empty: Any) -> Any:
     """NotImplemented unless pandas agrees on the dtype."""
     dtypes = set(empty.dtypes) if empty.ndim == 2 else {empty.dtype}
-    return Table(values, index, empty) if dtypes == {values.dtype} else NotImplemented
+    if dtypes != {values.dtype}:
+        return NotImplemented
+    return Table(values, like.index, empty, like.by_rows)
 
 
 def _elementwise(helpers: Helpers, function: Any, args: tuple[Any, ...]) -> Any:
@@ -179,11 +212,15 @@ def _elementwise(helpers: Helpers, function: Any, args: tuple[Any, ...]) -> Any:
     if is_widened or (function in _LOGIC and dtypes != {np.dtype(bool)}):
         return NotImplemented
     first = max((each for each in operands if isinstance(each, Table)), key=lambda t: t.empty.ndim)
+    if not _lie_alike(helpers, operands, first):
+        return NotImplemented
+    if first.by_rows and function not in OPERATORS and sum(map(_is_frame, operands)) > 1:
+        return NotImplemented  # pandas 2 aligns copies, which lie by columns
     empty = function(*(_sample(each, first, function in OPERATORS) for each in operands))
     if function in OPERATORS:
         apply = helpers.binary if len(values) == 2 else helpers.unary
-        return _result(apply(OPERATORS[function], *values), first.index, empty)
-    return _result(helpers.call(function, values, {}), first.index, empty)
+        return _result(apply(OPERATORS[function], *values), first, empty)
+    return _result(helpers.call(function, values, {}), first, empty)
 
 
 def _update(helpers: Helpers, function: Any, table: Table, other: Any) -> Any:
@@ -198,24 +235,68 @@ def _update(helpers: Helpers, function: Any, table: Table, other: Any) -> Any:
     return table
 
 
-def _gives_a_float(name: str, dtype: np.dtype[Any]) -> bool:
-    """Where pandas uses Bottleneck, the result is Python's float, which promotes differently."""
-    if "bottleneck" not in sys.modules:
-        return False
-    return type(getattr(sys.modules["pandas"].Series(np.ones(2, dtype)), name)()) is float
+def _uses(library: str) -> bool:
+    """Whether pandas hands work to Bottleneck, or to numexpr."""
+    return library in sys.modules and sys.modules["pandas"].get_option(f"compute.use_{library}")
+
+
+def _gives_python_scalars() -> bool:
+    """An option that older versions lack."""
+    future = sys.modules["pandas"].options.future
+    return "python_scalars" in dir(future) and bool(future.python_scalars)
+
+
+def _statistic(helpers: Helpers, name: str, table: Table) -> Any:
+    """Of each column, without its NaNs."""
+
+    def run(function: Any, *args: Any) -> Any:
+        return helpers.call(function, args, {})
+
+    def nan_unless(count: Any, value: Any) -> Any:
+        """np.where would end the pass for a scalar, and 0 / 0 would warn."""
+        return run(np.multiply, value, run(np.heaviside, count, np.nan))
+
+    values, length = table.values, table.values.shape[0]
+    axis = 0 if values.ndim == 2 else None
+    if values.dtype.kind == "b":
+        total = run(np.sum, values, axis)
+        return total if name == "sum" else run(np.divide, total, float(length))
+    # pandas fills the gaps in a copy, which lies by columns. For a variance it always makes one.
+    if table.by_rows and (name in ("var", "std") or run(bool, run(np.any, run(np.isnan, values)))):
+        values = run(np.asfortranarray, values)
+    missing = run(np.isnan, values)
+    filled = run(np.where, missing, {"min": np.inf, "max": -np.inf}.get(name, 0.0), values)
+    total = run({"min": np.min, "max": np.max}.get(name, np.sum), filled, axis)
+    if name == "sum":
+        return total
+    count = run(np.subtract, float(length), run(np.sum, missing, axis))
+    if name in ("min", "max"):
+        return nan_unless(count, total)
+    count = nan_unless(count, count)
+    mean = run(np.divide, total, count)
+    if name == "mean":
+        return mean
+    squares = run(np.where, missing, 0.0, run(np.square, run(np.subtract, mean, filled)))
+    freedom = run(np.subtract, count, 1.0)
+    variance = run(np.divide, run(np.sum, squares, axis), nan_unless(freedom, freedom))
+    return variance if name == "var" else run(np.sqrt, variance)
 
 
 def _reduce(helpers: Helpers, name: str, table: Table) -> Any:
-    dtype = table.values.dtype
-    if dtype != np.float64 and not (dtype.kind == "b" and name in ("sum", "mean")):
+    dtype, is_total = table.values.dtype, name in ("sum", "mean")
+    if dtype != np.float64 and not (dtype.kind == "b" and is_total):
         return NotImplemented
-    function, options = _REDUCTIONS[name]
-    if table.empty.ndim == 1:
-        result = helpers.call(function, (table.values,), options)
-        return helpers.call(float, (result,), {}) if _gives_a_float(name, dtype) else result
-    by_column = getattr(table.empty, name)()
-    values = helpers.call(function, (table.values, 0), options)
-    return _result(values, by_column.index, by_column.iloc[:0])
+    if not is_total and _uses("bottleneck"):
+        return NotImplemented
+    result = _statistic(helpers, name, table)
+    if table.empty.ndim == 2:
+        by_column = getattr(table.empty, name)()
+        empty = by_column.iloc[:0]
+        is_agreed = empty.dtype == result.dtype
+        return Table(result, by_column.index, empty, False) if is_agreed else NotImplemented
+    if name == "mean" and dtype.kind == "f" and np.isnan(settle(result)):
+        return NotImplemented  # the mean of no numbers is Python's NaN, which promotes differently
+    return settle(result).item() if _gives_python_scalars() else result
 
 
 def _choose(helpers: Helpers, name: str, table: Table, cond: Any, other: Any = np.nan) -> Any:
@@ -227,12 +308,13 @@ def _choose(helpers: Helpers, name: str, table: Table, cond: Any, other: Any = n
     if (
         getattr(truths, "dtype", None) != np.bool_
         or truths.shape != table.values.shape
+        or not _lie_alike(helpers, operands, table)
         or (np.dtype(getattr(others, "dtype", type(others))) not in (np.float64, np.int64))
     ):
         return NotImplemented
     empty = getattr(table.empty, name)(*(_sample(each, table) for each in operands))
     choices = (table.values, others) if name == "where" else (others, table.values)
-    return _result(helpers.call(np.where, (truths, *choices), {}), table.index, empty)
+    return _result(helpers.call(np.where, (truths, *choices), {}), table, empty)
 
 
 def _clip(helpers: Helpers, name: str, table: Table, lower: Any = None, upper: Any = None) -> Any:
@@ -244,7 +326,7 @@ def _clip(helpers: Helpers, name: str, table: Table, lower: Any = None, upper: A
     ):
         return NotImplemented
     values = helpers.call(np.clip, (table.values, lower, upper), {})
-    return _result(values, table.index, table.empty.clip(lower, upper))
+    return _result(values, table, table.empty.clip(lower, upper))
 
 
 def _fill(helpers: Helpers, name: str, table: Table, value: Any) -> Any:
@@ -252,11 +334,11 @@ def _fill(helpers: Helpers, name: str, table: Table, value: Any) -> Any:
         return NotImplemented
     missing = helpers.call(np.isnan, (table.values,), {})
     values = helpers.call(np.where, (missing, value, table.values), {})
-    return _result(values, table.index, table.empty.fillna(value))
+    return _result(values, table, table.empty.fillna(value))
 
 
 def _absolute(helpers: Helpers, name: str, table: Table) -> Any:
-    return _result(helpers.call(np.abs, (table.values,), {}), table.index, table.empty.abs())
+    return _result(helpers.call(np.abs, (table.values,), {}), table, table.empty.abs())
 
 
 def _convert(helpers: Helpers, name: str, table: Table, dtype: Any) -> Any:
@@ -268,7 +350,7 @@ def _convert(helpers: Helpers, name: str, table: Table, dtype: Any) -> Any:
     )
     if empty is None or (dtype is int and table.values.dtype.kind == "f"):
         return NotImplemented
-    return _result(helpers.call(np.ndarray.astype, (table.values, dtype), {}), table.index, empty)
+    return _result(helpers.call(np.ndarray.astype, (table.values, dtype), {}), table, empty)
 
 
 METHODS: dict[str, Any] = {
