@@ -97,6 +97,19 @@ def test_what_bottleneck_would_do_is_left_to_pandas(name, monkeypatch):
         assert bool(taken) == (name in ("sum", "mean") or not is_used)
 
 
+@pytest.mark.once
+@pytest.mark.parametrize("exponent", [2, 0.5, -1])
+def test_powers_that_numexpr_would_take(exponent):
+    pytest.importorskip("numexpr")
+
+    def body(s):
+        return (s + 1) ** exponent, np.power(s * 2, exponent)
+
+    series = pd.Series(np.random.default_rng(0).random(1_000_001))
+    for ours, theirs in zip(fused(body, series), body(series), strict=True):
+        assert_alike(ours.to_numpy(), theirs.to_numpy())
+
+
 def numbers(has_gaps, columns=3):
     values = np.random.default_rng(0).normal(3, 1, (ROWS, columns))
     values[::7, 0] = np.nan if has_gaps else 1

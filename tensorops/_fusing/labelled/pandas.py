@@ -16,6 +16,8 @@ from tensorops._fusing.labelled.common import OPERATORS, is_elementwise, is_larg
 # With zeros, or with anything but bools, pandas gives these a meaning of its own.
 _DIVISIONS = {operator.floordiv, operator.mod, np.floor_divide, np.remainder}
 _LOGIC = {operator.and_, operator.or_, operator.xor, np.bitwise_and, np.bitwise_or, np.bitwise_xor}
+# On more elements pandas takes numexpr's powers, whose bits are not NumPy's, even for a square.
+_POWERS, _MOST_WITHOUT_NUMEXPR = {operator.pow, np.power}, 1_000_000
 _UPDATES = {operator.iadd: operator.add, operator.isub: operator.sub, operator.imul: operator.mul}
 _UPDATES[operator.itruediv] = operator.truediv
 _REDUCTIONS = "sum", "mean", "min", "max", "std", "var"
@@ -213,6 +215,8 @@ def _elementwise(helpers: Helpers, function: Any, args: tuple[Any, ...]) -> Any:
         return NotImplemented
     first = max((each for each in operands if isinstance(each, Table)), key=lambda t: t.empty.ndim)
     if not _lie_alike(helpers, operands, first):
+        return NotImplemented
+    if function in _POWERS and first.values.size > _MOST_WITHOUT_NUMEXPR and _uses("numexpr"):
         return NotImplemented
     if first.by_rows and function not in OPERATORS and sum(map(_is_frame, operands)) > 1:
         return NotImplemented  # pandas 2 aligns copies, which lie by columns
