@@ -8,6 +8,7 @@ import contextlib
 import copy
 import gc
 import mmap
+import sys
 import types
 import weakref
 from collections.abc import Iterator
@@ -15,8 +16,7 @@ from typing import Any
 
 import numpy as np
 
-from tensorops._core import Handle, is_labelled, wrap
-from tensorops._interop.labels import is_pandas
+from tensorops._core import Handle, wrap
 
 Array = np.ndarray[Any, Any]
 Objects = dict[int, Any]  # by the id of an original
@@ -38,7 +38,8 @@ def _parts(value: Any) -> list[Any]:
         return [value._values()]
     if _is(value, np.flatiter):
         return [value.base]
-    if is_labelled(value) and is_pandas(value):
+    pandas = sys.modules.get("pandas")
+    if pandas and _is(value, (pandas.DataFrame, pandas.Series, pandas.Index)):
         # Its copies share its other arrays, which it needs to stay writable.
         return [block.values for block in getattr(vars(value).get("_mgr"), "blocks", ())]
     parts = gc.get_referents(value)

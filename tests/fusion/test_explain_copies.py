@@ -78,7 +78,7 @@ def test_aliases_and_labelled_objects_beside_a_lock():
 
     x, seen = np.ones(100), []
     frame, field = pd.DataFrame({"a": x}), xr.DataArray(x.copy(), {"t": np.arange(100)})
-    others = pd.NA, pd.Timestamp(0), frame.index, frame.groupby("a"), np.random.default_rng()
+    others = pd.NA, pd.Interval(0, 1), frame.index, frame.groupby("a"), np.random.default_rng()
     body.explain(Body(threading.Lock(), x), x[1:], to.Tensor(x), frame, field, *others)
     assert seen == [(2, 2, 7, 7)]
     assert (x == 1).all() and (frame.a == 1).all() and (field == 1).all()
