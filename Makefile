@@ -90,4 +90,5 @@ windows: $(VENV)/has-build $(VENV)/has-windows $(WINDOWS)/has-python
 	.ci/windows $(WINDOWS) python -P -m pytest $(PYTEST)
 
 compare: build $(VENV)/has-bench
-	$(RUN) bench.compare --install $(if $(NPBENCH),--npbench $(NPBENCH))
+	$(RUN) bench.compare --install $(if $(NPBENCH),--npbench $(NPBENCH)) \
+	  $(if $(PROGRAMS),--programs $(PROGRAMS))

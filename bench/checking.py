@@ -33,6 +33,18 @@ def _wrong(found: Any, wanted: Any) -> int:
     return wrong
 
 
+def have_same_bits(a: Any, b: Any) -> bool:
+    """So -0 is not +0, but one NaN is as good as another."""
+    a, b = np.asarray(a), np.asarray(b)
+    if (a.dtype, a.shape) != (b.dtype, b.shape):
+        return False
+    if a.dtype.kind == "c":
+        return have_same_bits(a.real, b.real) and have_same_bits(a.imag, b.imag)
+    if a.dtype.kind in "biu":
+        return np.array_equal(a, b)
+    return bool(np.where(a != a, b != b, (a == b) & (np.signbit(a) == np.signbit(b))).all())
+
+
 def check_ours(result: Any, wanted: Any) -> None:
     """Every element of every result must agree, and so must the type, dtype and shape."""
     for a, b in zip(_parts(result), _parts(wanted), strict=True):

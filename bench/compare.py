@@ -15,7 +15,7 @@ from bench.suites import SUITES
 
 PACKAGES = (
     "torch==2.13.0", "numexpr", "jax", "numba", "bottleneck", "ml_dtypes", "xarray", "gevent",
-    "scikit-image", "scikit-learn", "colour-science",
+    "scikit-image", "scikit-learn", "colour-science", "pandas", "pillow",
 )  # fmt: skip
 AVX2_ONLY = {
     "TENSOROPS_ISA": "avx2",
@@ -66,6 +66,7 @@ def _parser() -> argparse.ArgumentParser:
     )
     add("--reuse", action="store_true", help="use the saved times of the suites")
     add("--npbench", type=Path, metavar="PATH", help="also run this checkout of NPBench")
+    add("--programs", type=Path, metavar="PATH", help="also run the whole programs cloned there")
     add("--install", action="store_true", help="install the peers first")
     add("--times", type=Path, default=Path("build/compare.json"), help="where times are saved")
     add("--output", type=Path, default=Path("docs"), help="the folder to write to")
@@ -78,6 +79,8 @@ def main() -> int:
     args = parser.parse_args()
     if args.npbench and not (args.npbench / "bench_info").is_dir():
         parser.error(f"{args.npbench} is not a checkout of NPBench")
+    if args.programs and not args.programs.is_dir():
+        parser.error(f"{args.programs} is not a folder")
     if args.reuse and not args.times.exists():
         parser.error(f"there are no saved times at {args.times}")
     if args.install:
@@ -94,10 +97,15 @@ def main() -> int:
             run, ok = in_new_process([text], env, _keep_to_one_core if env is ONE_THREAD else None)
             _merge(runs, name, run, args.times)
             passed.append(ok)
-    if args.npbench:
-        run, ok = in_new_process([str(args.npbench.resolve())], {}, module="bench.npbench")
-        _merge(runs, MAIN, run, args.times)
-        passed.append(ok)
+    for module, path, options in (
+        ("bench.npbench", args.npbench, []),
+        ("bench.programs", args.programs, []),
+        ("bench.programs", args.programs, ["--exact"]),
+    ):
+        if path:
+            run, ok = in_new_process([str(path.resolve()), *options], {}, module=module)
+            _merge(runs, MAIN, run, args.times)
+            passed.append(ok)
     args.output.mkdir(parents=True, exist_ok=True)
     (args.output / "results.md").write_text(report.page(runs), encoding="utf-8")
     chart.draw(runs[MAIN], args.output / "chart.png")

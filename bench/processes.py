@@ -7,6 +7,7 @@ import signal
 import statistics
 import subprocess
 import sys
+import tempfile
 import time
 from collections.abc import Callable
 from pathlib import Path
@@ -51,6 +52,20 @@ def first_library_call(name: str) -> Times:
         rounds=3,
     )
     return {US: ours, "plain + 0.15 s": plain + 0.15}
+
+
+def start_up(source: str) -> Times:
+    """A whole process under the runner, against a plain one and the allowance."""
+
+    def seconds(*runner: str) -> float:
+        start = time.perf_counter()
+        subprocess.run([sys.executable, *runner, "script.py"], cwd=folder, check=True)
+        return time.perf_counter() - start
+
+    with tempfile.TemporaryDirectory() as folder:
+        Path(folder, "script.py").write_text(source)
+        ours, plain = _medians(functools.partial(seconds, "-m", "tensorops"), seconds, rounds=9)
+    return {US: ours, "plain + 0.04 s": plain + 0.04}
 
 
 def memory(case: str) -> Times:

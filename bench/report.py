@@ -5,13 +5,31 @@ from statistics import geometric_mean
 
 from bench.measure import Run
 from bench.suites import SUITES
-from bench.targets import TARGETS, Cases, Target, ratios, rival, speed_up
+from bench.targets import (
+    EXACT_PROGRAMS,
+    PROGRAMS,
+    PROGRAMS_WITH_IMPORTS,
+    TARGETS,
+    Cases,
+    Target,
+    ratios,
+    rival,
+    speed_up,
+)
 from bench.timing import US, Times
 
 Runs = dict[str, Run]  # by configuration
 MAIN = "all threads"  # the run in which the targets apply
 FAILED = "**failed**"
+# The suites that run from the user's checkouts, and the variable that names those for make.
+OPTIONAL = {
+    **dict.fromkeys((PROGRAMS, EXACT_PROGRAMS, PROGRAMS_WITH_IMPORTS), "PROGRAMS"),
+    "NPBench": "NPBENCH",
+}
 NOTES = {
+    PROGRAMS: "Public programs under `python -m tensorops`, without the time of their imports.",
+    EXACT_PROGRAMS: "The same with `--exact`. A program fails unless every bit is the plain run's.",
+    PROGRAMS_WITH_IMPORTS: "The same runs as without `--exact`, from the start of the process.",
     "coverage, warm": "NumPy reuses its memory, as it may in a process that has run for long.",
     "workloads, warm": "Every library reuses its memory, so none pays for page faults.",
     "single ops": "Each speed-up is followed by the fastest peer.",
@@ -127,7 +145,7 @@ def _section(suite: str, runs: Runs) -> list[str]:
     title = f"## {suite[0].upper() + suite[1:]}"
     cases = runs[MAIN]["suites"].get(suite)
     if not cases:
-        hint = " `make compare NPBENCH=path` runs a checkout of it." if suite == "NPBench" else ""
+        hint = f" `make compare {OPTIONAL[suite]}=path` runs it." if suite in OPTIONAL else ""
         return [title, f"Skipped.{hint}"]
     compact = {"single ops": _grid, "dtypes": _grid, "sizes": _grid, "every op": _lists}.get(suite)
     parts = [
@@ -137,6 +155,8 @@ def _section(suite: str, runs: Runs) -> list[str]:
     ]
     if suite == "NPBench" and (skipped := runs[MAIN].get("skipped programs")):
         parts.append(f"Skipped, because they fail on plain NumPy: {', '.join(skipped)}.")
+    for words, names in runs[MAIN].get(f"remarks on {suite}", {}).items():
+        parts.append(f"{words}: {', '.join(names)}." if names else "")
     return [part for part in parts if part]
 
 
@@ -156,7 +176,7 @@ def page(runs: Runs) -> str:
         "Below, times are for all threads. A speed-up is over the fastest of the others, "
         "and a loss is in bold.",
     ]
-    for suite in dict.fromkeys(("libraries", "NPBench", *SUITES)):
+    for suite in dict.fromkeys((*OPTIONAL, *SUITES)):
         if suite != "memory":
             parts += _section(suite, runs)
     return "\n\n".join(parts) + "\n"

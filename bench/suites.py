@@ -19,6 +19,10 @@ def _races(cases: Iterable[Case], *others: str) -> Suite:
 
 _WORKLOADS = _races(workloads.WORKLOADS, "PyTorch", "numexpr", "JAX", "Numba")
 SUITES: dict[str, Suite] = {
+    "start-up": {
+        "imports NumPy": partial(processes.start_up, "import numpy"),
+        "imports nothing": partial(processes.start_up, "pass"),
+    },
     "libraries": _races(libraries.LIBRARIES),
     "libraries, first call": {
         case.name: partial(processes.first_library_call, case.name) for case in libraries.LIBRARIES

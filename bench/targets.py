@@ -7,6 +7,9 @@ from typing import NamedTuple
 from bench.timing import US, Times
 
 Cases = dict[str, Times]
+PROGRAMS = "whole programs"
+EXACT_PROGRAMS, PROGRAMS_WITH_IMPORTS = f"{PROGRAMS}, exact", f"{PROGRAMS}, with imports"
+_HOT_LOOPS = "^(mcmc|ising|kmeans|hmm|bandit|dwa|canny|cavity|lorenz)$"
 
 
 class Target(NamedTuple):
@@ -22,6 +25,11 @@ class Target(NamedTuple):
 
 # One with no bounds is only reported.
 TARGETS = [
+    Target(PROGRAMS, 3, 0.95, "plain"),
+    Target(PROGRAMS, 4, 1, "plain", _HOT_LOOPS, "the nine with hot loops"),
+    Target(EXACT_PROGRAMS, 2.5, against="plain"),
+    Target(PROGRAMS_WITH_IMPORTS, against="plain"),
+    Target("start-up", worst=1, against="plain + 0.04 s"),
     Target("libraries", 4, 1, "NumPy"),
     Target("libraries, first call", worst=1, against="plain + 0.15 s"),
     Target("libraries, beside torch.compile", against="torch.compile"),

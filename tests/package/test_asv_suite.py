@@ -1,8 +1,15 @@
-"""asv reads settings from names such as ``timer``, so only its runner can tell a sound suite."""
+"""The benchmarks run, and their checks tell a wrong result from a right one."""
 
+import json
+import shutil
 import subprocess
 import sys
 from pathlib import Path
+
+import numpy as np
+import pytest
+
+from bench import programs
 
 RUN_EACH_ONCE = """
 import sys
@@ -20,6 +27,55 @@ for found in disc_benchmarks(sys.argv[1]):
 
 
 def test_every_benchmark_runs_its_first_case():
+    """asv reads settings from names such as ``timer``, so only its runner can tell."""
     suite = Path(__file__).parents[2] / "bench" / "suite"
     ran = subprocess.check_output([sys.executable, "-P", "-c", RUN_EACH_ONCE, suite], text=True)
     assert {"benchmarks.Ops.time_call", "benchmarks.SmallCalls.time_1000_calls"} <= set(ran.split())
+
+
+@pytest.mark.parametrize(
+    ("plain", "fused", "verdict"),
+    [
+        ([1.0, np.nan, -0.0], [1.0, -np.nan, -0.0], "identical"),
+        ([0.0], [-0.0], "last bits"),
+        ([complex(np.nan, 0)], [complex(np.nan, -0.0)], "last bits"),
+        ([2**60], [2**60 + 1], "last bits"),
+        ([1.0, np.inf], [1 + 1e-9, np.inf], "last bits"),
+        ([1.0], [1.001], "DIFFERENT"),
+        ([1.0], [np.nan], "DIFFERENT"),
+        ([np.inf], [-np.inf], "DIFFERENT"),
+        ([True], [False], "DIFFERENT"),
+        ([1.0], [1], "DIFFERENT"),
+        ([1.0], [1.0, 1.0], "DIFFERENT"),
+    ],
+)
+def test_verdicts_on_a_programs_results(plain, fused, verdict):
+    _, words = programs.compare({"x": np.array(plain)}, {"x": np.array(fused)})
+    assert words.startswith(verdict)
+
+
+@pytest.mark.skipif(not shutil.which("git"), reason="needs git")
+def test_a_whole_program_is_run_both_ways_and_compared(tmp_path, monkeypatch, capsys):
+    clone = tmp_path / "some+one"
+    clone.mkdir()
+    (clone / "job.py").write_text(
+        "import sys, matplotlib.pyplot as plt, numpy as np\n"
+        "plt.plot(np.random.rand(5) * 2)\n"
+        "print(0.5)\n"
+    )
+    git = ["git", "-C", clone, "-c", "user.name=test", "-c", "user.email=test@example.org"]
+    for command in ("init", "add job.py", "commit --no-gpg-sign -m job", "rev-parse HEAD"):
+        commit = subprocess.check_output([*git, *command.split()], text=True).strip()
+    entry = {"repo": "some/one", "commit": commit, "path": "job.py"}
+    entries = [
+        {**entry, "name": "same"},
+        {**entry, "name": "other", "subs": [["0.5", "int('tensorops' in sys.orig_argv)"]]},
+        {**entry, "name": "absent", "repo": "no/one"},
+    ]
+    (tmp_path / "list.json").write_text(json.dumps(entries))
+    options = "--repeat", "1", "--list", str(tmp_path / "list.json")
+    monkeypatch.setattr(sys, "argv", ["programs", str(tmp_path), *options])
+    assert programs.main() == 1
+    same, other, absent, *_ = capsys.readouterr().out.splitlines()
+    assert same.endswith("identical (6 values)") and "skipped" in absent
+    assert "DIFFERENT (1e+00 in stdout)" in other and other.endswith("FAILED")
