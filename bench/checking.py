@@ -1,5 +1,6 @@
 """Whether a contender's result is NumPy's."""
 
+import os
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,17 @@ TOLERANCES = {"float64": 1e-9, "complex128": 1e-9, "float16": 1e-2, "bfloat16": 
 FLOAT32_TOLERANCE = 2e-3
 BLOCK = 2**15  # compared in cache, with no large temporaries
 SAMPLE = 2**16
+
+
+def is_exact() -> bool:
+    """Whether this process has fused code give every bit of the plain code's results."""
+    return "exact" in os.environ.get("TENSOROPS_FUSE", "").split(",")
+
+
+def exact_environment() -> dict[str, str]:
+    """What makes a new process so, and keeps this one's other choices."""
+    modes = [*filter(None, os.environ.get("TENSOROPS_FUSE", "").split(","))]
+    return {"TENSOROPS_FUSE": ",".join(dict.fromkeys([*modes, "exact"]))}
 
 
 def _parts(result: Any) -> list[Any]:
@@ -45,7 +57,7 @@ def have_same_bits(a: Any, b: Any) -> bool:
     return bool(np.where(a != a, b != b, (a == b) & (np.signbit(a) == np.signbit(b))).all())
 
 
-def check_ours(result: Any, wanted: Any) -> None:
+def check_ours(result: Any, wanted: Any, in_every_bit: bool = False) -> None:
     """Every element of every result must agree, and so must the type, dtype and shape."""
     for a, b in zip(_parts(result), _parts(wanted), strict=True):
         forms = [(type(x).__name__, np.asarray(x).dtype.name, np.shape(x)) for x in (a, b)]
@@ -53,6 +65,8 @@ def check_ours(result: Any, wanted: Any) -> None:
             raise AssertionError(f"tensorops gives {forms[0]}, and NumPy {forms[1]}")
         if wrong := _wrong(np.ravel(a), np.ravel(b)):
             raise AssertionError(f"tensorops disagrees with NumPy in {wrong} elements")
+        if in_every_bit and not have_same_bits(a, b):
+            raise AssertionError("tensorops has other bits than NumPy")
 
 
 def check_peer(name: str, result: Any, wanted: Any) -> None:

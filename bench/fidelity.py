@@ -16,6 +16,8 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
+from bench.checking import is_exact
+
 _MODULE, _REPORT = "FIDELITY_MODULE", "FIDELITY_REPORT"
 _THE_TESTS = "."  # in place of a module's name
 _START = "import sys, pytest; sys.path.append({!r}); pytest.main()"
@@ -89,12 +91,12 @@ def pytest_sessionfinish() -> None:
     Path(os.environ[_REPORT]).write_text(json.dumps(_outcomes))
 
 
-def outcomes(module: str, tests: list[str], chosen: list[str]) -> dict[str, str]:
+def outcomes(module: str, tests: list[str], chosen: list[str], mode: str = "all") -> dict[str, str]:
     """By test, the failure's message or nothing. With no module, nothing is fused."""
     with tempfile.TemporaryDirectory() as folder:
         report = Path(folder, "outcomes.json")
         report.write_text(json.dumps(chosen))
-        settings = {_MODULE: module, _REPORT: str(report), "TENSOROPS_FUSE": "all"}
+        settings = {_MODULE: module, _REPORT: str(report), "TENSOROPS_FUSE": mode}
         # The checkout goes last on the path, so that its sources do not shadow the package.
         start = _START.format(str(Path(__file__).parents[1]))
         options = ["-p", "bench.fidelity", "-p", "no:cacheprovider", "-q", "--tb=line"]
@@ -119,8 +121,10 @@ def main() -> int:
     parser.add_argument(
         "tests", nargs="+", help="installed test modules or packages, or absolute paths"
     )
+    parser.add_argument("--exact", action="store_true", help="run with TENSOROPS_FUSE=all,exact")
     options = parser.parse_args()
-    fused = outcomes(options.module, options.tests, [])
+    mode = "all,exact" if options.exact or is_exact() else "all"
+    fused = outcomes(options.module, options.tests, [], mode)
     failed = [test for test, message in fused.items() if message]
     plain = outcomes("", options.tests, failed) if failed else {}
     broken = {test: fused[test] for test in failed if not plain.get(test)}

@@ -18,6 +18,7 @@ import numpy as np
 
 import tensorops as to
 from bench import peers
+from bench.checking import exact_environment
 from bench.processes import ROOT
 from bench.suites import ENVIRONMENTS, SUITES
 from bench.targets import Cases, speed_up, summary
@@ -90,13 +91,14 @@ def main() -> int:
     parser.add_argument(
         "suites", nargs="*", type=choice, metavar="SUITE[:TEXT]", help="the cases with TEXT in them"
     )
+    parser.add_argument("--exact", action="store_true", help="run with TENSOROPS_FUSE=exact")
     parser.add_argument("--json", type=Path, help="a file to save the times in")
     args = parser.parse_args()
     run: Run = {"machine": machine(), "suites": {}}
     passed = True
     for chosen in args.suites or SUITES:
         suite, _, text = chosen.partition(":")
-        env = ENVIRONMENTS.get(suite, {})
+        env = ENVIRONMENTS.get(suite, {}) | (exact_environment() if args.exact else {})
         if env.items() <= os.environ.items():
             cases = _measure(suite, text)
         else:

@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 import tensorops as to
+from bench.checking import have_same_bits, is_exact
 from bench.measure import machine
 from bench.suite.case import Function
 from bench.targets import Cases, summary
@@ -66,6 +67,8 @@ def check(what: str, found: Any, wanted: Any, tolerance: float) -> None:
     a, b = np.asarray(found), np.asarray(wanted)
     if (a.dtype, a.shape) != (b.dtype, b.shape):
         raise AssertionError(f"{what} is {a.dtype}{a.shape}, not {b.dtype}{b.shape}")
+    if is_exact() and b.dtype.kind in "biufc" and not have_same_bits(a, b):
+        raise AssertionError(f"{what} has other bits")
     if np.array_equal(a, b):
         return
     if b.dtype.kind in "fc":

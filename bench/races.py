@@ -16,7 +16,7 @@ import numpy as np
 
 import tensorops as to
 from bench import peers
-from bench.checking import check_ours, check_peer
+from bench.checking import check_ours, check_peer, is_exact
 from bench.suite import ops, programs, steps
 from bench.suite.case import Case
 from bench.suite.data import several, uniform
@@ -37,7 +37,8 @@ def run_case(case: Case, others: tuple[str, ...] = ()) -> Times:
         if peers.versions()[name] != "skipped" and (call := peers.PEERS[name](case, arguments())):
             calls[name] = call
     wanted = calls["NumPy"]()
-    check_ours(calls[US](), wanted)
+    is_numpy_code = getattr(case.ours, "__wrapped__", None) is case.numpy
+    check_ours(calls[US](), wanted, in_every_bit=is_numpy_code and is_exact())
     for name in others:
         if name in calls:
             check_peer(name, calls[name](), wanted)

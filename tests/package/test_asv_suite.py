@@ -9,7 +9,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from bench import programs
+from bench import checking, programs, races
+from bench.suite.case import fused as fused_case
 
 RUN_EACH_ONCE = """
 import sys
@@ -79,3 +80,17 @@ def test_a_whole_program_is_run_both_ways_and_compared(tmp_path, monkeypatch, ca
     same, other, absent, *_ = capsys.readouterr().out.splitlines()
     assert same.endswith("identical (6 values)") and "skipped" in absent
     assert "DIFFERENT (1e+00 in stdout)" in other and other.endswith("FAILED")
+
+
+@pytest.mark.parametrize(("mode", "wanted"), [("", "exact"), ("all", "all,exact"), ("exact",) * 2])
+def test_under_exact_a_fused_case_must_have_every_bit(mode, wanted, monkeypatch):
+    zeros = iter([0.0, -0.0] * 2)
+    case = fused_case("zeros", lambda: np.array([next(zeros)]), tuple)
+    monkeypatch.setattr(races, "race", dict)
+    monkeypatch.setenv("TENSOROPS_FUSE", "all")
+    races.run_case(case)
+    monkeypatch.setenv("TENSOROPS_FUSE", mode)
+    assert checking.exact_environment() == {"TENSOROPS_FUSE": wanted}
+    monkeypatch.setenv("TENSOROPS_FUSE", wanted)
+    with pytest.raises(AssertionError, match="other bits"):
+        races.run_case(case)
