@@ -1,10 +1,13 @@
-"""The workloads as hand-written parallel Numba loops."""
+"""The workloads as hand-written parallel Numba loops, and the Python loops under ``njit``."""
 
 import math
 from typing import Any
 
 import numpy as np
 from numba import njit, prange
+from numba.extending import register_jitable
+
+from bench.suite.loops import ELEMENT_LOOPS, SMALL_ARRAYS, lorenz
 
 f32 = np.float32
 
@@ -78,3 +81,6 @@ _SOURCES = {
 }
 _compile = njit(parallel=True, error_model="numpy", cache=True)
 LOOPS = {name: _compile(loop) for name, loop in _SOURCES.items()}
+# These are not cached, since their first call is measured too.
+register_jitable(lorenz)
+LOOPS |= {case.name: njit(case.numpy) for case in ELEMENT_LOOPS + SMALL_ARRAYS}

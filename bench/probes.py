@@ -12,9 +12,11 @@ import numpy as np
 
 import tensorops as to
 from bench.checking import check_ours
-from bench.suite import libraries, ops, steps, workloads
+from bench.peers import PEERS
+from bench.suite import libraries, loops, ops, steps, workloads
 from bench.suite.case import Function
 from bench.suite.data import several, uniform
+from bench.timing import US
 
 MEMORY_CASES = {case.name: case for case in ops.LAYOUTS + workloads.WORKLOADS}
 
@@ -53,6 +55,17 @@ def first_library_call(name: str, side: str) -> None:
     libraries.plain(name)
     data, start = case.data(), time.perf_counter()
     getattr(case, side)(*data)
+    print(time.perf_counter() - start)
+
+
+def first_loop_call(name: str, who: str) -> None:
+    """Print its seconds, which include compiling, with the library already imported."""
+    case = next(case for case in loops.ELEMENT_LOOPS + loops.SMALL_ARRAYS if case.name == name)
+    data = case.data()
+    call = functools.partial(case.ours, *data) if who == US else PEERS[who](case, data)
+    assert call is not None
+    start = time.perf_counter()
+    call()
     print(time.perf_counter() - start)
 
 

@@ -54,6 +54,13 @@ def first_library_call(name: str) -> Times:
     return {US: ours, "plain + 0.15 s": plain + 0.15}
 
 
+def first_loop_call(name: str) -> Times:
+    """The first call of a process, beside the plain function's and Numba's."""
+    contenders = [US, "NumPy", *["Numba"] * bool(importlib.util.find_spec("numba"))]
+    probes = (functools.partial(_ask, "first_loop_call", name, who) for who in contenders)
+    return dict(zip(contenders, _medians(*probes, rounds=3), strict=True))
+
+
 def start_up(source: str) -> Times:
     """A whole process under the runner, against a plain one and the allowance."""
 

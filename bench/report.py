@@ -37,6 +37,14 @@ NOTES = {
     "dtypes": "The formula is `abs(a*a + b)**2 * 0.5`. The faster peer follows each figure.",
     "the limit": "The speed-up is the add's share of the bytes a second of a streaming copy.",
     "ten cheap ops": "The speed-up is the chain's share of the speed of tensorops's own copy.",
+    **dict.fromkeys(
+        ("element loops", "small arrays"),
+        "The speed-up is over the plain function. Numba has the same code under `njit`.",
+    ),
+    **dict.fromkeys(
+        ("element loops, first call", "small arrays, first call"),
+        "The speed-up is over Numba, if it is installed. The times include compiling.",
+    ),
     "sizes": "Speed-ups over NumPy, by the number of elements.",
     "libraries": "Functions of scikit-image, scikit-learn, SciPy and colour-science, with `fuse` "
     "on each and no other change.",

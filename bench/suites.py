@@ -5,7 +5,7 @@ from functools import partial
 
 import tensorops as to
 from bench import probes, processes, races
-from bench.suite import formulas, libraries, ops, programs, steps, workloads
+from bench.suite import formulas, libraries, loops, ops, programs, steps, workloads
 from bench.suite.case import Case
 from bench.timing import Times
 
@@ -15,6 +15,10 @@ Suite = dict[str, Callable[[], Times]]
 def _races(cases: Iterable[Case], *others: str) -> Suite:
     """Against NumPy and those other peers."""
     return {case.name: partial(races.run_case, case, others) for case in cases}
+
+
+def _first_calls(cases: Iterable[Case]) -> Suite:
+    return {case.name: partial(processes.first_loop_call, case.name) for case in cases}
 
 
 _WORKLOADS = _races(workloads.WORKLOADS, "PyTorch", "numexpr", "JAX", "Numba")
@@ -41,6 +45,10 @@ SUITES: dict[str, Suite] = {
     "small calls": {name: partial(races.small_call, s) for name, s in ops.SMALL_CALLS.items()},
     "fresh memory": {case.name: partial(races.in_fresh_memory, case) for case in ops.FRESH_MEMORY},
     "fusion's cost": _races([steps.FUSIONS_COST]) | {"first call": processes.first_call},
+    "element loops": _races(loops.ELEMENT_LOOPS, "Numba"),
+    "element loops, first call": _first_calls(loops.ELEMENT_LOOPS),
+    "small arrays": _races(loops.SMALL_ARRAYS, "Numba"),
+    "small arrays, first call": _first_calls(loops.SMALL_ARRAYS),
     "small steps": _races(steps.SMALL_STEPS),
     "sizes": _races(steps.SIZES),
     "stencils": _races(formulas.STENCILS),

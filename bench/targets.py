@@ -49,6 +49,12 @@ TARGETS = [
     Target("fresh memory", 1.2, 0.8, "NumPy"),
     Target("fusion's cost", worst=1 / 1.2, against="NumPy", cases="10 ops"),
     Target("fusion's cost", worst=1, against="25 ms", cases="first", label="first call"),
+    Target("element loops", 25, 6, "NumPy"),
+    Target("element loops", against="Numba"),
+    Target("element loops, first call", worst=20, against="Numba"),
+    Target("small arrays", 8, 2.5, "NumPy"),
+    Target("small arrays", against="Numba"),
+    Target("small arrays, first call", against="Numba"),
     Target("small steps", 1.1, 0.85, "NumPy"),
     Target("sizes", worst=0.85, against="NumPy"),
     Target("time steps", 3.5, 1.2, "NumPy"),
@@ -70,12 +76,19 @@ TARGETS = [
     Target("shared cores", 0, 1, "one thread", "lone", "a lone process"),
     Target("Ctrl-C", worst=1, against="0.1 s"),
 ]
+_RIVALS = {
+    "rows": "PyTorch",
+    "element loops": "NumPy",
+    "element loops, first call": "Numba",
+    "small arrays": "NumPy",
+    "small arrays, first call": "Numba",
+}
 
 
 def rival(suite: str, times: Times) -> str:
     """The contender that a case is judged against: the fastest, unless the suite names one."""
-    if suite == "rows" and "PyTorch" in times:
-        return "PyTorch"
+    if _RIVALS.get(suite) in times:
+        return _RIVALS[suite]
     return min((name for name in times if name != US), key=times.__getitem__)
 
 

@@ -7,7 +7,7 @@ from typing import Any
 import tensorops as to
 from tensorops._table import ASTYPE, PUBLIC
 
-from . import formulas, libraries, ops, programs, steps, workloads
+from . import formulas, libraries, loops, ops, programs, steps, workloads
 from .case import Case
 from .crowd import exp_loop
 from .data import several, uniform
@@ -133,6 +133,20 @@ class SmallSteps(_Cases):
     """Python loops in a fused body."""
 
     cases = _by_name(*steps.SMALL_STEPS)
+    params = (list(cases),)
+
+
+class ElementLoops(_Cases):
+    """Python loops over numbers and elements."""
+
+    cases = _by_name(*loops.ELEMENT_LOOPS)
+    params = (list(cases),)
+
+
+class SmallArrays(_Cases):
+    """Python loops over arrays of a few elements."""
+
+    cases = _by_name(*loops.SMALL_ARRAYS)
     params = (list(cases),)
 
 

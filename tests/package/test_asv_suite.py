@@ -31,7 +31,9 @@ def test_every_benchmark_runs_its_first_case():
     """asv reads settings from names such as ``timer``, so only its runner can tell."""
     suite = Path(__file__).parents[2] / "bench" / "suite"
     ran = subprocess.check_output([sys.executable, "-P", "-c", RUN_EACH_ONCE, suite], text=True)
-    assert {"benchmarks.Ops.time_call", "benchmarks.SmallCalls.time_1000_calls"} <= set(ran.split())
+    assert "benchmarks.SmallCalls.time_1000_calls" in ran.split()
+    for name in ("Ops", "ElementLoops", "SmallArrays"):
+        assert f"benchmarks.{name}.time_call" in ran.split()
 
 
 @pytest.mark.parametrize(
