@@ -145,6 +145,20 @@ def test_the_steps_have_pandass_bits_when_numpy_takes_them(layout, has_gaps):
             assert_alike(np.asarray(ours), np.asarray(CALLS[name](table)))
 
 
+@pytest.mark.parametrize("has_gaps", [False, True])
+@pytest.mark.parametrize("layout", LAYOUTS)
+@pytest.mark.parametrize("is_pending", [False, True])
+def test_fused_reductions_have_pandass_bits(is_pending, layout, has_gaps):
+    def body(table):
+        return [CALLS[name](table * 3 if is_pending else table) for name in NAMES]
+
+    table = LAYOUTS[layout](numbers(has_gaps))
+    with pd.option_context("compute.use_bottleneck", False):
+        for ours, theirs in zip(fused(body, table), body(table), strict=True):
+            assert type(ours) is type(theirs)
+            assert_alike(np.asarray(ours), np.asarray(theirs))
+
+
 def lies_by_rows(frame):
     return [
         abs(frame[label].to_numpy().strides[0]) > frame[label].dtype.itemsize for label in frame
