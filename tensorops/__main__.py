@@ -12,6 +12,7 @@ import sys
 import types
 from typing import Any, NoReturn
 
+from tensorops._core import MODE, make_all_exact
 from tensorops._fusing.profiling import profile
 from tensorops._fusing.programs import fusing, rewritten_module
 from tensorops._rewriting.compiling import compiled_again, unwarned
@@ -20,10 +21,15 @@ from tensorops._rewriting.compiling import compiled_again, unwarned
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         "python -m tensorops",
-        usage="%(prog)s [--profile] (script.py | -m module) [ARGS ...]",
+        usage="%(prog)s [--exact] [--profile] (script.py | -m module) [ARGS ...]",
         description="Run a Python program as if its top level were a fused function, so that the "
         "functions it calls are fused too. With no arguments, run a demo.",
         allow_abbrev=False,
+    )
+    parser.add_argument(
+        "--exact",
+        action="store_true",
+        help="give every bit of the plain run, at some cost in speed",
     )
     parser.add_argument(
         "--profile", action="store_true", help="print the costliest lines at the end"
@@ -104,6 +110,9 @@ def main(arguments: list[str]) -> None:
         (i for i, text in enumerate(arguments) if text[:1] != "-" or text == "-"), len(arguments)
     )
     options = parser.parse_args(arguments[: own + 1])
+    if options.exact and MODE != "off":
+        make_all_exact()
+        os.environ["TENSOROPS_FUSE"] = "all,exact" if "all" in MODE else "exact"  # for its workers
     gc.freeze()  # or the program's collections would go through all that the runner has imported
     program, runner = types.ModuleType("__main__"), sys.modules["__main__"]
     names = vars(program)

@@ -100,6 +100,10 @@ class Row(NamedTuple):
     # What its formula in complexes.pxd gives, if it has one: "complex", "real" or "bool".
     on_complex: str = ""
     fold: Fold | None = None
+    # Its bits may not be NumPy's on "complex" numbers, or on any "float" too.
+    own_bits: str = ""
+    # The ufunc of scipy.special that it stands in for.
+    special: str = ""
 
 
 _INTEGERS = tuple(f"{sign}int{bits}_t" for sign in ("", "u") for bits in (8, 16, 32, 64))
@@ -126,31 +130,31 @@ _AXES = (
 ELEMENTWISE = (
     Row("add", "``x + y``.", "arithmetic", XY, "add", operator="add", on_bool="logical_or", scalars=True, chains=True, commutes=True, on_complex="complex", signless=True),
     Row("sub", "``x - y``.", "arithmetic", XY, "subtract", operator="sub", scalars=True, chains=True, on_complex="complex", signless=True),
-    Row("mul", "``x * y``.", "arithmetic", XY, "multiply", operator="mul", on_bool="logical_and", scalars=True, chains=True, commutes=True, on_complex="complex", signless=True),
-    Row("div", "``x / y``.", "arithmetic", XY, "divide", types="real", cost=0.15, operator="truediv", scalars=True, chains=True, on_complex="complex"),
-    Row("pow", "``x ** y``, with C99's special cases.", "power", XY, "power", cost=2, operator="pow", rule="pow", scalars=True, signless=True),
+    Row("mul", "``x * y``.", "arithmetic", XY, "multiply", operator="mul", on_bool="logical_and", scalars=True, chains=True, commutes=True, on_complex="complex", signless=True, own_bits="complex"),
+    Row("div", "``x / y``.", "arithmetic", XY, "divide", types="real", cost=0.15, operator="truediv", scalars=True, chains=True, on_complex="complex", own_bits="complex"),
+    Row("pow", "``x ** y``, with C99's special cases.", "power", XY, "power", cost=2, operator="pow", rule="pow", scalars=True, signless=True, own_bits="float"),
     Row("neg", "``-x``.", "arithmetic", ufunc="negative", operator="neg", on_bits="flip_sign", chains=True, on_complex="complex", signless=True),
     Row("positive", "``+x``.", "arithmetic", ufunc="positive", operator="pos", on_complex="complex", signless=True),
-    Row("abs", "The absolute value.", "arithmetic", ufunc="absolute", operator="abs", on_bits="clear_sign", chains=True, on_complex="real"),
+    Row("abs", "The absolute value.", "arithmetic", ufunc="absolute", operator="abs", on_bits="clear_sign", chains=True, on_complex="real", own_bits="complex"),
     Row("sign", "-1, 0 or 1 by the sign of ``x``; NaN stays NaN.", "arithmetic", ufunc="sign"),
-    Row("square", "``x * x``.", "arithmetic", ufunc="square", chains=True, on_complex="complex", signless=True),
-    Row("sqrt", "The square root.", "arithmetic", ufunc="sqrt", types="real", cost=0.2, chains=True, on_complex="complex"),
+    Row("square", "``x * x``.", "arithmetic", ufunc="square", chains=True, on_complex="complex", signless=True, own_bits="complex"),
+    Row("sqrt", "The square root.", "arithmetic", ufunc="sqrt", types="real", cost=0.2, chains=True, on_complex="complex", own_bits="complex"),
     Row("rsqrt", "``1 / sqrt(x)``.", "arithmetic", like="sqrt", types="real", cost=0.35, chains=True),
-    Row("reciprocal", "``1 / x``, truncated for integers.", "division", ufunc="reciprocal", cost=0.15, divides=True, chains=True, on_complex="complex"),
+    Row("reciprocal", "``1 / x``, truncated for integers.", "division", ufunc="reciprocal", cost=0.15, divides=True, chains=True, on_complex="complex", own_bits="complex"),
     Row("floor_divide", "``x // y``.", "division", XY, "floor_divide", cost=0.6, operator="floordiv", divides=True, scalars=True),
     Row("remainder", "``x % y``, with the sign of ``y``.", "division", XY, "remainder", cost=0.6, operator="mod", divides=True, scalars=True),
-    Row("maximum", "The larger operand; NaN wins, and ``+0`` is above ``-0``.", "arithmetic", XY, "maximum", cost=0.08, on_bool="logical_or", scalars=True, chains=True, commutes=True),
-    Row("minimum", "The smaller operand; NaN wins, and ``-0`` is below ``+0``.", "arithmetic", XY, "minimum", cost=0.08, on_bool="logical_and", scalars=True, chains=True, commutes=True),
-    Row("fmax", "The larger operand; NaN loses.", "arithmetic", XY, "fmax", cost=0.1, on_bool="logical_or", scalars=True, on_integers="maximum"),
-    Row("fmin", "The smaller operand; NaN loses.", "arithmetic", XY, "fmin", cost=0.1, on_bool="logical_and", scalars=True, on_integers="minimum"),
+    Row("maximum", "The larger operand; NaN wins, and ``+0`` is above ``-0``.", "arithmetic", XY, "maximum", cost=0.08, on_bool="logical_or", scalars=True, chains=True, commutes=True, own_bits="float"),
+    Row("minimum", "The smaller operand; NaN wins, and ``-0`` is below ``+0``.", "arithmetic", XY, "minimum", cost=0.08, on_bool="logical_and", scalars=True, chains=True, commutes=True, own_bits="float"),
+    Row("fmax", "The larger operand; NaN loses.", "arithmetic", XY, "fmax", cost=0.1, on_bool="logical_or", scalars=True, on_integers="maximum", own_bits="float"),
+    Row("fmin", "The smaller operand; NaN loses.", "arithmetic", XY, "fmin", cost=0.1, on_bool="logical_and", scalars=True, on_integers="minimum", own_bits="float"),
     Row("fmod", "The remainder of truncated division, with the sign of ``x``.", "division", XY, "fmod", cost=0.6, divides=True, scalars=True),
     Row("heaviside", "0 where ``x`` is negative, ``y`` where it is zero, and 1 where it is positive.", "arithmetic", XY, "heaviside", types="real", cost=0.1),
-    Row("cbrt", "The cube root.", "power", ufunc="cbrt", types="real", cost=1),
+    Row("cbrt", "The cube root.", "power", ufunc="cbrt", types="real", cost=1, own_bits="float"),
     Row("deg2rad", "Degrees as radians.", "arithmetic", ufunc="deg2rad", types="real"),
     Row("rad2deg", "Radians as degrees.", "arithmetic", ufunc="rad2deg", types="real"),
     Row("copysign", "The magnitude of ``x`` with the sign of ``y``.", "arithmetic", XY, "copysign", types="real", scalars=True),
     Row("nextafter", "The next value after ``x`` in the direction of ``y``.", "rounding", XY, "nextafter", types="real", cost=0.5, rule="nextafter"),
-    Row("hypot", "``sqrt(x*x + y*y)``, without overflow on the way.", "arithmetic", XY, "hypot", types="real", cost=0.5),
+    Row("hypot", "``sqrt(x*x + y*y)``, without overflow on the way.", "arithmetic", XY, "hypot", types="real", cost=0.5, own_bits="float"),
 
     Row("add_saturate", "The exact ``x + y``, clamped to the range of its integer dtype.", "saturating", XY, like="gcd", types="integer", scalars=True, commutes=True),
     Row("sub_saturate", "The exact ``x - y``, clamped to the range of its integer dtype.", "saturating", XY, like="gcd", types="integer", scalars=True),
@@ -158,7 +162,7 @@ ELEMENTWISE = (
 
     Row("mul_no_nan", "``x * y``, but ``+0`` wherever ``y`` is zero, even if ``x`` is infinite or NaN.", "arithmetic", XY, like="multiply", on_bool="logical_and", scalars=True, chains=True, on_complex="complex", on_integers="mul"),
     Row("div_no_nan", "``x / y``, but ``+0`` wherever ``y`` is zero.", "arithmetic", XY, like="divide", types="real", cost=0.15, scalars=True, chains=True, on_complex="complex"),
-    Row("xlogy", "``x * log(y)``, but 0 wherever ``x`` is zero and ``y`` is not NaN.", "logarithm", XY, like="arctan2", types="real", cost=1),
+    Row("xlogy", "``x * log(y)``, but 0 wherever ``x`` is zero and ``y`` is not NaN.", "logarithm", XY, like="arctan2", types="real", cost=1, own_bits="float", special="xlogy"),
     Row("nan_to_num", "Replace NaN and the infinities with finite numbers.", rule="nan_to_num", options=(
         ("*nan", "float", "0.0", "What replaces NaN."),
         ("posinf", "float | None", "None", "What replaces ``+inf``; the largest finite value by default."),
@@ -171,40 +175,40 @@ ELEMENTWISE = (
         ("decimals", "int", "0", "The decimal places to keep; a negative number rounds to tens, and so on."),
         ("*ties", "Literal['even', 'away']", "'even'", "Whether halves go to the even neighbour or away from zero."))),
 
-    Row("exp", "``e ** x``.", "exponential", ufunc="exp", types="real", cost=0.4, on_complex="complex"),
-    Row("exp2", "``2 ** x``.", "exponential", ufunc="exp2", types="real", cost=0.4),
-    Row("expm1", "``exp(x) - 1``, accurate near 0.", "exponential", ufunc="expm1", types="real", cost=0.7),
-    Row("sigmoid", "``1 / (1 + exp(-x))``.", "exponential", like="exp", types="real", cost=1),
-    Row("erf", "The error function.", "exponential", like="exp", types="real", cost=1),
-    Row("log", "The natural logarithm.", "logarithm", ufunc="log", types="real", cost=0.5, on_complex="complex"),
-    Row("log1p", "``log(1 + x)``, accurate near 0.", "logarithm", ufunc="log1p", types="real", cost=1),
-    Row("log2", "The logarithm to base 2.", "logarithm", ufunc="log2", types="real", cost=0.8),
-    Row("log10", "The logarithm to base 10.", "logarithm", ufunc="log10", types="real", cost=0.8),
-    Row("logaddexp", "``log(exp(x) + exp(y))``, without overflow on the way.", "logarithm", XY, "logaddexp", types="real", cost=2),
+    Row("exp", "``e ** x``.", "exponential", ufunc="exp", types="real", cost=0.4, on_complex="complex", own_bits="float"),
+    Row("exp2", "``2 ** x``.", "exponential", ufunc="exp2", types="real", cost=0.4, own_bits="float"),
+    Row("expm1", "``exp(x) - 1``, accurate near 0.", "exponential", ufunc="expm1", types="real", cost=0.7, own_bits="float"),
+    Row("sigmoid", "``1 / (1 + exp(-x))``.", "exponential", like="exp", types="real", cost=1, own_bits="float", special="expit"),
+    Row("erf", "The error function.", "exponential", like="exp", types="real", cost=1, own_bits="float", special="erf"),
+    Row("log", "The natural logarithm.", "logarithm", ufunc="log", types="real", cost=0.5, on_complex="complex", own_bits="float"),
+    Row("log1p", "``log(1 + x)``, accurate near 0.", "logarithm", ufunc="log1p", types="real", cost=1, own_bits="float"),
+    Row("log2", "The logarithm to base 2.", "logarithm", ufunc="log2", types="real", cost=0.8, own_bits="float"),
+    Row("log10", "The logarithm to base 10.", "logarithm", ufunc="log10", types="real", cost=0.8, own_bits="float"),
+    Row("logaddexp", "``log(exp(x) + exp(y))``, without overflow on the way.", "logarithm", XY, "logaddexp", types="real", cost=2, own_bits="float"),
 
-    Row("erfc", "``1 - erf(x)``, accurate in the tail.", "special", like="exp", types="real", cost=3),
-    Row("logit", "``log(x / (1 - x))``, the inverse of ``sigmoid``.", "special", like="exp", types="real", cost=2),
+    Row("erfc", "``1 - erf(x)``, accurate in the tail.", "special", like="exp", types="real", cost=3, own_bits="float", special="erfc"),
+    Row("logit", "``log(x / (1 - x))``, the inverse of ``sigmoid``.", "special", like="exp", types="real", cost=2, own_bits="float", special="logit"),
     Row("softplus", "``log(1 + exp(x))``, without overflow on the way.", "special", like="exp", types="real", cost=3),
     Row("silu", "``x * sigmoid(x)``.", "special", like="exp", types="real", cost=2),
     Row("gelu", "``x`` times the normal distribution function of ``x``.", "special", like="exp", types="real", cost=3),
 
-    Row("sin", "The sine of an angle in radians.", "trigonometric", ufunc="sin", types="real", cost=0.7),
-    Row("cos", "The cosine of an angle in radians.", "trigonometric", ufunc="cos", types="real", cost=0.7),
-    Row("tan", "The tangent of an angle in radians.", "trigonometric", ufunc="tan", types="real", cost=1.2),
-    Row("asin", "The inverse sine.", "arc", ufunc="arcsin", types="real", cost=0.6),
-    Row("acos", "The inverse cosine.", "arc", ufunc="arccos", types="real", cost=0.6),
-    Row("atan", "The inverse tangent.", "arc", ufunc="arctan", types="real", cost=0.8),
-    Row("atan2", "The angle of the point with ordinate ``x`` and abscissa ``y``.", "arc", XY, "arctan2", types="real", cost=1),
-    Row("sinh", "The hyperbolic sine.", "hyperbolic", ufunc="sinh", types="real", cost=0.8),
-    Row("cosh", "The hyperbolic cosine.", "hyperbolic", ufunc="cosh", types="real", cost=0.8),
-    Row("tanh", "The hyperbolic tangent.", "hyperbolic", ufunc="tanh", types="real", cost=1),
-    Row("asinh", "The inverse hyperbolic sine.", "hyperbolic", ufunc="arcsinh", types="real", cost=2),
-    Row("acosh", "The inverse hyperbolic cosine.", "hyperbolic", ufunc="arccosh", types="real", cost=2),
-    Row("atanh", "The inverse hyperbolic tangent.", "hyperbolic", ufunc="arctanh", types="real", cost=2),
+    Row("sin", "The sine of an angle in radians.", "trigonometric", ufunc="sin", types="real", cost=0.7, own_bits="float"),
+    Row("cos", "The cosine of an angle in radians.", "trigonometric", ufunc="cos", types="real", cost=0.7, own_bits="float"),
+    Row("tan", "The tangent of an angle in radians.", "trigonometric", ufunc="tan", types="real", cost=1.2, own_bits="float"),
+    Row("asin", "The inverse sine.", "arc", ufunc="arcsin", types="real", cost=0.6, own_bits="float"),
+    Row("acos", "The inverse cosine.", "arc", ufunc="arccos", types="real", cost=0.6, own_bits="float"),
+    Row("atan", "The inverse tangent.", "arc", ufunc="arctan", types="real", cost=0.8, own_bits="float"),
+    Row("atan2", "The angle of the point with ordinate ``x`` and abscissa ``y``.", "arc", XY, "arctan2", types="real", cost=1, own_bits="float"),
+    Row("sinh", "The hyperbolic sine.", "hyperbolic", ufunc="sinh", types="real", cost=0.8, own_bits="float"),
+    Row("cosh", "The hyperbolic cosine.", "hyperbolic", ufunc="cosh", types="real", cost=0.8, own_bits="float"),
+    Row("tanh", "The hyperbolic tangent.", "hyperbolic", ufunc="tanh", types="real", cost=1, own_bits="float"),
+    Row("asinh", "The inverse hyperbolic sine.", "hyperbolic", ufunc="arcsinh", types="real", cost=2, own_bits="float"),
+    Row("acosh", "The inverse hyperbolic cosine.", "hyperbolic", ufunc="arccosh", types="real", cost=2, own_bits="float"),
+    Row("atanh", "The inverse hyperbolic tangent.", "hyperbolic", ufunc="arctanh", types="real", cost=2, own_bits="float"),
 
     *(Row(name, f"``x {symbol} y``.", "comparison", XY, ufunc, operator=name, rule="compare", predicate=True, scalars=True, chains=True, mirrors={"gt": "lt", "ge": "le"}.get(name, ""), commutes=equates, signless=equates, on_complex="bool" * equates)
       for name, (symbol, ufunc) in COMPARISONS.items() for equates in [name in ("eq", "ne")]),
-    Row("isclose", "Whether ``abs(x - y) <= atol + rtol * abs(y)``.", operands=XY, rule="isclose", options=(
+    Row("isclose", "Whether ``abs(x - y) <= atol + rtol * abs(y)``.", operands=XY, rule="isclose", own_bits="complex", options=(
         ("*rtol", "float", "1e-05", "The tolerance, relative to ``y``."),
         ("atol", "float", "1e-08", "The absolute tolerance."),
         ("equal_nan", "bool", "False", "Whether two NaNs are close."))),
@@ -225,11 +229,11 @@ ELEMENTWISE = (
     Row("bitwise_right_shift", "``x >> y``; a negative or oversized shift drops every bit.", "logic", XY, "right_shift", types="integer", cost=0.1, operator="rshift", scalars=True),
 
     Row("conj", "The complex conjugate.", ufunc="conjugate", rule="conj", on_complex="complex"),
-    Row("angle", "The angle from the positive real axis, in radians.", rule="angle", cost=1, on_complex="real"),
+    Row("angle", "The angle from the positive real axis, in radians.", rule="angle", cost=1, on_complex="real", own_bits="float"),
     Row("real", "The real part, as new data.", rule="part"),
     Row("imag", "The imaginary part, as new data.", rule="part"),
 
-    Row("clamp", "``minimum(maximum(x, min), max)``; a bound may be None.", operands=("x", "min=None", "max=None"), rule="clamp"),
+    Row("clamp", "``minimum(maximum(x, min), max)``; a bound may be None.", operands=("x", "min=None", "max=None"), rule="clamp", own_bits="float"),
     Row("where", "``x`` where the condition holds, and ``y`` elsewhere.", operands=("condition", "x", "y"), rule="where"),
 )
 
@@ -249,8 +253,8 @@ REDUCTIONS = (
     Row("sum", "The sum; floats accumulate in float64.", rule="reduce", options=_AXES, fold=Fold("own", "widest", "float or total", True, 0)),
     Row("mean", "The arithmetic mean, accumulated in float64.", types="real", rule="reduce", options=_AXES, fold=Fold("float", "widest", "takes", True, float("nan"))),
     Row("prod", "The product; floats accumulate in float64.", rule="reduce", options=_AXES, cost=1, fold=Fold("own", "widest", "float or total", True, 1)),
-    Row("min", "The smallest element; NaN wins.", rule="reduce", options=_AXES, fold=Fold()),
-    Row("max", "The largest element; NaN wins.", rule="reduce", options=_AXES, fold=Fold()),
+    Row("min", "The smallest element; NaN wins.", rule="reduce", options=_AXES, fold=Fold(), own_bits="float"),
+    Row("max", "The largest element; NaN wins.", rule="reduce", options=_AXES, fold=Fold(), own_bits="float"),
     Row("argmin", "The index of the first smallest element, or of the first NaN.", rule="reduce", options=_AXES, fold=Fold("own", "index", "total", True)),
     Row("argmax", "The index of the first largest element, or of the first NaN.", rule="reduce", options=_AXES, fold=Fold("own", "index", "total", True)),
     Row("any", "Whether any element is nonzero.", types="bool", rule="reduce", options=_AXES, fold=Fold("bool", empty=0)),
@@ -261,8 +265,8 @@ REDUCTIONS = (
     Row("std", "The square root of the variance.", rule="variance", options=_DDOF),
     Row("nansum", "The sum of all but NaN.", rule="skip_nan", options=_AXES),
     Row("nanmean", "The mean of all but NaN.", rule="skip_nan", options=_AXES),
-    Row("nanmin", "The smallest element but NaN; NaN if there is no other.", types="real", rule="reduce", options=_AXES, fold=Fold(on_integers="min")),
-    Row("nanmax", "The largest element but NaN; NaN if there is no other.", types="real", rule="reduce", options=_AXES, fold=Fold(on_integers="max")),
+    Row("nanmin", "The smallest element but NaN; NaN if there is no other.", types="real", rule="reduce", options=_AXES, fold=Fold(on_integers="min"), own_bits="float"),
+    Row("nanmax", "The largest element but NaN; NaN if there is no other.", types="real", rule="reduce", options=_AXES, fold=Fold(on_integers="max"), own_bits="float"),
     Row("nanvar", "The variance of all but NaN.", rule="skip_nan", options=_DDOF),
     Row("nanstd", "The standard deviation of all but NaN.", rule="skip_nan", options=_DDOF),
     Row("logsumexp", "``log(sum(exp(x)))``, without overflow on the way.", rule="logsumexp", options=_AXES),
@@ -293,8 +297,8 @@ INTERNAL = (
     Row("roll", "", rule="roll"),
     Row("foreign", "", rule="foreign"),
     Row("assemble", "", rule="assemble"),
-    Row("sum_of_products", "", rule="sum_of_products"),
-    Row("times_matrix", "", rule="times_matrix"),
+    Row("sum_of_products", "", rule="sum_of_products", own_bits="float"),
+    Row("times_matrix", "", rule="times_matrix", own_bits="float"),
 )
 # fmt: on
 

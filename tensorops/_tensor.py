@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any, Literal, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
@@ -22,10 +22,8 @@ from tensorops._core import (
     class_of_results,
     from_python,
     functions,
-    is_operand,
     is_python_data,
 )
-from tensorops._printing import describe
 
 if TYPE_CHECKING:
     from collections.abc import Callable, Sequence
@@ -49,16 +47,6 @@ def _reduction(name: str) -> Callable[..., Tensor]:
 
     method.__name__, method.__qualname__, method.__doc__ = name, f"Tensor.{name}", op.__doc__
     return method
-
-
-def _part(name: str) -> Any:
-    def get(self: Tensor) -> Tensor:
-        return self if name == "real" and self.dtype.kind != "c" else self._view(getattr, name)
-
-    def set(self: Tensor, value: Operand) -> None:
-        assign(get(self), value)
-
-    return property(get, set, doc=f"The {name} part, as a view.".replace("imag", "imaginary"))
 
 
 @class_of_results
@@ -99,36 +87,9 @@ class Tensor(functions.Operators, functions.Methods, Borrowed):
             source = astype(source if isinstance(source, Tensor) else Tensor(source), dtype)
         self._share(source)
 
-    real = _part("real")
-    imag = _part("imag")
-
     def numpy(self) -> Array:
         """The ndarray that holds the elements, with no copy."""
         return self._expose()
-
-    def copy(self, order: Literal["C", "F", "A", "K"] = "C") -> Tensor:
-        """A copy, in the given memory order as with ``ndarray.copy``."""
-        if self._is_scalar:
-            return astype(self, self.dtype)
-        if (
-            self._runs_at_once
-            or order not in ("C", "K")
-            or not self.ndim
-            or not self.dtype.isnative
-        ):
-            return self._view(np.ndarray.copy, order)
-        copied: Tensor = call_op(
-            "copy_" if order == "K" else "copy_in_c_order", (self,), (), None, self.dtype
-        )
-        return copied
-
-    def item(self, *index: Any) -> Any:
-        """The only element, or the one at the index, as a Python number."""
-        return self._values().item(*index)
-
-    def tolist(self) -> Any:
-        """The elements as nested lists of Python numbers."""
-        return self._values().tolist()
 
     def to_builder(self, *, copy: bool = True) -> TensorBuilder:
         """A builder with this content.
@@ -217,31 +178,6 @@ class Tensor(functions.Operators, functions.Methods, Borrowed):
     nanmedian = _ordered.nanmedian
     quantile = _ordered.quantile
     nanquantile = _ordered.nanquantile
-
-    def __contains__(self, value: Any) -> bool:
-        return value in self._values()
-
-    def __round__(self, ndigits: int | None = None) -> Any:
-        element: Any = self._values()[()]
-        return round(element, ndigits)
-
-    def __trunc__(self) -> int:
-        return int(self)
-
-    def __format__(self, spec: str) -> str:
-        return format(self._values(), spec)
-
-    def __str__(self) -> str:
-        return str(self._values())
-
-    def __repr__(self) -> str:
-        return describe(type(self).__name__, self._values())
-
-    def __divmod__(self, other: Operand) -> tuple[Tensor, Tensor]:
-        return (self // other, self % other) if is_operand(other) else NotImplemented
-
-    def __rdivmod__(self, other: Any) -> tuple[Tensor, Tensor]:
-        return (other // self, other % self) if is_operand(other) else NotImplemented
 
     def __copy__(self) -> Tensor:
         return self.copy("K")

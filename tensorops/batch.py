@@ -69,7 +69,8 @@ def imap(
     lengths = [len(column) for column in columns if isinstance(column, abc.Sized)]
     if len(set(lengths)) > 1:
         raise ValueError(f"batch: the columns have unequal lengths {lengths}")
-    results = _core.Batch(_fuse(fn), columns, dict(kwargs or {})).results()
+    fused = _fuse(fn, exact=_core.is_exact())  # its items may run after the call that made it
+    results = _core.Batch(fused, columns, dict(kwargs or {})).results()
     if not progress:
         return results
     try:

@@ -10,6 +10,7 @@ import itertools
 import linecache
 import os
 import random
+import sys
 
 import numpy as np
 import pytest
@@ -17,6 +18,7 @@ from fusing import assert_alike, counting, deferring
 from oracle import random_values
 
 import tensorops as to
+from tensorops._core import Watcher, call_watched
 
 SPECIAL = [np.nan, np.inf, -np.inf, 0.0, -0.0, 1e-40]
 NUMBERS = itertools.count()
@@ -68,7 +70,7 @@ def function_of(source, **names):
     """The function `f` that the source defines. As in a notebook, linecache has its text."""
     path = f"<program {next(NUMBERS)}>"
     linecache.cache[path] = len(source), None, source.splitlines(keepends=True), path
-    names |= {"np": np, "to": to, "HalfWay": HalfWay, "__name__": "program"}
+    names = {"np": np, "to": to, "HalfWay": HalfWay, "__name__": "program"} | names
     exec(compile(source, path, "exec"), names)
     return names["f"]
 
@@ -180,6 +182,78 @@ class _Ours:
 ours = _Ours()
 
 
+class _AsNumPy:
+    """The same calls in NumPy, for the programs' exact runs."""
+
+    def __getattr__(self, name):
+        if name in ("mul_no_nan", "logsumexp"):
+            return getattr(to, name)
+        if name in ("sum", "mean", "prod", "min", "max", "argmin", "argmax", "count_nonzero"):
+            return lambda x, axis=None, keepdims=False: getattr(np, name)(
+                x, axis, keepdims=keepdims
+            )
+        return np.astype if name == "astype" else getattr(np, name)
+
+
+class Interrupt(BaseException):
+    """As from a signal handler."""
+
+
+class Interrupter(Watcher):
+    """Raises at one of the places where a handler could run: an event, or a call of Python code."""
+
+    def __init__(self, wait):
+        self.wait = wait
+
+    def tick(self, *_):
+        self.wait -= 1
+        if self.wait == 0:
+            raise Interrupt
+
+    record = compute = resume = tick
+
+    def profile(self, frame, event, _):
+        if event == "call" and frame.f_code.co_filename != __file__:
+            self.tick()
+
+
+def assert_an_interrupt_loses_nothing(function, source, run, draw):
+    """The state is the plain program's before the statement in hand, or after it."""
+    head, *lines, _ = source.replace("\n except", "\r except").split("\n")[:-1]
+    names = draw.sample([f"v{i}" for i in range(len(lines))], len(lines) // 3)
+    steps = [f" {line}\n  done = {i + 1}".replace("\r", "\n ") for i, line in enumerate(lines)]
+    kept = ", ".join(f"{name} if done > {name[1:]} else 0" for name in names)
+
+    def program(count, last):
+        return function_of(
+            "\n".join([head, f" {' = '.join([*names, 'done'])} = 0", " try:", "  start()"])
+            + "".join(f"\n{step}" for step in steps[:count])
+            + f"\n  {last}\n except Interrupt: pass\n return [done, {kept}]\n",
+            **function.__globals__ | {"Interrupt": Interrupt, "start": start, "stop": stop},
+        )
+
+    def start():
+        interrupter.wait = wait
+        sys.setprofile(interrupter.profile if wait > 0 else None)
+
+    def stop():
+        sys.setprofile(None)
+        interrupter.wait = 0
+
+    interrupter, wait = Interrupter(0), draw.randint(1, 3 * len(lines) + 1)
+    interrupted = program(len(steps), "stop()")
+    try:
+        with deferring():
+            actual = run(lambda *arguments: call_watched(interrupter, interrupted, arguments, {}))
+    finally:
+        stop()
+    done, wait = actual[0][0], 0
+    try:
+        assert_alike(actual, run(program(done, "pass")))
+    except AssertionError:
+        assert_alike(actual, run(program(done + 1, f"done = {done}")))
+
+
 def written(body, arguments):
     """The function that takes the body's steps on these arguments, and its source."""
     script = Script()
@@ -233,6 +307,11 @@ def assert_fusing_changes_nothing(make_arguments, body, seeds):
                 # By now its passes are kept, and must take other values, addresses and threads.
                 run(to.fuse(function), seed)
                 assert_alike(run(to.fuse(function), seed, 1), run(function, seed, 1))
+            in_numpy = function_of(source, **function.__globals__ | {"to": _AsNumPy()})
+            with deferring() if seed % 2 else contextlib.nullcontext():
+                assert_alike(run(to.fuse(in_numpy, exact=True), seed, 2), run(in_numpy, seed, 2))
+            again = functools.partial(run, seed=seed)
+            assert_an_interrupt_loses_nothing(function, source, again, Draw(seed))
         results, ops, runs = results + wanted[0], ops + counts.ops, runs + counts.runs
     assert ops > runs > 0, "no ops shared a run of the engine"
     return results

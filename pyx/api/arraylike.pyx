@@ -1,4 +1,4 @@
-"""The part of Tensor that loops use most, and so must cost no more than it does on an ndarray."""
+"""The part of Tensor and LazyArray that loops use most, which must cost what an ndarray's does."""
 
 cimport cython
 cimport numpy as cnp

@@ -27,7 +27,7 @@ cdef int run_in_place(Direct* call) except -1:
         run_piece(call, 0)
         return 0
     call.piece = (<Py_ssize_t>(call.columns * task_cost(cost) / cost) | 255) + 1
-    return run_tasks(piece_task, call, (call.columns - 1) // call.piece + 1, 0, cost)
+    return run_tasks(piece_task, call, (call.columns - 1) // call.piece + 1, 0, cost, True)
 
 
 cdef inline char* corner_of(Grid* grid, Py_ssize_t row, Py_ssize_t column) noexcept:

@@ -3,14 +3,18 @@
 cimport numpy as cnp
 
 from tensorops._core.counterparts cimport call_counterpart, raise_events
-from tensorops._core.dtypes cimport BOOL, Unsupported, checked_dtype, code_for, is_weak
-from tensorops._core.errstate cimport acts_on_errors
+from tensorops._core.dtypes cimport (
+    BOOL, Unsupported, checked_dtype, code_for, is_usual as is_usual_dtype, is_weak,
+)
+from tensorops._core.errstate cimport acts_on_errors, is_from_a_signal
 from tensorops._core.handle cimport Handle
 from tensorops._core.handover cimport MAY_WRITE, hand_over
+from tensorops._core.meaning cimport LeftToNumPy
 from tensorops._core.operand cimport as_array, interceptor_of, is_foreign, is_labelled, is_operand
 from tensorops._core.ops cimport NoKernel, op_named
 from tensorops._core.perform cimport perform
 from tensorops._core.quick cimport quick_call, quick_reduction
+from tensorops._core.tensors cimport is_lazy_array
 
 import numbers
 import operator
@@ -41,7 +45,7 @@ cdef object call(Op op, tuple values, tuple options, object out, object dtype):
     except Exception as error:
         if type(error) in OUR_ERRORS:
             error.args = (f"{op.name}: {str(error).removeprefix(op.name + ': ')}",)
-        elif not isinstance(error, Warning):
+        elif not isinstance(error, (Warning, LeftToNumPy)) and not is_from_a_signal(error):
             error.add_note(f"in tensorops.{op.name}")
         raise
 
@@ -49,10 +53,11 @@ cdef object call(Op op, tuple values, tuple options, object out, object dtype):
 def call_op(str name, tuple values, tuple options=(), out=None, dtype=None):
     """Call an op of the table by name, with arguments as the handler of an interceptor got them."""
     cdef Op op = OPS[name]
-    if op.row.fold is not None and len(values) == 1:
+    if op.row.fold is not None and len(values) == 1 and dtype is None:
         return call_reduction(op, values[0], options[0], options[1])
     result = None
     if op is ASTYPE and not options[0] and not is_weak(values[0]):
+        check_dtype(values, dtype)
         result = quick_call(COPY, values[0], None, None, None, code_for(dtype))
     return call(op, values, options, out, dtype) if result is None else result
 
@@ -70,8 +75,17 @@ cdef object call_reduction(Op op, object x, object axis, object keepdims):
     return call(op, (x,), (axis, keepdims), None, None) if result is None else result
 
 
+cdef int check_dtype(tuple values, object dtype) except -1:
+    """In NumPy code, a result has the very dtype that was asked for."""
+    if not is_usual_dtype(checked_dtype(dtype)) and any([is_lazy_array(x) for x in values]):
+        raise LeftToNumPy
+    return 0
+
+
 cdef object apply(Op op, tuple values, tuple options, object out, object dtype):
     cdef int wanted = code_for(dtype)
+    if dtype is not None:
+        check_dtype(values, dtype)
     if out is None and dtype is not None and not checked_dtype(dtype).isnative:
         raise TypeError(f"dtype {dtype} must be in native byte order")
     for value in values:

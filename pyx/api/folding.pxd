@@ -15,4 +15,4 @@ cdef class Folder:
     cdef cnp.ndarray fold(self, cnp.ndarray array, bint keepdims)
 
 
-cdef Folder folder_of(Op op, int code, int ndim, object axis)
+cdef Folder folder_of(Op op, int code, int ndim, object axis, bint in_numpys_order)

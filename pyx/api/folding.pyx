@@ -4,7 +4,7 @@ cimport cython
 from libc.stdint cimport uint64_t
 
 from kernels.signatures cimport STATE_FIELDS, Folding
-from run.instructions cimport call, finish
+from run.instructions cimport call, finish, whole_rows
 from run.plan cimport Reduction
 from tensorops._core.compiler cimport compile_program
 from tensorops._core.dtypes cimport dtype_of, is_complex
@@ -12,8 +12,9 @@ from tensorops._core.isa cimport run_kernel
 from tensorops._core.job cimport AT_ONCE, plan_job
 from tensorops._core.memory cimport new_array
 from tensorops._core.node cimport Node, array_node, strides_of, walk
+from tensorops._core.numpy_sums cimport numpy_reducer
 from tensorops._core.program cimport Reducer
-from tensorops._core.reductions cimport folded_axes, reduce
+from tensorops._core.reductions cimport folded_axes, reduce, reduction_node
 from tensorops._core.schedule cimport SUM_BLOCK
 
 import numpy as np
@@ -26,7 +27,7 @@ cdef enum:
 cdef dict folders = {}
 
 
-cdef Folder folder_of(Op op, int code, int ndim, object axis):
+cdef Folder folder_of(Op op, int code, int ndim, object axis, bint in_numpys_order):
     """None if the reduction takes a graph, or is for that to refuse."""
     if op.row.fold is None or is_complex(code) or ndim > MOST_AXES:
         return None
@@ -35,17 +36,21 @@ cdef Folder folder_of(Op op, int code, int ndim, object axis):
         axes = folded_axes(op, axis, ndim)
     except (TypeError, ValueError):
         return None
-    key = op, code << MOST_AXES | <int>axes
+    if in_numpys_order and axes & (axes - 1) and axes + 1 != 1ULL << ndim:
+        return None  # it may have several runs for each result
+    key = op, (code << MOST_AXES | <int>axes) << 1 | in_numpys_order
     found = folders.get(key)
     if found is None:
-        found = folders[key] = new_folder(op, code, axes)
+        found = folders[key] = new_folder(op, code, axes, in_numpys_order)
     return <Folder>found
 
 
-cdef Folder new_folder(Op op, int code, uint64_t axes):
+cdef Folder new_folder(Op op, int code, uint64_t axes, bint in_numpys_order):
     cdef Folder folder = Folder.__new__(Folder)
     cdef Node sample = array_node(np.empty((2,) * MOST_AXES, dtype_of(code)))
-    cdef Node node = reduce(op.name, sample, axes, False)
+    cdef Node node = reduce(op.name, sample, axes, False) if not in_numpys_order else (
+        reduction_node(numpy_reducer(op.name, code, False), code, sample, axes, False)
+    )
     folder.program, folder.code = compile_program(walk([node.x]), [], [node], []), node.code
     folder.cast = node.x.kernel
     return folder
@@ -66,7 +71,7 @@ cdef class Folder:
             return False
         cdef Reduction* kernels = &reducer.kernels
         cdef Cell[STATE_FIELDS + 1] state
-        cdef Folding folding = Folding(1, n, 1, 0, sizeof(Cell), n, 0, NULL)
+        cdef Folding folding = whole_rows(kernels, 1, n, sizeof(Cell))
         cdef double[SUM_BLOCK] buffer
         cdef char* values = <char*>buffer if self.program.length else array.data
         if self.program.length:

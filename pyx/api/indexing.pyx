@@ -9,12 +9,13 @@ from tensorops._core.dtypes cimport UNSET, code_or_unsupported, is_integer, is_w
 from tensorops._core.handle cimport open_trace
 from tensorops._core.handover cimport MAY_WRITE, QUIETLY_READS, READS, hand_over
 from tensorops._core.masking cimport assign_where, select, split_at_mask
+from tensorops._core.meaning cimport TENSOROPS
 from tensorops._core.node cimport size_of, strides_of
 from tensorops._core.ops cimport Op, op_named
 from tensorops._core.overlap cimport check_destination
-from tensorops._core.perform cimport perform
+from tensorops._core.perform cimport perform, perform_in
 from tensorops._core.quick cimport quick_call
-from tensorops._core.tensors cimport tensor_of
+from tensorops._core.tensors cimport handle_like, meaning_of, new_handle
 from tensorops._core.trace cimport Trace
 
 import operator
@@ -67,7 +68,7 @@ cdef object view_by(Handle tensor, object function, tuple args, dict kwargs):
         if type(result) is cnp.ndarray:
             if trace is not None and cnp.PyArray_CHKFLAGS(result, cnp.NPY_ARRAY_OWNDATA):
                 trace.retained += cnp.PyArray_NBYTES(result)
-            return tensor_of(result, trace)
+            return handle_like(tensor, result)
     return derive(tensor, new_viewer(function, args, kwargs))
 
 
@@ -82,7 +83,7 @@ cdef object get_item(Handle tensor, object key):
     masked = split_at_mask(tensor, key)
     if masked is None or masked[2] or not gathers_in_c_order(key):
         return hand_over(GETITEM, (tensor, key), None, READS, "indexing with an array")
-    if is_left_to_numpy(tensor):
+    if is_left_to_numpy(tensor) or not tensor.dtype.isnative:
         return hand_over(GETITEM, (tensor, key), None, QUIETLY_READS)
     return select(part_of(tensor, masked[0]), masked[1])
 
@@ -123,7 +124,7 @@ cdef Handle view_at(Handle tensor, object key):
     else:
         parts = (*parts, ...)
     if is_direct(tensor, open_trace(tensor)):
-        return tensor_of(tensor.array[parts], open_trace(tensor))
+        return handle_like(tensor, tensor.array[parts])
     return derive(tensor, new_viewer(GETITEM, (parts,), None))
 
 
@@ -144,21 +145,25 @@ cdef bint is_left_to_numpy(Handle tensor) except -1:
 cpdef object take(object table, object indices):
     """``table[indices]``, for a table of one axis; one of them is a Tensor, and neither is 0-d."""
     cdef Handle owner = table if isinstance(table, Handle) else indices
-    cdef Handle chosen = indices if isinstance(indices, Handle) else tensor_of(indices, None)
+    cdef Handle chosen = indices if isinstance(indices, Handle) else (
+        new_handle(indices, None, TENSOROPS)
+    )
     cdef Trace trace = open_trace(chosen) or open_trace(owner)
     cdef Py_ssize_t size = size_of(chosen.lengths())
     # NumPy gives C order for such indices too, so either may do the work.
     if chosen.array is not None and strides_of(chosen.array) is None and size < (
         FEWEST_LOOK_UPS if trace is None else trace.smallest
     ):
-        return hand_over(GETITEM, (table, indices), None, QUIETLY_READS, None, trace)
+        return hand_over(GETITEM, (table, indices), None, QUIETLY_READS)
     entries = entries_of(table, trace)
-    if not 0 < entries.nbytes <= max(LARGEST_TABLE, size) or entries.itemsize > 8:
-        return hand_over(GETITEM, (table, indices), None, QUIETLY_READS, None, trace)
-    entries = np.array(entries, entries.dtype.newbyteorder("="), order="C")
+    if not 0 < entries.nbytes <= max(LARGEST_TABLE, size) or entries.itemsize > 8 or (
+        not entries.dtype.isnative
+    ):
+        return hand_over(GETITEM, (table, indices), None, QUIETLY_READS)
+    entries = np.array(entries, order="C")
     if trace is not None:
         trace.retained += entries.nbytes
-    return perform(TAKE, [chosen], (entries,), UNSET, None, trace)
+    return perform_in(trace, meaning_of(owner), TAKE, [chosen], (entries,), UNSET, None)
 
 
 cdef cnp.ndarray entries_of(object table, Trace trace):
@@ -191,12 +196,13 @@ cdef int set_item(Handle tensor, object key, object value) except -1:
 
 
 cdef int scatter(Handle tensor, object key, object value, bint quietly) except -1:
-    """The value is cast by our rules first."""
-    if not isinstance(value, (Handle, cnp.ndarray)) or value.dtype != tensor.dtype:
-        value = call(COPY, (value,), (), None, tensor.dtype.newbyteorder("="))
+    """For a Tensor, the value is cast by our rules first."""
+    is_cast = not isinstance(value, (Handle, cnp.ndarray)) or value.dtype != tensor.dtype
+    if is_cast and meaning_of(tensor) == TENSOROPS:
+        value, is_cast = call(COPY, (value,), (), None, tensor.dtype.newbyteorder("=")), False
     check_destination(tensor._expose())
     hand_over(
-        set_selected if quietly else operator.setitem, (tensor, key, value), None,
+        set_selected if quietly and not is_cast else operator.setitem, (tensor, key, value), None,
         QUIETLY_READS if quietly else MAY_WRITE, "assignment through an index array",
     )
     return 0

@@ -10,7 +10,7 @@ from tensorops._core.ops cimport Op, op_named
 from tensorops._core.packing cimport count_selected
 from tensorops._core.perform cimport perform
 from tensorops._core.selections cimport unselected
-from tensorops._core.tensors cimport tensor_of
+from tensorops._core.tensors cimport handle_like
 
 cnp.import_array()
 
@@ -79,6 +79,6 @@ cdef Handle on_all_elements(Handle values, object mask, tuple shape):
     node = None if node is None or node.kind == VIEW else unselected(node, truths)
     if node is None or node.shape != shape:
         return None
-    cdef Handle formula = tensor_of(None, values.trace)
+    cdef Handle formula = handle_like(values, None)
     formula.hold(node)
     return formula

@@ -6,7 +6,6 @@ cimport numpy as cnp
 from tensorops._core.dispatch cimport call_simple
 from tensorops._core.dtypes cimport Unsupported, is_weak
 from tensorops._core.errstate cimport acts_on_errors
-from tensorops._core.handle cimport open_trace
 from tensorops._core.handover cimport MAY_WRITE, READS, hand_over
 from tensorops._core.indexing cimport view_by
 from tensorops._core.operand cimport interceptor_of, is_labelled
@@ -108,7 +107,7 @@ cdef object array_function(Handle tensor, object function, object types, tuple a
     # It must not dispatch again, for a Tensor may be in a container that we cannot see into. And
     # with `like=`, the Tensor is not among the arguments at all.
     plain = getattr(function, "_implementation", function)
-    return hand_over(plain, args, kwargs, MAY_WRITE, function, open_trace(tensor), True)
+    return hand_over(plain, args, kwargs, MAY_WRITE, function, tensor)
 
 
 def call_method(Handle tensor not None, str name, /, *args, **kwargs):

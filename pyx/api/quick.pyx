@@ -1,6 +1,7 @@
 """Calls that need no graph: on elements, on small operands, and on contiguous ones in cache.
 
 Each function gives None for a call that it leaves to the general path, and has then done nothing.
+A call that is given a trace is that trace's NumPy code.
 """
 
 cimport numpy as cnp
@@ -12,23 +13,23 @@ from tensorops._core.arranging cimport Layout, arrange
 from tensorops._core.checks cimport warn_of_division_by_zero
 from tensorops._core.direct cimport CHUNK, Direct, Grid, run_in_place, run_through_buffers
 from tensorops._core.dtypes cimport (
-    BOOL, COMPLEX128, FLOAT64, INT64, TYPES, UNSET, UNSUPPORTED, WEAK_COMPLEX, WEAK_FLOAT,
-    WEAK_INT, Cell, code_or_unsupported, dtype_of, is_complex, is_float, is_inexact, is_integer,
-    is_signed,
+    BOOL, FLOAT32, FLOAT64, INT64, TYPES, UNSET, UNSUPPORTED, WEAK_COMPLEX, WEAK_FLOAT, WEAK_INT,
+    Cell, code_or_unsupported, dtype_of, is_inexact, is_integer, is_signed, is_usual,
 )
-from tensorops._core.errstate cimport acts_on_errors
+from tensorops._core.errstate cimport acts_on_errors, only_numpy_will_do
 from tensorops._core.folding cimport Folder, folder_of
 from tensorops._core.handle cimport Handle
 from tensorops._core.literals cimport fits, store_number, store_scalar
-from tensorops._core.meaning cimport is_cast_to_integer
+from tensorops._core.meaning cimport NUMPY, TENSOROPS, Meaning, allows_own_bits
 from tensorops._core.memory cimport new_array
 from tensorops._core.node cimport has_windows
-from tensorops._core.ops cimport op_named
+from tensorops._core.ops cimport has_own_bits, op_named
 from tensorops._core.overlap cimport same_elements, span_of, spans_meet
 from tensorops._core.pacing cimport CHEAPEST_WITHOUT_GIL
+from tensorops._core.rules cimport common
 from tensorops._core.schedule cimport BEYOND_CACHE
 from tensorops._core.shortcuts cimport Shortcut, shortcut_of
-from tensorops._core.tensors cimport element_of, tensor_of
+from tensorops._core.tensors cimport element_of, meaning_of, new_handle
 from tensorops._core.trace cimport has_work
 
 import numpy as np
@@ -43,13 +44,15 @@ cdef enum:
     LARGEST_GENERAL_POWER = 128  # the general path has cheaper kernels for some exponents
 
 cdef Op POW = op_named("pow"), SQUARE = op_named("square"), COPY = op_named("copy_")
-cdef Op CLAMP = op_named("clamp"), WHERE = op_named("where")
+cdef Op CLAMP = op_named("clamp"), WHERE = op_named("where"), MEAN = op_named("mean")
 cdef type GENERIC = np.generic, DOUBLE = np.float64
 
 cdef struct Found:  # what the operands have told so far
     PyObject* trace
     PyObject* arrays[4]  # null for scalars
     bint wraps
+    Meaning meaning
+    bint has_own_bits  # the op may have, for these dtypes
 
 
 cdef inline bint take(object value, Grid* grid, Found* found, int k) except -1:
@@ -62,6 +65,7 @@ cdef inline bint take(object value, Grid* grid, Found* found, int k) except -1:
         found.wraps = found.wraps or k > 0
         if (<Handle>value).trace is not None and (<Handle>value).trace.is_open:
             found.trace = <PyObject*>(<Handle>value).trace
+            found.meaning = found.meaning or meaning_of(value)
         if (<Handle>value).array is None:
             return False
         array = <PyObject*>(<Handle>value).array
@@ -76,6 +80,8 @@ cdef inline bint take(object value, Grid* grid, Found* found, int k) except -1:
     found.arrays[k], grid.data = array, (<cnp.ndarray>array).data
     grid.is_scalar = (<cnp.ndarray>array).ndim == 0
     grid.code = code_or_unsupported(<cnp.dtype>cnp.PyArray_DESCR(<cnp.ndarray>array))
+    if found.meaning != TENSOROPS and not is_usual((<cnp.ndarray>array).descr):
+        return False
     return grid.code != UNSUPPORTED and cnp.PyArray_ISBEHAVED_RO(<cnp.ndarray>array)
 
 
@@ -104,18 +110,11 @@ cdef inline bint settle_weak(Op op, object number, Grid* grid, int other) except
         return True
     if other >= WEAK_INT and op is not WHERE or op.on_bool is op:
         return False
-    if weak == WEAK_INT:
-        grid.code = other if is_integer(other) or is_inexact(other) else INT64
-        if not fits(number, grid.code if is_integer(grid.code) else INT64):
-            return False
-    elif is_complex(other) or weak == WEAK_FLOAT and is_float(other):
-        grid.code = other
-    elif weak == WEAK_FLOAT and not (op.predicate and TYPES[other].size == 8):
-        grid.code = FLOAT64
-    elif weak == WEAK_COMPLEX and other == FLOAT64:
-        grid.code = COMPLEX128
-    else:
+    grid.code = common(other, weak, UNSET)
+    if weak == WEAK_INT and not fits(number, grid.code if is_integer(grid.code) else INT64):
         return False
+    if weak == WEAK_FLOAT and op.predicate and is_integer(other) and TYPES[other].size == 8:
+        return False  # float64 would round those
     store_number(number, grid.code, &grid.cell)
     return True
 
@@ -158,6 +157,16 @@ cdef inline bint is_harmless(Op op, Grid* y, Shortcut* shortcut, bint writes) no
 cdef inline void start(Found* found, Trace trace) noexcept:
     found.trace = NULL if trace is None else <PyObject*>trace
     found.arrays[0], found.wraps = NULL, False
+    found.meaning = TENSOROPS if trace is None else trace.meaning
+
+
+cdef inline bint is_barred(Found* found) except -1:
+    """Whether the state of errors and warnings rules our kernels out."""
+    return acts_on_errors() if found.meaning == TENSOROPS else only_numpy_will_do()
+
+
+cdef inline bint needs_numpys_bits(Found* found, Py_ssize_t size) noexcept:
+    return found.has_own_bits and not allows_own_bits(found.meaning, size)
 
 
 cdef object quick_call(
@@ -194,26 +203,30 @@ cdef object quick_call(
             settle_weak(op, z, grids + 3, second) and grids[2].is_scalar and grids[3].is_scalar
         ) or grids[3].code != (second if op is CLAMP else BOOL):
             return None
-    cdef Shortcut* shortcut = shortcut_of(op, grids[1].code, second)
+    cdef Shortcut* shortcut = shortcut_of(op, grids[1].code, second, found.meaning != TENSOROPS)
     if (
         shortcut.loop == NULL or found.trace != NULL and not is_ready(&found, call.count)
-        or not is_harmless(op, grids + call.count, shortcut, out is not None) or acts_on_errors()
+        or not is_harmless(op, grids + call.count, shortcut, out is not None) or is_barred(&found)
     ):
         return None
-    if op is COPY and found.trace != NULL and (<Trace>found.trace).as_numpy and (
-        is_cast_to_integer(grids[1].code, second)
-        or grids[1].is_scalar and is_integer(second) and grids[1].code != second
+    found.has_own_bits = has_own_bits(op, shortcut.result) or has_own_bits(op, grids[1].code)
+    if op is COPY and found.meaning != TENSOROPS and grids[1].is_scalar and (
+        is_integer(second) and grids[1].code != second
     ):
-        return None
+        return None  # NumPy checks that it fits
     call.shortcut, call.divided_by_zero, call.clashes, call.scalars = shortcut, False, False, 0
     if out is None and grids[1].is_scalar and grids[min(call.count, 2)].is_scalar and (
         grids[call.count].is_scalar
     ):
-        out = on_elements(&call, &found)
+        out = None if needs_numpys_bits(&found, 1) else on_elements(&call, &found)
     elif op is not POW and is_short_run(&call, &found):
+        if needs_numpys_bits(&found, call.columns):
+            return None
         out = on_short_run(&call, &found, out, spare)
     else:
         out = on_arrays(op, &call, &found, out, spare)
+    if out is not None and found.has_own_bits and found.meaning == NUMPY:
+        (<Trace>found.trace).own_results += 1
     if call.divided_by_zero:
         warn_of_division_by_zero(op)
     return out
@@ -241,7 +254,7 @@ cdef inline object on_elements(Direct* call, Found* found):
 
 cdef inline object result_from(void* value, int code, Found* found):
     if found.wraps:
-        return element_of(value, code, trace_of(found))
+        return element_of(value, code, trace_of(found), found.meaning)
     return cnp.PyArray_Scalar(value, dtype_of(code), NULL)
 
 
@@ -313,7 +326,7 @@ cdef inline object on_short_run(Direct* call, Found* found, object out, object s
         out = spare if will_do(spare, code, ndim, shape) else new_array(code, ndim, shape, NULL)
         grids[0].data = (<cnp.ndarray>out).data
         if found.wraps:
-            out = tensor_of(<cnp.ndarray>out, trace_of(found))
+            out = new_handle(<cnp.ndarray>out, trace_of(found), found.meaning)
     operands[:] = [grids[0].data, grids[1].data, grids[call.count].data]
     call.divided_by_zero = call.shortcut.loop(
         operands, call.columns, grids[1].is_scalar + 2 * grids[call.count].is_scalar, NULL
@@ -354,7 +367,9 @@ cdef object on_arrays(Op op, Direct* call, Found* found, object out, object spar
         size = arrange(call, found.arrays, ndim, &layout)
         shape, strides = layout.shape, NULL if layout.in_c_order else &layout.strides[0]
         needs_buffers |= not layout.is_flat
-    if not 0 < size < BEYOND_CACHE or size * shortcut.traffic >= BEYOND_CACHE:
+    if not 0 < size < BEYOND_CACHE or size * shortcut.traffic >= BEYOND_CACHE or (
+        needs_numpys_bits(found, size)
+    ):
         return None
     if is_deferred(found, size, BUFFERED_FACTOR) if needs_buffers else (
         is_deferred(found, size * TYPES[grids[1].code].size, CONTIGUOUS_FACTOR)
@@ -383,7 +398,7 @@ cdef object on_arrays(Op op, Direct* call, Found* found, object out, object spar
         result = <cnp.ndarray>spare
         if strides != NULL or not will_do(spare, shortcut.result, ndim, shape):
             result = new_array(shortcut.result, ndim, shape, strides)
-        out = tensor_of(result, trace_of(found)) if found.wraps else result
+        out = new_handle(result, trace_of(found), found.meaning) if found.wraps else result
         grids[0].data, grids[0].code, grids[0].is_dense = result.data, shortcut.result, True
         grids[0].column_stride = TYPES[shortcut.result].size
         grids[0].row_stride = call.columns * grids[0].column_stride
@@ -402,21 +417,34 @@ cdef object quick_reduction(Op op, object x, object axis, bint keepdims, Trace t
     cdef Found found
     cdef Grid grid
     start(&found, trace)
-    if not take(x, &grid, &found, 1) or found.arrays[1] == NULL or acts_on_errors():
+    if not take(x, &grid, &found, 1) or found.arrays[1] == NULL or is_barred(&found):
         return None
     cdef cnp.ndarray array = <cnp.ndarray>found.arrays[1]
     if not cnp.PyArray_SIZE(array) or has_windows(array) or found.trace != NULL and (
         not is_ready(&found, 1) or is_deferred(&found, cnp.PyArray_NBYTES(array), CONTIGUOUS_FACTOR)
     ):
         return None
-    cdef Folder folder = folder_of(op, grid.code, array.ndim, axis)
+    cdef bint in_numpys_order = found.meaning != TENSOROPS and op.is_total and (
+        op is MEAN or is_inexact(grid.code)
+    )
+    if in_numpys_order and not (
+        grid.code in (FLOAT32, FLOAT64) and cnp.PyArray_IS_C_CONTIGUOUS(array)
+    ):
+        return None
+    cdef Folder folder = folder_of(op, grid.code, array.ndim, axis, in_numpys_order)
     if folder is None:
         return None
+    # Of the extremes, only a zero may not be NumPy's.
+    found.has_own_bits = has_own_bits(op, grid.code)
+    cdef bint minds_zeros = needs_numpys_bits(&found, cnp.PyArray_SIZE(array))
+    if found.has_own_bits and found.meaning == NUMPY and not minds_zeros:
+        (<Trace>found.trace).own_results += 1
     if not keepdims and folder.fold_block(array, &grid.cell):
-        return result_from(&grid.cell, folder.code, &found)
-    cdef cnp.ndarray result = folder.fold(array, keepdims)
+        total = result_from(&grid.cell, folder.code, &found)
+        return None if minds_zeros and (found.wraps or not total) else total
+    cdef cnp.ndarray result = None if minds_zeros else folder.fold(array, keepdims)
     if result is None:
         return None
     if not result.ndim:
         return result_from(result.data, folder.code, &found)
-    return tensor_of(result, trace_of(&found)) if found.wraps else result
+    return new_handle(result, trace_of(&found), found.meaning) if found.wraps else result

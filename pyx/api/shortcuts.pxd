@@ -12,11 +12,12 @@ cdef struct Shortcut:  # one kernel, with at most one cast before it for each in
     float cost
     int traffic  # bytes an element
 
-cdef int find_shortcut(Op op, int x, int y) except -1
+cdef int find_shortcut(Shortcut* shortcut, Op op, int x, int y, bint is_numpys) except -1
 
 
-cdef inline Shortcut* shortcut_of(Op op, int x, int y) except NULL:
-    cdef Shortcut* shortcut = <Shortcut*>op.shortcuts + x * STRONG_CODES + y
+cdef inline Shortcut* shortcut_of(Op op, int x, int y, bint is_numpys) except NULL:
+    """For NumPy code, it holds where the op's own bits are allowed."""
+    cdef Shortcut* shortcut = <Shortcut*>op.shortcuts + (x * STRONG_CODES + y) * 2 + is_numpys
     if not shortcut.known:
-        find_shortcut(op, x, y)
+        find_shortcut(shortcut, op, x, y, is_numpys)
     return shortcut

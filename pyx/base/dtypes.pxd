@@ -53,6 +53,14 @@ cdef inline int code_or_unsupported(cnp.dtype dtype) noexcept:
     return code_of_imported(dtype)
 
 
+cdef inline bint is_usual(cnp.dtype dtype) noexcept:
+    """Whether a code says all but its byte order: not of ``longlong``, say, or with metadata."""
+    cdef int code = code_or_unsupported(dtype)
+    return code != UNSUPPORTED and cnp.PyDataType_METADATA(dtype) == NULL and (
+        code == BFLOAT16 or dtype.type_num == (<cnp.dtype>DTYPES[code]).type_num
+    )
+
+
 cdef inline bint is_integer(int code) noexcept:
     return INT8 <= code <= UINT64
 

@@ -70,6 +70,11 @@ def is_supported(cnp.dtype dtype not None):
     return code_or_unsupported(dtype) != UNSUPPORTED
 
 
+def is_usual_dtype(cnp.dtype dtype not None):
+    """Whether a result that the engine makes would have just this dtype."""
+    return is_usual(dtype) and dtype.isnative
+
+
 cpdef int code_for(object dtype_like) except -2:
     """The code of a dtype that the caller asked for, or UNSET for None."""
     return UNSET if dtype_like is None else code_of(checked_dtype(dtype_like))

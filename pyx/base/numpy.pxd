@@ -77,6 +77,7 @@ cdef extern from "numpy/arrayobject.h" nogil:
     bint PyArray_ISONESEGMENT(ndarray)
     bint PyArray_ISWRITEABLE(ndarray)
     bint PyTypeNum_ISUSERDEF(int)
+    PyObject* PyDataType_METADATA(dtype)
 
 cdef extern from "numpy/ufuncobject.h":
     ctypedef struct PyUFuncObject:

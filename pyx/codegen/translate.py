@@ -73,6 +73,7 @@ def write_shared(output: str) -> int:
 
 def main(folder: Path, depfile: Path, sources: list[Path], flags: list[str]) -> int:
     outputs = [folder / f"{source.stem}.c" for source in sources]
+    has_failed = False
     for source, output in zip(sources, outputs, strict=True):
         if not is_fresh(output):
             arguments = [*flags, f"--shared={SHARED}", "-M", str(source), "-o", str(output)]
@@ -80,8 +81,11 @@ def main(folder: Path, depfile: Path, sources: list[Path], flags: list[str]) -> 
             name = f"tensorops._core.{source.stem}"
             if Main.compile_single(str(source), options, name).num_errors:
                 output.unlink(missing_ok=True)
-                return 1
-            output.write_text(adjusted(output.read_text("utf-8")), "utf-8")
+                has_failed = True
+            else:
+                output.write_text(adjusted(output.read_text("utf-8")), "utf-8")
+    if has_failed:
+        return 1
     read = sorted({name.replace(" ", r"\ ") for output in outputs for name in inputs_of(output)})
     depfile.write_text(f"{outputs[0]}: {' '.join(read)}\n")
     return 0

@@ -9,7 +9,7 @@ from cpython.exc cimport PyErr_CheckSignals
 
 from tensorops._core.backlog cimport Backlog
 from tensorops._core.entering cimport IS_OFF
-from tensorops._core.errstate cimport acts_on_errors
+from tensorops._core.errstate cimport only_numpy_will_do
 from tensorops._core.reuse cimport Reusable, record, signature
 from tensorops._core.routines cimport Wrapper
 
@@ -101,7 +101,7 @@ cdef class Batch:
         """Plan the item from a recording, unless it must wait for a drain or needs the body."""
         cdef list arrays = [], jobs = [], outputs = None
         cdef Reusable reusable = None
-        if self.shares and not acts_on_errors():
+        if self.shares and not only_numpy_will_do():
             reusable = self.reusables.get(signature(arguments, arrays))
         cdef bint writes = reusable is not None and reusable.recording.writes
         if reusable is not None and not (writes and self.is_stale_after(arrays)):

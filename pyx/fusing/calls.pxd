@@ -8,5 +8,5 @@ cpdef enum Role:  # what a Known function's rule is
     ASKS_SHAPE
 
 cdef object callee(Tracer tracer, object function)
-cdef object method(Tracer tracer, object value, str name, bint is_users)
+cdef object method(Tracer tracer, object value, str name)
 cdef object call(Tracer tracer, object function, tuple args, dict kwargs, bint is_wanted=*)

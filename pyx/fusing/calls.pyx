@@ -4,19 +4,23 @@ cimport cython
 cimport numpy as cnp
 from cpython.module cimport PyModule_GetDict
 
+from tensorops._core.dtypes cimport UNSET
 from tensorops._core.hooks cimport HOOKS
 from tensorops._core.members cimport get_attribute, is_plain_attribute, looked_up
+from tensorops._core.meaning cimport EXACT
 from tensorops._core.operators cimport apply_op, by_library
 from tensorops._core.ops cimport Op
 from tensorops._core.protocols cimport OPS_BY_UFUNC
 from tensorops._core.quick cimport quick_call, quick_reduction
 from tensorops._core.routines cimport Routine, Wrapper, rewritten, routine_of
 from tensorops._core.trace cimport has_work
-from tensorops._core.tracer cimport HELPER_COST, MOST_CREDIT, QUICK_GAIN, REFUSALS
+from tensorops._core.tracer cimport (
+    HELPER_COST, MOST_CREDIT, QUICK_GAIN, REFUSALS, call_nested, is_nested_deeply,
+)
 from tensorops._core.values cimport (
-    ARRAY, CALLBACK, LABELLED, LARGE, MAPPED, NUMBER, PENDING, SIZED, TENSOR, UNKNOWN, Bundle,
-    carry, is_pending, is_scalar, operand_traits, settle, settle_all, settle_named, specimen,
-    traits_of, traits_of_all,
+    ARRAY, CALLBACK, LABELLED, LARGE, MAPPED, MEDIUM, NUMBER, PENDING, SIZED, TENSOR, UNKNOWN,
+    Bundle, carry, is_pending, is_scalar, operand_traits, settle, settle_all, settle_named,
+    specimen, traits_of, traits_of_all,
 )
 from tensorops._core.watching cimport COMPUTED_ELSEWHERE, NOT_REWRITTEN, READ_A_VALUE, Cause
 
@@ -57,6 +61,7 @@ cdef class Known:
     cdef int wanted, barred, reads
     cdef Cause cause
     cdef Op fold
+    cdef set forms  # of calls that NumPy takes: the number of arguments, and the keywords
 
     def __init__(
         self, function, rule=None, Role role=NUMPYS, int wanted=LARGE,
@@ -64,6 +69,21 @@ cdef class Known:
     ):
         self.function, self.rule, self.role, self.wanted = function, rule, role, wanted
         self.barred, self.reads, self.cause, self.fold = barred, reads, cause, fold
+        self.forms = set()
+
+    cdef bint takes(self, tuple args, dict kwargs) except -1:
+        """Whether the function itself has such parameters, which a rule does not check."""
+        form = (len(args), *(kwargs or ()))
+        if form not in self.forms:
+            if not HOOKS.accepts(self.function, self.specimens(args), self.specimens(kwargs or {})):
+                return False
+            self.forms.add(form)
+        return True
+
+    cdef object specimens(self, values):
+        if type(values) is dict:
+            return {key: specimen(value) for key, value in values.items()}
+        return [specimen(value) for value in values]
 
 
 @cython.final
@@ -100,6 +120,8 @@ cdef inline Call new_call(Tracer tracer, object function, object receiver):
 
 
 cdef inline bint may_join(Tracer tracer, Wrapper wrapper) except -1:
+    if wrapper._exact and tracer.trace.meaning != EXACT:
+        return False
     return not wrapper._strict or tracer.trace.watcher is not None and (
         tracer.trace.watcher.is_strict or tracer.trace.watcher.lists_jobs
     )
@@ -131,18 +153,14 @@ cdef object callee(Tracer tracer, object function):
     return new_call(tracer, settle(function), None)
 
 
-cdef object method(Tracer tracer, object value, str name, bint is_users):
+cdef object method(Tracer tracer, object value, str name):
     """What to call in place of ``value.name``."""
     if type(value) is MODULE:
         found = (<dict>PyModule_GetDict(value)).get(name)
         return callee(tracer, get_attribute(tracer, value, name) if found is None else found)
     cdef int traits = operand_traits(value, tracer.large)
-    if traits == NUMBER and is_users and isinstance(value, np.generic) and (
-        name in HOOKS.methods and looked_up(type(value), name) is None
-    ):
-        return new_call(tracer, name, np.asarray(value))
     if traits & ARRAY and name in HOOKS.methods and (
-        is_users or traits & TENSOR or looked_up(cnp.ndarray, name) is not None
+        traits & TENSOR or HOOKS.methods[name] is not None
     ):
         return new_call(tracer, name, value)
     if not traits and type(value) is not Bundle and traits_of(value, 0, 3) & LABELLED and (
@@ -170,19 +188,13 @@ cdef object call_method(Tracer tracer, object receiver, str name, tuple args, di
         if result is not NotImplemented:
             return result
         return call(tracer, get_attribute(tracer, receiver, name), args[1:], kwargs)
-    # The method of ndarray's, if there is one, and the keywords that only Tensor's takes.
-    function, extra = HOOKS.methods[name]
-    if not own & TENSOR and function is not None and (not kwargs or extra.isdisjoint(kwargs)):
-        # A memmap's reductions give plain results, but its other methods give memmaps.
-        is_total = name in REDUCTIONS and len(args) == 1 and not kwargs
-        if own & SIZED and (is_total or not own & MAPPED):
-            return call_known(tracer, HOOKS.known[id(function)], args, kwargs, traits & ~MAPPED)
-    elif not own & TENSOR or traits & (LARGE | PENDING) and not traits & UNKNOWN:
-        if not own & TENSOR:
-            tracer.may_cool = False  # since the plain code would fail
-        if traits & UNKNOWN:
-            tracer.barrier(COMPUTED_ELSEWHERE, name)
-        return tracer.inside(invoking(name), args, kwargs, own if function else traits, False)
+    if own & TENSOR:
+        if traits & (LARGE | PENDING) and not traits & UNKNOWN:
+            return tracer.inside(invoking(name), args, kwargs, own, False)
+    # A memmap's reductions give plain results, but its other methods give memmaps.
+    elif own & SIZED and (not own & MAPPED or name in REDUCTIONS and len(args) == 1 and not kwargs):
+        known = HOOKS.known[id(HOOKS.methods[name])]
+        return call_known(tracer, known, args, kwargs, traits & ~MAPPED)
     return tracer.outside(getattr(settle(receiver), name), args[1:], kwargs, traits)
 
 
@@ -220,7 +232,9 @@ cdef object call(Tracer tracer, object function, tuple args, dict kwargs, bint i
         result = HOOKS.labelled.call(tracer, function, args, kwargs)
         if result is not NotImplemented:
             return result
-    if traits & CALLBACK:
+    if traits & CALLBACK or traits & UNKNOWN and tracer.trace.meaning == EXACT and any([
+        isinstance(value, Wrapper) for value in (*args, *(kwargs or {}).values())
+    ]):
         args, kwargs = HOOKS.fuse_callbacks(function, args, kwargs)
     return call_python(tracer, function, args, kwargs, traits, is_wanted)
 
@@ -242,7 +256,7 @@ cdef object call_python(
         inner = looked_up(function, "__init__")
     elif isinstance(inner, Wrapper):
         return call(tracer, inner, first + args, kwargs, is_wanted)
-    if type(inner) is not FUNCTION:
+    if type(inner) is not FUNCTION or is_nested_deeply() and not is_wanted:
         return by_library(tracer, function, args, kwargs, traits | UNKNOWN)
     cdef Routine routine = routine_of(inner)
     if tracer.trace.in_trial and not routine.is_users:  # or it would be rewritten for small arrays
@@ -273,10 +287,10 @@ cdef object call_python(
         tracer.trace.observe()
         args, kwargs = settle_all(args), settle_named(kwargs)
     if not constructs:
-        return inner(*(first + args), **kwargs) if kwargs else inner(*(first + args))
+        return call_nested(inner, first + args, kwargs)
     tracer.trace.end_trial()  # it may have a finaliser
     instance = object.__new__(function)
-    result = inner(instance, *args, **(kwargs or {}))
+    result = call_nested(inner, (instance, *args), kwargs)
     if result is not None:
         raise TypeError(f"__init__() should return None, not '{type(settle(result)).__name__}'")
     return instance
@@ -302,15 +316,17 @@ cdef object by_direct_rule(Tracer tracer, object rule, tuple args, dict kwargs):
     tracer.gain -= 10 * HELPER_COST
     try:
         return rule(tracer, *args, **kwargs)
-    except REFUSALS:
-        if tracer.trace.failures != failures:
-            raise
-    return tracer.refusal()
+    except REFUSALS as error:
+        return tracer.refusal(error, failures)
 
 
 cdef object by_rule(Tracer tracer, Known known, tuple args, dict kwargs, int traits):
     if known is None or known.rule is None or traits & known.barred or (
         known.wanted and not traits & known.wanted
+    ):
+        return NotImplemented
+    if known.role != OURS and traits & ARRAY and (kwargs or len(args) > 2) and (
+        not known.takes(args, kwargs)
     ):
         return NotImplemented
     if known.role == DIRECT:
@@ -417,7 +433,7 @@ cdef object call_ufunc(Tracer tracer, object ufunc, tuple args, dict kwargs, int
         op = HOOKS.alike(ufunc, getattr(args[0], "dtype", None))
     if op is not None and len(args) + len(kwargs or ()) == inputs + writes:
         result = by_op(tracer, op, args, kwargs, inputs, writes, traits)
-    elif traits & (LARGE | PENDING) and ufunc.signature is None:
+    elif traits & (MEDIUM | PENDING) and ufunc.signature is None:
         result = tracer.inside(ufunc, args, kwargs, traits, True)
     elif id(ufunc) in HOOKS.known:
         result = by_rule(tracer, HOOKS.known[id(ufunc)], args, kwargs, traits)
@@ -435,7 +451,7 @@ cdef object by_op(
         return NotImplemented
     y = args[1] if inputs == 2 else None
     if traits == NUMBER and not writes:
-        result = quick_call(op, args[0], y, None)
+        result = quick_call(op, args[0], y, None, None, UNSET, tracer.trace)
         tracer.gain += QUICK_GAIN * (result is not None)
         return NotImplemented if result is None else result
     out = None if not writes else kwargs["out"] if kwargs else args[inputs]

@@ -2,14 +2,15 @@
 
 cimport numpy as cnp
 from cpython.function cimport PyFunction_GetCode
-from cpython.object cimport PyObject_Call
 
 from tensorops._core.calls cimport call
 from tensorops._core.handle cimport Handle
 from tensorops._core.helpers cimport Helpers
 from tensorops._core.hooks cimport HOOKS
+from tensorops._core.looping cimport release_sources
 from tensorops._core.routines cimport Routine, Wrapper, rewritten, routine_of
-from tensorops._core.tracer cimport HELPER_COST, new_tracer
+from tensorops._core.tensors cimport is_tensor
+from tensorops._core.tracer cimport EXACTNESS, HELPER_COST, call_nested, is_exact, new_tracer
 from tensorops._core.values cimport LARGE, UNKNOWN, Bundle, settle, traits_of_all
 
 import os
@@ -17,14 +18,20 @@ import sys
 import types
 
 from tensorops._core.trace import set_smallest_deferred
+from tensorops._core.tracer import make_all_exact
 
 cnp.import_array()
 
 MODE = os.environ.get("TENSOROPS_FUSE") or "auto"
-if MODE not in ("auto", "all", "off"):
-    raise ImportError(f"TENSOROPS_FUSE is {MODE!r}, which is unknown; choose from auto, all, off")
-if MODE == "all":
+if MODE not in ("auto", "all", "exact", "all,exact", "exact,all", "off"):
+    raise ImportError(
+        f"TENSOROPS_FUSE is {MODE!r}, which is unknown; choose from auto, all, exact, off, "
+        "or write all,exact"
+    )
+if "all" in MODE:
     set_smallest_deferred(0)
+if "exact" in MODE:
+    make_all_exact()
 cdef dict MODULES = sys.modules
 cdef type FUNCTION = types.FunctionType
 cdef bint IS_OFF = MODE == "off"
@@ -49,6 +56,8 @@ cdef class Entry(Wrapper):
         )
 
     def __call__(self, /, *args, **kwargs):
+        if self._exact and not is_exact():
+            return exactly(self, args, kwargs)
         cdef int traits = traits_of_all(args, kwargs, 1 << 13)
         if traits & UNKNOWN:
             if self._labels == "drop":
@@ -66,14 +75,23 @@ cdef class Entry(Wrapper):
             result = run_call(tracer, self._body, args, kwargs)
         else:
             try:
-                result = PyObject_Call(rewritten(self._body, self.routine, tracer), args, kwargs)
+                result = call_nested(rewritten(self._body, self.routine, tracer), args, kwargs)
             finally:
                 close_helpers(tracer)
             result = settle(result)
         if self.site is not None:
-            self.site.seen = 20 * HELPER_COST
+            self.site.seen, self.site.own_results = 20 * HELPER_COST, 0
             self.site.is_hot(tracer)
         return result
+
+
+cpdef object exactly(object function, tuple args, dict kwargs):
+    """Call it so that every fused call on the way is exact."""
+    token = EXACTNESS.set(True)
+    try:
+        return function(*args, **kwargs)
+    finally:
+        EXACTNESS.reset(token)
 
 
 cdef Tracer open_tracer(object watcher):
@@ -96,7 +114,8 @@ cdef object run_call(Tracer tracer, object function, tuple args, dict kwargs, bi
 
 cpdef close_helpers(Tracer tracer):
     try:
-        tracer.trace.flush()
+        tracer.trace.complete(False)  # after an error, nothing has the values
+        release_sources(tracer)
     finally:
         tracer.trace.is_open = False
         if tracer.trace.watcher is not None:
@@ -132,7 +151,7 @@ cdef int start_recording(Tracer tracer, Recording recording, list stand_ins) exc
     tracer.may_cool = False
     for number, stand_in in enumerate(stand_ins, 1):
         (<Handle>stand_in).number = number
-        tracer.adopt(stand_in, (<Handle>stand_in).as_tensor)
+        tracer.adopt(stand_in, is_tensor(stand_in))
     return 0
 
 

@@ -9,7 +9,9 @@ cimport tensorops._core.operators as operators
 cimport tensorops._core.values as values
 from tensorops._core.frames cimport before_releasing
 from tensorops._core.handle cimport Handle
-from tensorops._core.looping cimport before_unpacking, hot_rounds, is_short, new_loop
+from tensorops._core.looping cimport (
+    for_unpacking, hot_rounds, is_short, new_loop, release_sources,
+)
 from tensorops._core.members cimport get_attribute, get_part, is_imported, new_place
 from tensorops._core.operators cimport OPERATORS
 from tensorops._core.tracer cimport HELPER_COST, Site, is_busy
@@ -101,8 +103,8 @@ cdef class Helpers(Tracer):
     def callee(self, function, /):
         return calls.callee(self, function)
 
-    def method(self, value, str name, bint is_users, /):
-        return calls.method(self, value, name, is_users)
+    def method(self, value, str name, /):
+        return calls.method(self, value, name)
 
     def call(self, function, tuple args, dict kwargs, bint is_wanted=False, /):
         return calls.call(self, function, args, kwargs, is_wanted)
@@ -123,9 +125,7 @@ cdef class Helpers(Tracer):
         return value if is_inert else itertools.chain.from_iterable(map(self.real, [value]))
 
     def unpack(self, value, int depth, /):
-        value = value if type(value) is Bundle else values.settle(value)
-        before_unpacking(self, value, depth)
-        return value
+        return for_unpacking(self, value, depth)
 
     def settle(self, value, /):
         """The real value, for a place where only it will be."""
@@ -167,7 +167,18 @@ cdef class Helpers(Tracer):
 
     def finish(self):
         """Do what is pending, so that an error meets the right handler."""
-        self.trace.flush()
+        self.trace.complete()
+        self.left_loop()
+
+    def end_handler(self):
+        """Its error is about to die, and with that whatever the traceback's frames held."""
+        self.finish()
+        self.flush()
+
+    def left_loop(self):
+        """A loop may just have ended early."""
+        if self.left is not None:
+            release_sources(self)
 
     def spent(self, value, /):
         """What a local is to hold after its last use."""
@@ -178,15 +189,21 @@ cdef class Helpers(Tracer):
     def is_recording(self):
         return self.trace.recording is not None
 
+    def is_sketch(self):
+        return self.trace.recording is not None and self.trace.recording.is_sketch
+
     def has_stand_ins(self):
         return self.trace.loose > 0
 
     def bind(self, value, tuple names, /):
         """The value, which is about to replace those of the locals."""
+        self.trace.end_statement()
         before_releasing(self, names)
         return value
 
     def leave(self, tuple names, /):
+        if self.left is not None:
+            release_sources(self)
         before_releasing(self, names)
 
     def manager(self, value, /):
@@ -200,7 +217,9 @@ cdef class Helpers(Tracer):
         return self.was_quiet
 
     def leave_block(self, bint is_quiet, /):
+        self.left_loop()
         if not is_quiet:
+            self.trace.complete()
             self.barrier(RAN_UNSEEN_CODE, "leaving a with block")
 
     def loop(self, key, iterable, tuple names, int depth, tuple updated=None, /):

@@ -7,8 +7,8 @@ from cpython.ref cimport Py_REFCNT
 from tensorops._core.frames cimport before_releasing, holds_pending_values
 from tensorops._core.repeating cimport Repeater, new_repeater
 from tensorops._core.trace cimport has_work
-from tensorops._core.tracer cimport HELPER_COST, Site, is_busy
-from tensorops._core.values cimport NUMBER, UNKNOWN, Bundle, settle, traits_of
+from tensorops._core.tracer cimport HELPER_COST, Site, Source, is_busy
+from tensorops._core.values cimport NUMBER, UNKNOWN, Bundle, carry, settle, traits_of
 from tensorops._core.watching cimport RAN_UNSEEN_CODE, STORED, WENT_COLD
 
 import operator
@@ -57,20 +57,27 @@ cdef bint is_short(object iterable) except -1:
     return is_builtin and operator.length_hint(iterable, SHORT + 1) <= SHORT
 
 
-cdef int before_unpacking(Tracer tracer, object value, int depth) except -1:
-    """For a pattern of that depth. A negative one has a target that other code may see."""
-    if not depth or not is_busy(tracer):
-        return 0
-    if depth < 0:
-        return tracer.barrier(STORED, None)
-    if type(value) is tuple or type(value) is list or type(value) is Bundle:
+cdef object for_unpacking(Tracer tracer, object value, int depth):
+    """What to give a pattern of that depth. A negative one has a target that other code may see."""
+    if not depth:
+        return value
+    if type(value) is Bundle and depth > 0 and type((<Bundle>value).items) is not dict:
+        if depth == 1:
+            return value
+        return carry([for_unpacking(tracer, item, depth - 1) for item in value])
+    value = settle(value)
+    if not is_busy(tracer):
+        pass
+    elif depth < 0:
+        tracer.barrier(STORED, None)
+    elif type(value) is tuple or type(value) is list:
         for item in value if depth > 1 else ():
-            before_unpacking(tracer, item, depth - 1)
+            for_unpacking(tracer, item, depth - 1)
     elif type(value) is cnp.ndarray:
         tracer.before_reading(value)
     elif traits_of(value, 0) & ~NUMBER:
         tracer.barrier(RAN_UNSEEN_CODE, "unpacking")
-    return 0
+    return value
 
 
 @cython.final
@@ -79,19 +86,19 @@ cdef class Loop:
 
     cdef Tracer tracer
     cdef Site site
-    cdef object iterator
+    cdef Source source
     cdef tuple names  # of the targets; None in a comprehension, which cannot settle its locals
     cdef int depth
-    cdef Effect effect
     cdef bint is_done, must_stay_hot
     cdef Repeater repeater  # or None
 
     def __dealloc__(self):
         if self.repeater is not None:
             self.repeater.settle()
-        # A generator that is left half-way runs its `finally` clauses now.
+        # A generator that is left half-way runs its `finally` clauses as it goes. The pending work
+        # comes first, and might fail, so both wait for the helper that follows the loop.
         if not self.is_done and self.tracer is not None and has_work(self.tracer.trace):
-            prepare_next(self)
+            self.source.other, self.tracer.left = self.tracer.left, self.source
 
     def __iter__(self):
         return self
@@ -107,23 +114,40 @@ cdef class Loop:
         tracer.handed = rounds
         tracer.gain -= 8 * HELPER_COST
         if rounds.is_hot:
-            self.site.seen = tracer.gain
+            self.site.resume(tracer)
             return True
         tracer.trace.end_trial()
         tracer.trace.flush()
         tracer.stop(WENT_COLD, None)
         if self.site.rest > LONGEST_STRETCH:
-            tracer.handed, self.iterator, self.is_done = self.iterator, None, True
+            tracer.handed, self.source, self.is_done = self.source.iterator, None, True
         return False
 
 
-cdef int prepare_next(Loop loop) except -1:
-    if loop.effect == UNTESTED:
-        loop.effect = effect_of(loop.iterator)
-    if loop.effect == ANY_EFFECT:
-        loop.tracer.barrier(RAN_UNSEEN_CODE, f"the next item of a {type(loop.iterator).__name__}")
-    elif loop.effect == READS_AN_ARRAY and loop.tracer.trace.writes:
-        loop.tracer.trace.commit()
+cdef int prepare_next(Tracer tracer, Source source) except -1:
+    if source.effect == UNTESTED:
+        source.effect = effect_of(source.iterator)
+    if source.effect == ANY_EFFECT:
+        tracer.barrier(RAN_UNSEEN_CODE, f"the next item of a {type(source.iterator).__name__}")
+    elif source.effect == READS_AN_ARRAY and tracer.trace.writes:
+        tracer.trace.commit()
+    return 0
+
+
+cdef int release_sources(Tracer tracer) except -1:
+    """Let go of the iterators of the loops that have ended early, innermost first."""
+    cdef list sources = []
+    cdef Source source
+    while tracer.left is not None:
+        source = tracer.left
+        tracer.left, source.other = source.other, None
+        sources.append(source)
+    for source in sources:
+        if (source.effect or effect_of(source.iterator)) == ANY_EFFECT:
+            tracer.trace.complete()
+            prepare_next(tracer, source)
+    for source in reversed(sources):
+        source.iterator = None
     return 0
 
 
@@ -148,14 +172,15 @@ cdef class Rounds:
             loop.tracer.trace.end_trial()
             raise StopIteration
         elif is_busy(loop.tracer):
-            prepare_next(loop)
-        item = next(loop.iterator, loop)
+            prepare_next(loop.tracer, loop.source)
+            loop.tracer.trace.end_statement()
+        item = next(loop.source.iterator, loop)
         if item is loop:
             loop.is_done = True
             raise StopIteration
         if self.is_hot:
             loop.tracer.gain -= HELPER_COST
-            before_unpacking(loop.tracer, item, loop.depth)
+            item = for_unpacking(loop.tracer, item, loop.depth)
             if loop.names:
                 before_releasing(loop.tracer, loop.names)
         return item
@@ -172,16 +197,17 @@ cdef object new_loop(
     Tracer tracer, object key, object iterable, tuple names, int depth, tuple updated
 ):
     cdef Loop loop = Loop.__new__(Loop)
+    cdef Source source = Source.__new__(Source)
     cdef type kind = type(iterable)
     if kind is Bundle:
-        loop.must_stay_hot, loop.effect = True, NO_EFFECT
+        loop.must_stay_hot, source.effect = True, NO_EFFECT
     elif kind is not range and kind is not list and kind is not tuple:
         tracer.trace.observe()  # an iterator keeps its place
         iterable = settle(iterable)
         if type(iterable) is not cnp.ndarray and kind.__module__ != "builtins":
             tracer.barrier(RAN_UNSEEN_CODE, f"iterating over a {kind.__name__}")
-    loop.iterator = iter(iterable)
+    source.iterator, loop.source = iter(iterable), source
     loop.tracer, loop.site, loop.names, loop.depth = tracer, tracer.site(key), names, depth
     if kind is range and updated is not None:
-        loop.repeater = new_repeater(tracer, loop.site, loop.iterator, updated)
+        loop.repeater = new_repeater(tracer, loop.site, source.iterator, updated)
     return loop

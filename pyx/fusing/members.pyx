@@ -15,6 +15,7 @@ from tensorops._core.ops cimport Op, op_named
 from tensorops._core.overlap cimport same_view
 from tensorops._core.quick cimport quick_call
 from tensorops._core.routines cimport Wrapper
+from tensorops._core.tensors cimport is_lazy_array, is_tensor
 from tensorops._core.tracer cimport HELPER_COST, is_busy
 from tensorops._core.values cimport (
     ARRAY, LABELLED, LARGE, MAPPED, NUMBER, PENDING, SIZED, TENSOR, UNKNOWN, Bundle, Carrier,
@@ -98,10 +99,10 @@ cdef object get_attribute(Tracer tracer, object value, str name):
     if is_stand_in(value):
         if name in KNOWN_AT_ONCE:
             return getattr(value, name)
-        if name == "device" and not (<Handle>value).as_tensor:
+        if name == "device" and is_lazy_array(value):
             return "cpu"
         if (<Handle>value).rank() > (name == "mT") and name in VIEWS:
-            return tracer.adopt(getattr(value, name), (<Handle>value).as_tensor)
+            return tracer.adopt(getattr(value, name), is_tensor(value))
         value = settle(value)
     elif isinstance(value, Carrier) or is_busy(tracer) and not is_plain_attribute(value, name):
         if traits_of(value, 0, 3) & LABELLED and type(value) is not Bundle:
@@ -118,7 +119,7 @@ def indexing(table, key):
 
 
 def assignment(table, key, value):
-    if isinstance(value, INEXACT) and table.dtype.kind in "iu" and not (<Handle>table).as_tensor:
+    if isinstance(value, INEXACT) and table.dtype.kind in "iu" and is_lazy_array(table):
         raise TypeError("whether NumPy checks that the number fits depends on the key")
     set_item(table, key, value)
     return table

@@ -5,6 +5,7 @@ from tensorops._core.tracer cimport Tracer
 cdef class Operator:
     cdef Op op
     cdef object plain, in_place
+    cdef int reusable  # a bit for each operand that is a temporary, which NumPy may write over
 
 
 cdef list OPERATORS

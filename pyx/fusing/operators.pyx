@@ -7,15 +7,17 @@ from tensorops._core.dtypes cimport UNSET, is_weak
 from tensorops._core.errstate cimport acts_on_errors
 from tensorops._core.handle cimport Handle
 from tensorops._core.hooks cimport HOOKS
+from tensorops._core.meaning cimport TENSOROPS, Meaning, allows_own_bits
 from tensorops._core.node cimport size_of
 from tensorops._core.operand cimport as_array
 from tensorops._core.ops cimport op_named
-from tensorops._core.perform cimport perform
+from tensorops._core.perform cimport perform_in
+from tensorops._core.shorthands cimport follow_temporary, op_behind_power
 from tensorops._core.quick cimport quick_call
 from tensorops._core.tracer cimport HELPER_COST, QUICK_GAIN, REFUSALS, gain_on
 from tensorops._core.values cimport (
-    ARRAY, LABELLED, LARGE, MAPPED, NUMBER, PENDING, TENSOR, UNKNOWN, is_python_number, is_scalar,
-    operand_traits, traits_of,
+    ARRAY, LABELLED, LARGE, MAPPED, NUMBER, PENDING, SIZED, TENSOR, UNKNOWN, is_python_number,
+    is_scalar, operand_traits, settle, traits_of,
 )
 from tensorops._core.watching cimport STORED
 
@@ -28,22 +30,28 @@ from tensorops._table import ELEMENTWISE
 cnp.import_array()
 
 
-cdef Op POW = op_named("pow"), SQRT = op_named("sqrt")
+cdef Op POW = op_named("pow")
 cdef object MATMUL = np.matmul
 cdef type DOUBLE = np.float64
 
 
 @cython.final
 cdef class Operator:
-    def __init__(self, str name, Op op):
+    def __init__(self, str name, Op op, int temporaries):
+        commutes = name in ("add", "mul", "and", "or", "xor")
+        reuses = commutes or name in ("sub", "truediv", "floordiv", "lshift", "rshift")
+        self.reusable = temporaries & (reuses | commutes << 1)
         self.op, self.plain = op, getattr(operator, name, None) or getattr(operator, f"{name}_")
         self.in_place = getattr(operator, f"i{name}", None)
 
 
-# Rewritten code names an operator by its place among these.
+# Rewritten code names an operator by its place among these. They come four times: for each value of
+# two bits that say whether the first and the second operand are temporaries.
 OPERATOR_NAMES = [row.operator for row in ELEMENTWISE if row.operator] + ["matmul"]
-OPERATORS = [Operator(row.operator, op_named(row.name)) for row in ELEMENTWISE if row.operator]
-OPERATORS.append(Operator("matmul", None))
+OPS_BY_NAME = {row.operator: op_named(row.name) for row in ELEMENTWISE if row.operator}
+OPERATORS = [
+    Operator(name, OPS_BY_NAME.get(name), bits) for bits in range(4) for name in OPERATOR_NAMES
+]
 
 
 cdef object binary(Tracer tracer, Operator spelling, object x, object y, bint is_operand=False):
@@ -56,6 +64,8 @@ cdef object binary(Tracer tracer, Operator spelling, object x, object y, bint is
     result = NotImplemented if y is None else by_engine(tracer, spelling, x, y, None, spare)
     if result is NotImplemented:
         return plainly(tracer, spelling.plain, (x, y))
+    if spelling.reusable and isinstance(result, Handle):
+        follow_temporary(result, x, y, spelling.reusable)
     if own_x is not None and own_y is not None and result is own_y:
         discard(tracer, own_x)
     if is_operand and type(result) is cnp.ndarray:
@@ -112,12 +122,29 @@ cdef object by_library(Tracer tracer, object function, tuple args, dict kwargs, 
 cdef object by_engine(Tracer tracer, Operator spelling, object x, object y, object out, spare):
     if spelling.op is None:
         return NotImplemented if out is not None else product(tracer, x, y)
-    if spelling.op is POW and is_weak(y) and operand_traits(x, 0) & (ARRAY | TENSOR) == ARRAY:
-        if x.dtype.kind == "b":  # NumPy's operator has shortcuts of its own
+    if is_scalar(x) or is_scalar(y):
+        if has_scalar_maths(spelling.op, x, y):
             return NotImplemented
-        if type(y) is float and y == 0.5 and x.dtype.kind in "fc" and x.ndim:
-            return apply_op(tracer, SQRT, x, None, out)
-    return apply_op(tracer, spelling.op, x, y, out, spare)
+    cdef Op op = spelling.op
+    cdef int of_y = operand_traits(y, 0) if op is POW else 0
+    if of_y and not of_y & (SIZED | TENSOR) and not is_scalar(x) and (
+        operand_traits(x, 0) & (ARRAY | TENSOR) == ARRAY
+    ):
+        y = settle(y)
+        if type(y) is cnp.ndarray:
+            tracer.before_reading(y)
+        op = op_behind_power(x.dtype, y)
+        if op is not POW:
+            return NotImplemented if op is None else apply_op(tracer, op, x, None, out, spare)
+    return apply_op(tracer, op, x, y, out, spare)
+
+
+cdef bint has_scalar_maths(Op op, object x, object y) except -1:
+    """Whether scalars have an operator of their own, which may round or promote otherwise."""
+    for operand in (x, y):
+        if not is_scalar(operand) and operand_traits(operand, 0) != NUMBER:
+            return False
+    return op is POW or any([np.result_type(getattr(v, "dtype", v)).kind == "c" for v in (x, y)])
 
 
 cdef object product(Tracer tracer, object x, object y):
@@ -163,7 +190,26 @@ cdef object apply_op(Tracer tracer, Op op, object x, object y, object out, objec
         result = quickly(tracer, op, unwrapped(x), unwrapped(y), unwrapped(out), spare)
         if result is not None:
             return result if out is None else out
-    return NotImplemented if acts_on_errors() else deferred(tracer, op, x, y, out, traits)
+    if traits & TENSOR:
+        return NotImplemented if acts_on_errors() else deferred(tracer, TENSOROPS, op, x, y, out)
+    if op.own_bits and not traits & PENDING and is_for_numpy(tracer, x, y) or (
+        tracer.must_leave_to_numpy()
+    ):
+        return NotImplemented
+    return deferred(tracer, tracer.trace.meaning, op, x, y, out)
+
+
+cdef bint is_for_numpy(Tracer tracer, object x, object y) except -1:
+    """Whether an op on real operands would need NumPy's loop, and is too small to put off."""
+    cdef Py_ssize_t size = 1
+    for operand in (x, y):
+        if type(operand) is cnp.ndarray:
+            size *= cnp.PyArray_SIZE(operand)
+        elif operand is not None and operand_traits(operand, 0) != NUMBER:
+            return False
+    if type(x) is cnp.ndarray and type(y) is cnp.ndarray and x.shape == y.shape:
+        size = cnp.PyArray_SIZE(x)
+    return size < tracer.large and not allows_own_bits(tracer.trace.meaning, size)
 
 
 cdef inline object unwrapped(object value):
@@ -191,18 +237,14 @@ cdef object as_operand(Tracer tracer, object value):
     return tracer.lift(value) if operand_traits(value, 0) & ARRAY else as_array(value)
 
 
-cdef object deferred(Tracer tracer, Op op, object x, object y, object out, int traits):
+cdef object deferred(Tracer tracer, Meaning meaning, Op op, object x, object y, object out):
     cdef Py_ssize_t failures = tracer.trace.failures
-    tracer.trace.as_numpy = not traits & TENSOR
     try:
         x, target = as_operand(tracer, x), None if out is None else tracer.lift(out)
         operands = [x] if y is None else [x, as_operand(tracer, y)]
-        result = perform(op, operands, (), UNSET, target, tracer.trace)
-    except REFUSALS:
-        if tracer.trace.failures != failures:
-            raise
-        return tracer.refusal()
-    finally:
-        tracer.trace.as_numpy = False
-    tracer.gain += gain_on(size_of((<Handle?>result).lengths()))
-    return tracer.adopt(result, traits & TENSOR) if out is None else out
+        result = perform_in(tracer.trace, meaning, op, operands, (), UNSET, target)
+    except REFUSALS as error:
+        return tracer.refusal(error, failures)
+    if isinstance(result, Handle):
+        tracer.gain += gain_on(size_of((<Handle>result).lengths()))
+    return tracer.adopt(result, meaning == TENSOROPS) if out is None else out

@@ -8,6 +8,7 @@ The last round runs as usual, so that it leaves the locals right.
 """
 
 cimport cython
+from cpython.exc cimport PyErr_CheckSignals
 
 from run.plan cimport held_bytes
 from tensorops._core.blocks cimport scratch_size
@@ -109,9 +110,10 @@ cdef int repeat(list jobs, object iterator, Trace trace) except -1:
         if trace.watcher is not None:
             trace.watcher.compute()
         for _ in range(min(iterator.__length_hint__() - 1, most)):
+            PyErr_CheckSignals()  # only between rounds, so that none is ever half done
             next(iterator)
             for job in jobs:
-                job.plan.decided = False
+                job.plan.decided, job.plan.must_end = False, True
                 run_plan(&job.plan)
     finally:
         end_reserve(outer)

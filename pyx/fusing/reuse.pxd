@@ -15,4 +15,4 @@ cdef class Reusable:
 
 
 cdef tuple signature(tuple arguments, list arrays)
-cdef tuple record(Wrapper fused, tuple arguments, tuple names)
+cpdef tuple record(Wrapper fused, tuple arguments, tuple names)

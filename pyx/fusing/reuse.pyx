@@ -4,12 +4,13 @@ cimport cython
 cimport numpy as cnp
 
 from tensorops._core.aliasing cimport may_alias
-from tensorops._core.dtypes cimport UNSUPPORTED, code_or_unsupported
-from tensorops._core.entering cimport open_tracer, run_call, start_recording
+from tensorops._core.dtypes cimport is_usual
+from tensorops._core.entering cimport exactly, open_tracer, run_call, start_recording
 from tensorops._core.handle cimport Handle
+from tensorops._core.meaning cimport TENSOROPS
 from tensorops._core.template cimport Template, make_template
-from tensorops._core.tensors cimport is_tensor, tensor_of
-from tensorops._core.tracer cimport Tracer
+from tensorops._core.tensors cimport is_tensor, new_handle
+from tensorops._core.tracer cimport Tracer, is_exact
 from tensorops._core.values cimport Bundle, is_stand_in, settle
 
 import numpy as np
@@ -44,7 +45,7 @@ cdef tuple signature(tuple arguments, list arrays):
     for argument in arguments:
         if type(argument) is cnp.ndarray:
             array = <cnp.ndarray>argument
-            if code_or_unsupported(array.descr) == UNSUPPORTED:
+            if not is_usual(array.descr):
                 return None
         elif is_tensor(argument):
             if is_stand_in(argument) or (<Handle>argument).scalar:
@@ -125,15 +126,17 @@ cdef class Reusable:
             if position >= 0:
                 outputs[i] = arguments[position]
             elif as_tensor:
-                outputs[i] = tensor_of(outputs[i], None)
+                outputs[i] = new_handle(outputs[i], None, TENSOROPS)
                 (<Handle>outputs[i]).scalar = is_scalar
             elif is_scalar:
                 outputs[i] = outputs[i][()]
         return outputs[0] if self.form is ... else filled_in(self.form, iter(outputs))
 
 
-cdef tuple record(Wrapper fused, tuple arguments, tuple names):
+cpdef tuple record(Wrapper fused, tuple arguments, tuple names):
     """Make the call. Return its result, and a Reusable if it did nothing but array maths."""
+    if fused._exact and not is_exact():
+        return exactly(record, (fused, arguments, names), {})
     cdef Py_ssize_t positional = len(arguments) - len(names)
     named = dict(zip(names, arguments[positional:]))
     cdef Tracer tracer = open_tracer(fused._watcher(arguments, named) if fused._strict else None)
@@ -153,6 +156,6 @@ cdef tuple record(Wrapper fused, tuple arguments, tuple names):
     recording.close([output.number - 1 for output in stand_ins])
     positions = {id(value): position for position, value in enumerate(entered)}
     reusable.outputs = [
-        (positions.get(id(output), -1), output.as_tensor, output.scalar) for output in stand_ins
+        (positions.get(id(output), -1), is_tensor(output), output.scalar) for output in stand_ins
     ]
     return settle(result), None if recording.spoilt else reusable

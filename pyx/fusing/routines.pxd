@@ -10,7 +10,7 @@ cdef class Routine:
 
 cdef class Wrapper:
     cdef readonly object _body, _labels
-    cdef readonly bint _strict
+    cdef readonly bint _strict, _exact
     cdef Site site  # of a callback, which goes cold as a callee does
 
 

@@ -42,8 +42,8 @@ cdef class Routine:
 cdef class Wrapper:
     """What `fuse` returns."""
 
-    def __init__(self, body, bint strict, labels, bint may_go_cold=False):
-        self._body, self._strict, self._labels = body, strict, labels
+    def __init__(self, body, bint strict, labels, bint exact, bint may_go_cold=False):
+        self._body, self._strict, self._labels, self._exact = body, strict, labels, exact
         self.site = Site() if may_go_cold else None
 
 

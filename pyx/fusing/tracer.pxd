@@ -14,9 +14,19 @@ cdef class Site:
     cdef Py_ssize_t visits, rest
     cdef Py_ssize_t repeats, refusals  # of the trials of a loop's round
     cdef double elements  # that a library's function has been handed
+    # Its plain form has NumPy's bits, so it stays hot once `own_results` show that it had others.
+    cdef Py_ssize_t own_results
+    cdef bint is_pinned
+
+    cdef void resume(self, Tracer tracer) noexcept
 
     cdef bint is_hot(self, Tracer tracer) noexcept
 
+
+cdef class Source:
+    cdef object iterator
+    cdef int effect  # see looping.pyx
+    cdef Source other  # that a loop has left, too
 
 cdef class Tracer:
     cdef Trace trace
@@ -28,15 +38,17 @@ cdef class Tracer:
     # Arrays that nothing else has: two on their way from an operator, and two used ones.
     cdef object newest, older, scrap, older_scrap
     cdef object handed  # from one helper to the next
+    cdef Source left  # by a loop that ended early, while work was pending
 
     cdef int watch(self, Watcher watcher) except -1
     cdef Tracer sibling(self)
     cdef Site site(self, object key)
     cdef int stop(self, Cause cause, object culprit, tuple values=*) except -1
-    cdef object refusal(self)
+    cdef object refusal(self, object error, Py_ssize_t failures)
+    cdef bint must_leave_to_numpy(self) except -1
     cdef int barrier(self, Cause cause, object culprit) except -1
     cdef int before_reading(self, cnp.ndarray array) except -1
-    cpdef object lift(self, object value)
+    cpdef object lift(self, object value, bint as_tensor=*)
     cpdef object adopt(self, object result, bint as_tensor=*)
     cdef object inside(self, object function, tuple args, dict kwargs, int traits, bint as_numpy)
     cdef object reading(self, object function, tuple args, dict kwargs, int traits, Cause cause=*)
@@ -45,7 +57,12 @@ cdef class Tracer:
 
 cdef tuple REFUSALS
 
+cdef object EXACTNESS
+
 cdef Tracer new_tracer(type kind)
+cpdef bint is_exact() except -1
+cdef bint is_nested_deeply() noexcept
+cdef object call_nested(object function, tuple args, dict kwargs)
 
 
 cdef inline bint is_busy(Tracer tracer) noexcept:

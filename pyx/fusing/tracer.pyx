@@ -5,23 +5,36 @@ do nothing but read their arguments are excepted.
 """
 
 cimport cython
+from cpython.object cimport PyObject_Call
 
-from tensorops._core.errstate cimport acts_on_errors
+from tensorops._core.deriving cimport share
+from tensorops._core.errstate cimport is_from_a_signal, only_numpy_will_do
 from tensorops._core.handle cimport Handle
 from tensorops._core.handover cimport make_way_for
-from tensorops._core.tensors cimport is_tensor, tensor_of
+from tensorops._core.meaning cimport EXACT, ILLUSTRATIVE, NUMPY, TENSOROPS, LeftToNumPy, Meaning
+from tensorops._core.overlap cimport owner_of
+from tensorops._core.tensors cimport is_lazy_array, is_tensor, new_handle
 from tensorops._core.trace cimport default_smallest, new_trace
 from tensorops._core.values cimport (
-    ARRAY, LABELLED, LARGE, PENDING, TENSOR, UNKNOWN, Bundle, is_python_number, operand_traits,
-    real_of, settle, settle_all, settle_named, settle_within, traits_of,
+    ARRAY, LABELLED, LARGE, PENDING, TENSOR, UNKNOWN, Bundle, is_python_number, is_stand_in,
+    operand_traits, real_of, settle, settle_all, settle_named, settle_within, traits_of,
 )
 from tensorops._core.watching cimport COMPUTED_ELSEWHERE, RAN_UNSEEN_CODE
+
+import contextvars
 
 import numpy as np
 
 cnp.import_array()
 
+cdef extern from *:
+    """
+    static _Thread_local int nesting;
+    """
+    int nesting  # of this thread's calls of rewritten code that go through C
+
 cdef enum:
+    DEEPEST_NESTING = 32  # each takes a kilobyte or two of a stack that may have only 128
     LARGE_FACTOR = 4  # a rule or a callee's helpers cost about this many plain ops
     RULE_COST = 1_500  # in nanoseconds, of asking one that leaves the call to NumPy
     # A site goes cold once it has lost this many nanoseconds, in at least so many visits.
@@ -36,9 +49,41 @@ cdef type MEMMAP = np.memmap
 REFUSALS = (TypeError, ValueError, LookupError, ArithmeticError, AttributeError, MemoryError)
 
 
+# Whether a call with `exact` is running, and whether all calls are to be exact.
+EXACTNESS = contextvars.ContextVar("tensorops.exact", default=False)
+cdef bint always_exact = False
+
+
+def make_all_exact():
+    """For the rest of the process."""
+    global always_exact
+    always_exact = True
+
+
+cpdef bint is_exact() except -1:
+    """Whether a fused call that began now would have to give every bit of the plain one."""
+    return always_exact or EXACTNESS.get()
+
+
+cdef bint is_nested_deeply() noexcept:
+    return nesting >= DEEPEST_NESTING
+
+
+cdef object call_nested(object function, tuple args, dict kwargs):
+    """Plain Python's recursion takes no C stack, so this counts that which does."""
+    global nesting
+    nesting += 1
+    try:
+        return PyObject_Call(function, args, kwargs) if kwargs else function(*args)
+    finally:
+        nesting -= 1
+
+
 cdef Tracer new_tracer(type kind):
     cdef Tracer tracer = kind.__new__(kind)
-    tracer.trace, tracer.may_cool = new_trace(default_smallest()), True
+    tracer.trace = new_trace(default_smallest(), EXACT if is_exact() else NUMPY)
+    # Plain code would call a decorated function through C again.
+    tracer.may_cool = not is_nested_deeply()
     tracer.large = LARGE_FACTOR * tracer.trace.smallest
     return tracer
 
@@ -51,15 +96,20 @@ cdef class Site:
     Only counts of this one call decide, so no result depends on timing or on earlier calls.
     """
 
+    cdef void resume(self, Tracer tracer) noexcept:
+        """What the tracer has done since this last looked was not this site's work."""
+        self.seen, self.own_results = tracer.gain, tracer.trace.own_results
+
     cdef bint is_hot(self, Tracer tracer) noexcept:
         """For the next round or call."""
         if self.rest:
             self.rest -= 1
-            self.seen = tracer.gain
+            self.resume(tracer)
             return False
+        self.is_pinned |= self.own_results != tracer.trace.own_results
         self.balance = min(self.balance + tracer.gain - self.seen, MOST_CREDIT)
         self.seen, self.visits = tracer.gain, self.visits + 1
-        if self.visits <= FEWEST_VISITS or not tracer.may_cool or (
+        if self.visits <= FEWEST_VISITS or self.is_pinned or not tracer.may_cool or (
             -self.balance < (PATIENCE_WITH_WORK if has_work(tracer.trace) else PATIENCE)
         ):
             return True
@@ -68,12 +118,19 @@ cdef class Site:
         return False
 
 
+@cython.final
+cdef class Source:
+    """What a loop takes its items from."""
+
+
 @cython.no_gc_clear  # a loop that it holds needs the trace as it ends
 cdef class Tracer:
     cdef int watch(self, Watcher watcher) except -1:
         self.trace.watcher = watcher
         if watcher is not None and watcher.defers_all:
             self.trace.smallest = self.large = 0
+        if watcher is not None and watcher.discards_results and self.trace.meaning == NUMPY:
+            self.trace.meaning = ILLUSTRATIVE
         if watcher is not None and watcher.is_strict:
             self.may_cool = False
         if watcher is not None and watcher.lists_jobs:
@@ -92,7 +149,7 @@ cdef class Tracer:
         cdef Site site = self.sites.get(key)
         if site is None:
             site = self.sites[key] = Site.__new__(Site)
-            site.seen = self.gain
+            site.resume(self)
         return site
 
     cdef int stop(self, Cause cause, object culprit, tuple values=()) except -1:
@@ -100,10 +157,26 @@ cdef class Tracer:
             self.trace.watcher.stop(cause, culprit, values)
         return 0
 
-    cdef object refusal(self):
-        if self.trace.watcher is not None:
+    cdef object refusal(self, object error, Py_ssize_t failures):
+        """NotImplemented, so that NumPy has its turn; unless the error is not about the call.
+
+        `failures` is the trace's count from before the call.
+        """
+        if self.trace.failures != failures or is_from_a_signal(error):
+            raise error
+        if self.trace.watcher is not None and isinstance(error, LeftToNumPy):
+            self.trace.watcher.defer_to_numpy()
+        elif self.trace.watcher is not None:
             self.trace.watcher.refuse()
         return NotImplemented
+
+    cdef bint must_leave_to_numpy(self) except -1:
+        """Whether the state of errors and warnings keeps NumPy code from the engine."""
+        if not only_numpy_will_do():
+            return False
+        if self.trace.watcher is not None:
+            self.trace.watcher.defer_to_numpy()
+        return True
 
     cdef int barrier(self, Cause cause, object culprit) except -1:
         """Unseen code is about to run, or may look at what has been done."""
@@ -119,26 +192,29 @@ cdef class Tracer:
             self.trace.recording.borrowed.append(array)
         return self.trace.prepare_read(array)
 
-    cpdef object lift(self, object value):
-        """The value as the engine takes it, with stand-ins for arrays."""
+    cpdef object lift(self, object value, bint as_tensor=False):
+        """The value as the engine takes it, with LazyArrays for ndarrays, or else Tensors."""
+        cdef Meaning meaning = TENSOROPS if as_tensor else self.trace.meaning
         cdef Handle stand_in
         if type(value) is cnp.ndarray:
-            stand_in = tensor_of(value, self.trace)
-        elif is_tensor(value):
-            if (<Handle>value).trace is self.trace:
+            stand_in = new_handle(value, self.trace, meaning)
+        elif is_stand_in(value):
+            if (<Handle>value).trace is not self.trace:  # it has come through a debugger
+                return self.lift(settle(value), as_tensor)
+            if not as_tensor or is_tensor(value):
                 return value
-            if (<Handle>value).trace is not None:  # it has come through a debugger
-                return self.lift(settle(value))
-            stand_in = tensor_of((<Handle>value).array, self.trace)
-            stand_in.scalar, stand_in.as_tensor = (<Handle>value).scalar, True
+            stand_in = converted(value, TENSOROPS)
+        elif is_tensor(value):
+            stand_in = new_handle((<Handle>value).array, self.trace, TENSOROPS)
+            stand_in.scalar = (<Handle>value).scalar
         elif is_python_number(value):
             return value
         elif type(value) is MEMMAP:
-            stand_in = tensor_of(value.view(np.ndarray), self.trace)
+            stand_in = new_handle(value.view(np.ndarray), self.trace, meaning)
         elif type(value) is Bundle:
-            return self.lift((<Bundle>value).items)
+            return self.lift((<Bundle>value).items, as_tensor)
         elif type(value) is tuple or type(value) is list:
-            return type(value)([self.lift(item) for item in value])
+            return type(value)([self.lift(item, as_tensor) for item in value])
         else:
             return settle_within(value) if type(value) is slice else value
         stand_in.settled = value
@@ -153,10 +229,10 @@ cdef class Tracer:
         cdef Handle tensor = <Handle>result
         if tensor.trace is None:
             return result if as_tensor else tensor.array[()] if tensor.scalar else tensor.array
-        if tensor.settled is not None and not tensor.number:
+        if tensor.settled is not None and (not tensor.number or is_stand_in(tensor.settled)):
             return real_of(tensor)
-        if tensor.settled is None:
-            tensor.as_tensor = as_tensor
+        if tensor.settled is None and is_lazy_array(tensor) == as_tensor:
+            tensor = converted(tensor, TENSOROPS if as_tensor else self.trace.meaning)
         if tensor.node is None and not tensor.number:
             return settle(tensor)
         tensor.is_loose = True
@@ -166,21 +242,18 @@ cdef class Tracer:
     cdef object inside(self, object function, tuple args, dict kwargs, int traits, bint as_numpy):
         """Call it on stand-ins. For NumPy code, give NotImplemented if that is refused."""
         cdef Py_ssize_t failures = self.trace.failures, size
-        if as_numpy and acts_on_errors():
+        cdef bint as_tensor = not as_numpy or traits & TENSOR
+        if as_numpy and self.must_leave_to_numpy():
             return NotImplemented
-        args = tuple([self.lift(value) for value in args])
-        self.trace.as_numpy = as_numpy and not traits & TENSOR
+        args = tuple([self.lift(value, as_tensor) for value in args])
+        if kwargs:
+            kwargs = {key: self.lift(value, as_tensor) for key, value in kwargs.items()}
         try:
-            if kwargs:
-                result = function(*args, **{key: self.lift(value) for key, value in kwargs.items()})
-            else:
-                result = function(*args)
-        except REFUSALS:
-            if not as_numpy or self.trace.failures != failures:
+            result = function(*args, **kwargs) if kwargs else function(*args)
+        except REFUSALS as error:
+            if not as_numpy:
                 raise
-            return self.refusal()
-        finally:
-            self.trace.as_numpy = False
+            return self.refusal(error, failures)
         if result is NotImplemented:
             self.gain -= RULE_COST
             return result
@@ -207,8 +280,8 @@ cdef class Tracer:
         result = run(self, function, args, kwargs, traits, cause)
         if traits & LARGE:
             make_way_for(function, largest_of(args))
-        if type(result) is cnp.ndarray and has_work(self.trace):
-            self.trace.retained += cnp.PyArray_NBYTES(result)
+        if has_work(self.trace):
+            self.trace.retained += new_bytes(result, args)
         return result
 
     cdef object outside(
@@ -219,6 +292,27 @@ cdef class Tracer:
         self.trace.flush()
         cause = cause if traits & (ARRAY | LABELLED) else RAN_UNSEEN_CODE
         return run(self, function, args, kwargs, traits, cause)
+
+
+cdef Handle converted(Handle stand_in, Meaning meaning):
+    """The same value in the other type."""
+    cdef Handle other = new_handle(None, stand_in.trace, meaning)
+    share(other, stand_in)
+    other.scalar = stand_in.scalar
+    return other
+
+
+cdef Py_ssize_t new_bytes(object result, tuple args) except -1:
+    """The memory that a function's result keeps alive, and its arguments do not."""
+    if isinstance(result, (tuple, list)):
+        return sum([new_bytes(item, args) for item in result if isinstance(item, cnp.ndarray)])
+    if not isinstance(result, cnp.ndarray):
+        return 0
+    cdef cnp.ndarray owner = owner_of(result)
+    for value in args:
+        if isinstance(value, cnp.ndarray) and owner_of(value) is owner:
+            return 0
+    return cnp.PyArray_NBYTES(owner)
 
 
 cdef inline Py_ssize_t size_in(object value) except -1:

@@ -3,6 +3,7 @@ from cpython.object cimport PyObject
 from cpython.tuple cimport PyTuple_GET_ITEM, PyTuple_GET_SIZE
 
 from tensorops._core.handle cimport Handle
+from tensorops._core.tensors cimport is_lazy_array
 
 cpdef enum Trait:  # of a value, or of any value in it
     NUMBER = 1
@@ -15,7 +16,7 @@ cpdef enum Trait:  # of a value, or of any value in it
     UNKNOWN = 128  # using it may run any code
     LABELLED = 256
     CALLBACK = 512
-    MEDIUM = 1024  # an array that is large, or nearly so
+    MEDIUM = 1024  # an array that is large, or large enough to have bits of tensorops's own
 
 
 cdef extern from "Python.h":
@@ -57,7 +58,7 @@ cdef inline object real_of(Handle stand_in):
 
 cdef inline bint is_scalar(object value) noexcept:
     """Whether it is to become a NumPy scalar, which nothing can write to."""
-    return is_stand_in(value) and (<Handle>value).scalar and not (<Handle>value).as_tensor
+    return is_lazy_array(value) and (<Handle>value).scalar
 
 
 cdef inline bint is_pending(object value) noexcept:

@@ -6,10 +6,11 @@ A pending value is a stand-in for an array or a scalar, or a Carrier of stand-in
 cimport cython
 from cpython.object cimport Py_TPFLAGS_HEAPTYPE, PyObject, PyTypeObject
 
-from tensorops._core.dtypes cimport UNSUPPORTED, code_or_unsupported, dtype_of
+from tensorops._core.dtypes cimport UNSUPPORTED, code_or_unsupported, dtype_of, is_usual
+from tensorops._core.meaning cimport FEWEST_WITH_OWN_BITS, TENSOROPS
 from tensorops._core.memory cimport array_at
 from tensorops._core.operand cimport is_labelled
-from tensorops._core.tensors cimport is_tensor, tensor_of
+from tensorops._core.tensors cimport is_tensor, new_handle
 
 import functools
 import types
@@ -23,7 +24,7 @@ cdef enum:  # a container beyond these is not looked through
     DEEPEST = 3
 
 cdef type MEMMAP = np.memmap, DOUBLE = np.float64, GENERIC = np.generic
-cdef set NUMPY_NUMBERS = {np.dtype(letter).type for letter in "?bhilqBHILQefdFD"}
+cdef set NUMPY_NUMBERS = {np.dtype(np.dtype(letter).name).type for letter in "?bhilqBHILQefdFD"}
 cdef set FUNCTIONS = {types.FunctionType, types.MethodType, functools.partial}
 cdef set LABELLED_NAMES = {"Series", "DataFrame", "DataArray", "Dataset", "Variable"}
 cdef object NO_VALUE = np._NoValue
@@ -98,9 +99,9 @@ cpdef object settle(object value):
 
 
 cdef object in_its_type(cnp.ndarray array, Handle stand_in):
-    if not stand_in.as_tensor:
+    if is_lazy_array(stand_in):
         return array[()] if stand_in.scalar else array
-    cdef Handle tensor = tensor_of(array, None)
+    cdef Handle tensor = new_handle(array, None, TENSOROPS)
     tensor.scalar = stand_in.scalar
     return tensor
 
@@ -154,11 +155,12 @@ cdef object specimen(object value):
 
 
 cdef inline int array_traits(cnp.ndarray array, Py_ssize_t large) noexcept:
-    if code_or_unsupported(array.descr) == UNSUPPORTED:
+    if not is_usual(array.descr):
         return 0
     cdef Py_ssize_t size = cnp.PyArray_SIZE(array)
     return ARRAY if not array.ndim else (
-        ARRAY | SIZED | MEDIUM * (size >= large // 4) | LARGE * (size >= large)
+        ARRAY | SIZED | MEDIUM * (size >= min(large, FEWEST_WITH_OWN_BITS))
+        | LARGE * (size >= large)
     )
 
 
@@ -169,13 +171,13 @@ cdef int operand_traits(object value, Py_ssize_t large) except -1:
         return array_traits(value, large)
     if is_python_number(value) or type(value) is DOUBLE:
         return NUMBER
-    if is_tensor(value):
+    if is_lazy_array(value) or is_tensor(value):
         if (<Handle>value).trace is None:
             traits = 0 if (<Handle>value).array is None else (
                 array_traits((<Handle>value).array, large)
             )
             return traits and traits | TENSOR
-        traits = ARRAY | PENDING | TENSOR * (<Handle>value).as_tensor
+        traits = ARRAY | PENDING | TENSOR * is_tensor(value)
         return traits | (SIZED | MEDIUM | LARGE) * ((<Handle>value).rank() > 0)
     if type(value) is MEMMAP:
         traits = array_traits(value, large)

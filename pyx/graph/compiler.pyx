@@ -160,7 +160,7 @@ cdef class Compiler:
             key.source, key.more = <size_t>node.array.data, node.kind == CONSTANT
         elif node.kind == REDUCTION:
             key.source = <size_t>node.reducer.kernels.fold
-            key.more = <size_t>node.reducer.kernels.finish
+            key.more = <size_t>node.reducer.kernels.finish + node.reducer.kernels.chunk
             key.sources[0] = node.x.mark
             wide = self.wide_fold_like(node)
             if wide is not None:
@@ -305,6 +305,7 @@ cdef class Compiler:
             instruction.loop = (<Kernel>value.detail).loop
             instruction.parameters = (<Kernel>value.detail).parameters
             instruction.repeat = GATHER[instruction.itemsize]
+            program.calls_out |= (<Kernel>value.detail).calls_out
             program.cost += 0 if value.action == APPLY_TO_ROWS else (<Kernel>value.detail).cost
         program.length += 1
         return 0

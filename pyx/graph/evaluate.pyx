@@ -10,6 +10,8 @@ from tensorops._core.windows cimport unroll_windows
 # These give the ops their rules.
 import tensorops._core.elementwise  # no-cython-lint
 import tensorops._core.foreign  # no-cython-lint
+import tensorops._core.numpy_ops  # no-cython-lint
+import tensorops._core.numpy_sums  # no-cython-lint
 import tensorops._core.products  # no-cython-lint
 import tensorops._core.statistics  # no-cython-lint
 

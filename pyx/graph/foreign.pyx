@@ -1,4 +1,4 @@
-"""The inner loop of another library's ufunc, as a kernel."""
+"""The inner loop of a ufunc, NumPy's or another library's, as a kernel."""
 
 cimport cython
 cimport numpy as cnp
@@ -6,11 +6,13 @@ from libc.string cimport memcpy
 
 from kernels.signatures cimport MOST_SOURCES, Address, Loop
 from tensorops._core.casting cimport cast
-from tensorops._core.dtypes cimport TYPES, Cell, Unsupported, code_of
-from tensorops._core.isa cimport Kernel, bare_kernel
+from tensorops._core.dtypes cimport TYPES, Cell, Unsupported, code_of, dtype_of
+from tensorops._core.isa cimport bare_kernel
 from tensorops._core.node cimport Node, kernel_node
 from tensorops._core.ops cimport Op
 from tensorops._core.rules cimport adopt_rule
+
+import numpy as np
 
 cnp.import_array()
 
@@ -24,6 +26,7 @@ cdef enum:
 
 # Nanoseconds an element. It is a guess, high enough that a result is stored, not computed again.
 cdef float COST = 12
+cdef dict lasting = {}
 
 cdef struct Binding:
     InnerLoop loop
@@ -32,6 +35,7 @@ cdef struct Binding:
     int[MOST_ARGUMENTS] operands  # each one's place among the kernel's, or BOUND
     int[MOST_ARGUMENTS] sizes
     Cell[MOST_ARGUMENTS] values  # of those that are bound
+    bint[1 + MOST_SOURCES] is_single  # by the kernel's operand: all its elements are the same
 
 
 @cython.final
@@ -45,11 +49,14 @@ cdef class Call:
 cdef int call_inner_loop(char** operands, Py_ssize_t n, int scalars, Binding* call) noexcept nogil:
     cdef Address[MOST_ARGUMENTS] arguments
     cdef Py_ssize_t[MOST_ARGUMENTS] steps
+    cdef Cell[1 + MOST_SOURCES] singles
     cdef int i, k
     for i in range(call.count):
         k = call.operands[i]
         arguments[i] = <char*>&call.values[i] if k == BOUND else operands[k]
         steps[i] = 0 if k == BOUND or k == scalars != 0 else call.sizes[i]
+        if k != BOUND and call.is_single[k]:  # the result may be written over its block
+            arguments[i], steps[i] = <char*>memcpy(&singles[k], operands[k], call.sizes[i]), 0
     call.loop(arguments, &n, steps, call.data)
     return 0
 
@@ -77,6 +84,27 @@ cdef Call call_of(object ufunc, tuple dtypes):
     raise Unsupported
 
 
+cdef Kernel kernel_of(Call call, str name, float cost, bint takes_scalars):
+    cdef Kernel kernel = bare_kernel(name, <Loop>call_inner_loop, cost, takes_scalars)
+    kernel.parameters, kernel.owner = &call.binding, call
+    kernel.calls_out = call.ufunc is not getattr(np._core.umath, call.ufunc.__name__, None)
+    return kernel
+
+
+cdef Kernel loop_kernel(object ufunc, int code, int result, tuple are_single, float cost):
+    """One that lasts. Some loops round otherwise if an input is one number, so it can be told."""
+    key = ufunc, code, are_single
+    if key in lasting:
+        return lasting[key]
+    cdef Call call = call_of(ufunc, (dtype_of(code),) * ufunc.nin + (dtype_of(result),))
+    cdef int i
+    for i in range(ufunc.nin):
+        call.binding.operands[i], call.binding.sizes[i] = i + 1, TYPES[code].size
+        call.binding.is_single[i + 1] = are_single is not None and are_single[i]
+    call.binding.operands[ufunc.nin], call.binding.sizes[ufunc.nin] = 0, TYPES[result].size
+    return lasting.setdefault(key, kernel_of(call, ufunc.__name__, cost, are_single is None))
+
+
 cdef Node lower_foreign(Op op, list operands, tuple options, int wanted):
     """`scalars` has an entry for each input: a 0-d array of its dtype, or None for an operand."""
     ufunc, dtypes, scalars, may_raise = options
@@ -95,8 +123,8 @@ cdef Node lower_foreign(Op op, list operands, tuple options, int wanted):
         else:
             binding.operands[i] = BOUND
             memcpy(&binding.values[i], (<cnp.ndarray?>scalars[i]).data, binding.sizes[i])
-    cdef Kernel kernel = bare_kernel(ufunc.__name__, <Loop>call_inner_loop, COST, True)
-    kernel.parameters, kernel.owner, kernel.may_raise = binding, call, may_raise
+    cdef Kernel kernel = kernel_of(call, ufunc.__name__, COST, True)
+    kernel.is_transient, kernel.may_raise = True, may_raise
     x, y, z = sources + [None] * (MOST_SOURCES - len(sources))
     return kernel_node(kernel, code, x, y, z)
 

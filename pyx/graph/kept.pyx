@@ -69,11 +69,15 @@ cdef inline size_t place_of(Node source) noexcept:
     return 0 if source is None else 1 + source.mark
 
 
-cdef inline void add_reducer(Key* key, Node node) noexcept:
+cdef inline int add_reducer(Key* key, Node node) except -1:
     add(key, <size_t>node.reducer.kernels.fold)
     add(key, <size_t>node.reducer.kernels.finish)
     add(key, <size_t>node.reducer.kernels.cast)
     add(key, node.reducer.axes)
+    add(key, node.reducer.kernels.chunk << 1 | (node.reducer.nesting is None))
+    for axis in node.reducer.nesting or ():
+        add(key, axis)
+    return 0
 
 
 cdef int first_equal(list order, Node constant) noexcept:
@@ -93,7 +97,8 @@ cdef bint add_node(Key* key, Node node, list order) except -1:
     ))
     if node.kind == ELEMENTWISE:
         add(key, <size_t>node.kernel.loop)
-        return node.kernel.parameters == NULL
+        add(key, <size_t>node.kernel.parameters)
+        return not node.kernel.is_transient
     if node.kind == CONSTANT:
         add(key, first_equal(order, node))
         return node.array is None

@@ -16,6 +16,12 @@ cdef enum Kind:
     WINDOWS = 256  # only among `kinds`: an array whose elements overlap
 
 
+cdef enum Spacing:  # how a value would lie for NumPy, whose order of work may depend on that
+    DENSE  # in some order of the axes
+    IN_ROWS  # dense along its innermost axis
+    STRIDED  # forwards along every axis
+    IRREGULAR  # backwards or repeating, or so that NumPy must copy it to read it
+
 cdef class Node:
     cdef Kind kind
     cdef int code
@@ -23,6 +29,7 @@ cdef class Node:
     cdef Py_ssize_t size
     # Its order in memory, stored or not: strides of any scale, or None for plain C order.
     cdef tuple strides
+    cdef Spacing spacing
     cdef cnp.ndarray array  # of an ARRAY or ROLLED node, or of a CONSTANT that is a table
     cdef Cell value  # of a CONSTANT
     cdef Kernel kernel  # of an ELEMENTWISE node
@@ -59,6 +66,7 @@ cdef Node constant_node(object number, int code)
 cdef Node cell_node(const void* value, int code)
 cdef Node kernel_node(Kernel kernel, int code, Node x, Node y=*, Node z=*)
 cdef tuple strides_of(cnp.ndarray array)
+cdef Spacing spacing_of(cnp.ndarray array) noexcept
 cdef bint has_windows(cnp.ndarray array) noexcept
 cdef tuple broadcast(tuple a, tuple b)
 cdef Py_ssize_t size_of(tuple shape) except -1

@@ -79,6 +79,24 @@ cdef tuple strides_of(cnp.ndarray array):
     return None
 
 
+cdef Spacing spacing_of(cnp.ndarray array) noexcept:
+    if not cnp.PyArray_ISBEHAVED_RO(array):
+        return IRREGULAR
+    if cnp.PyArray_ISONESEGMENT(array):
+        return DENSE
+    cdef Py_ssize_t itemsize = cnp.PyArray_ITEMSIZE(array), reach = itemsize
+    cdef int axis, _
+    for axis in range(array.ndim):
+        if array.shape[axis] > 1 and array.strides[axis] <= 0:
+            return IRREGULAR
+    for _ in range(array.ndim):  # each turn finds the axis that goes on where the others end
+        for axis in range(array.ndim):
+            if array.shape[axis] > 1 and array.strides[axis] == reach:
+                reach *= array.shape[axis]
+                break
+    return DENSE if reach == cnp.PyArray_NBYTES(array) else IN_ROWS if reach > itemsize else STRIDED
+
+
 cdef bint has_windows(cnp.ndarray array) noexcept:
     """Whether it has more elements than the memory under it, other than by broadcasting."""
     cdef double elements = 1, reach = cnp.PyArray_ITEMSIZE(array)
@@ -94,7 +112,8 @@ cdef Node array_node(cnp.ndarray array):
         ARRAY, code_of(array.descr), (<object>array).shape, cnp.PyArray_SIZE(array)
     )
     node.array, node.strides, node.reach = array, strides_of(array), node.size
-    node.kinds |= WINDOWS * has_windows(array)
+    node.spacing = spacing_of(array)
+    node.kinds |= WINDOWS * (node.spacing != DENSE and has_windows(array))
     return node
 
 

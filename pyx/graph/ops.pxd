@@ -1,3 +1,4 @@
+from tensorops._core.dtypes cimport TYPES
 from tensorops._core.isa cimport Kernel
 
 cdef enum Ordering:  # of a result in memory
@@ -11,9 +12,13 @@ cdef class Op:
     cdef readonly object row
     cdef object ufunc
     cdef bint binary, predicate, divides
+    cdef bint is_total  # a sum, a mean or a product
+    cdef float cost
     cdef Ordering ordering
     cdef Op on_bool, on_bits
+    cdef int own_bits  # the least kind of dtype on which its bits may not be NumPy's; or 0
     cdef void* rule  # a rules.Rule
+    cdef void* numpy_rule  # a meaning.NumPyRule, or null
     cdef void* shortcuts  # see api/shortcuts.pyx
     cdef list kernels
     cdef dict resolved
@@ -22,6 +27,10 @@ cdef class Op:
     cdef Kernel kernel(self, int code)
     cdef (int, int, int) resolve(self, int x, int y, int wanted) except *
 
+
+cdef inline bint has_own_bits(Op op, int code) noexcept:
+    """When it computes in that dtype."""
+    return 0 < op.own_bits <= TYPES[code].kind
 
 cdef object NoKernel
 

@@ -3,7 +3,7 @@
 cimport cython
 
 from tensorops._core.dtypes cimport (
-    NAMES, STRONG_CODES, TYPES, UNSET, code_of, dtype_of, is_complex,
+    COMPLEX, FLOATING, NAMES, STRONG_CODES, UNSET, code_of, dtype_of, is_complex,
 )
 from tensorops._core.isa cimport find_kernel
 
@@ -30,8 +30,10 @@ NoKernel = NoKernelError
 cdef class Op:
     def __init__(self, row):
         self.name, self.row, self.binary = row.name, row, len(row.operands) == 2
-        self.predicate, self.divides = row.predicate, row.divides
+        self.predicate, self.divides, self.cost = row.predicate, row.divides, row.cost
+        self.is_total = row.fold is not None and row.fold.total == "widest"
         self.ufunc = getattr(np, row.ufunc or row.like, None)
+        self.own_bits = {"": 0, "float": FLOATING, "complex": COMPLEX}[row.own_bits]
         self.kernels, self.resolved = [None] * STRONG_CODES, {}
 
     def __reduce__(self):

@@ -12,7 +12,6 @@ cdef class Write:
     cdef tuple shape  # the destination's
     cdef Node value
     cdef Node reader  # a trace's node for the destination as it will be, or None
-    cdef bint begun  # some of the destination may have changed, so it must never run again
     cdef bint done
 
 

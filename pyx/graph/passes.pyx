@@ -2,6 +2,7 @@
 
 cimport cython
 
+from run.plan cimport ANY_ORDER
 from tensorops._core.blocks cimport scratch_size
 from tensorops._core.compiler cimport compile_program
 from tensorops._core.job cimport AT_ONCE, Job
@@ -55,6 +56,17 @@ cdef list with_their_reductions(list nodes, list writes):
     ]
 
 
+def takes_any_order(Node reduction):
+    return reduction.reducer.kernels.order == ANY_ORDER
+
+
+cdef bint has_same_order(Node a, Node b) except -1:
+    return a.reducer.kernels.order == b.reducer.kernels.order and (
+        a.reducer.kernels.chunk == b.reducer.kernels.chunk
+        and a.reducer.nesting == b.reducer.nesting
+    )
+
+
 cdef int run_passes(list nodes, list writes, Runner runner) except -1:
     """Turn the nodes into arrays and then do the writes, all from memory as it is now.
 
@@ -66,12 +78,17 @@ cdef int run_passes(list nodes, list writes, Runner runner) except -1:
     if not nodes or len(nodes) == 1 and not writes:
         return run_pass(nodes, writes, runner)
     cdef dict passes = {}, by_layout = {}
-    for node in nodes:
-        if node.kind == REDUCTION:
-            layout = node.x.shape, node.x.strides is None
-            members = passes.setdefault((*layout, node.reducer.axes), [])
-            by_layout.setdefault(layout, members)
-            members.append(node)
+    cdef list reductions = [node for node in nodes if node.kind == REDUCTION]
+    for node in sorted(reductions, key=takes_any_order) if len(reductions) > 1 else reductions:
+        layout = node.x.shape, node.x.strides is None
+        key = layout, node.reducer.axes
+        if not takes_any_order(node) and key in passes and (
+            not has_same_order(node, passes[key][0])
+        ):
+            key = key, node.reducer.kernels.order, node.reducer.kernels.chunk, node.reducer.nesting
+        members = passes.setdefault(key, [])
+        by_layout.setdefault(layout, members)
+        members.append(node)
     for node in nodes:
         if node.kind != REDUCTION:
             layout = node.shape, node.strides is None
@@ -96,6 +113,7 @@ cdef class Pass:
     cdef Py_ssize_t size
     cdef list outputs, reductions  # the nodes that become arrays
     cdef list tops  # what its instructions must compute
+    cdef bint is_nested  # a reduction dictates an order of the axes other than C's
 
     cdef bint gather(self, list nodes, list writes) except -1:
         """Take in what is still to do; return whether there is any."""
@@ -107,6 +125,7 @@ cdef class Pass:
                 (self.reductions if node.kind == REDUCTION else self.outputs).append(node)
                 top = node.x if node.kind == REDUCTION else node
                 self.tops.append(top)
+                self.is_nested |= node.kind == REDUCTION and node.reducer.nesting is not None
                 self.shape, self.size = top.shape, top.size
         for write in writes:
             self.tops.append(write.value)
@@ -118,7 +137,8 @@ cdef class Pass:
         if (
             not reduction.reducer.keepdims or not ndim
             or reduction.reducer.axes != 1ULL << (ndim - 1) or reduction.x.strides is not None
-            or reduction.x.shape != self.shape
+            or reduction.x.shape != self.shape or reduction.reducer.nesting is not None
+            or self.is_nested
         ):
             return False
         row = self.shape[ndim - 1]
@@ -143,8 +163,6 @@ cdef int run_pass(list nodes, list writes, Runner runner) except -1:
             return 0
         order = walk(this.tops, must_come_first, this)
         earlier = [node for node in order if must_come_first(node, this)]
-        if not earlier and writes:  # an error must find the destinations as they were
-            earlier = [node for node in order if node.kind == ELEMENTWISE and node.kernel.may_raise]
         if not earlier and may_hoist:
             earlier, may_hoist = worth_hoisting(order, this.tops, this.size), False
         if not earlier:
@@ -172,6 +190,7 @@ cdef int run_job(Pass this, list order, list writes, Runner runner) except -1:
     if job is None:
         program = compile_program(order, values, this.reductions, arrays)
         job = plan_update(program, arrays + targets, this.shape, len(writes), runner)
+    job.plan.must_end = len(writes) > 0
     if writes:
         do_writes(job, writes, runner)
     else:
@@ -186,15 +205,13 @@ cdef int run_job(Pass this, list order, list writes, Runner runner) except -1:
 
 
 cdef int do_writes(Job job, list writes, Runner runner) except -1:
-    """With its scratch space claimed first, only a signal can cut the job short."""
+    """With its scratch space claimed first, nothing can cut the job short."""
     cdef Write write
     cdef void* outer = reserve_scratch(scratch_size(&job.plan))
     try:
-        for write in writes:
-            write.begun = True
         runner.run(job)
+        for write in writes:
+            write.done = True
     finally:
         end_reserve(outer)
-    for write in writes:
-        write.done = True
     return 0

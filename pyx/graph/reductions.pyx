@@ -1,5 +1,6 @@
 """The rows of the table that fold, as nodes."""
 
+from run.plan cimport ANY_ORDER, BY_SHAPE
 from tensorops._core.casting cimport cast, cast_kernel, joined, part_of, spread
 from tensorops._core.dtypes cimport (
     BOOL, FLOAT64, INT64, TYPES, UINT64, UNSIGNED, is_complex, is_float,
@@ -8,7 +9,6 @@ from tensorops._core.isa cimport find_kernel
 from tensorops._core.node cimport REDUCTION, constant_node, new_node
 from tensorops._core.ops cimport NoKernel, op_named
 from tensorops._core.ordering cimport common_order
-from tensorops._core.program cimport Reducer
 
 from numpy.lib.array_utils import normalize_axis_tuple
 
@@ -69,7 +69,8 @@ cdef tuple model_of(str name, int code, bint as_totals):
     model.kernels.cast = cast_kernel(total, result).loop
     model.kernels.itemsize = TYPES[folded].size
     # Integers add and multiply exactly, in any order.
-    model.kernels.ordered = fold.ordered and (is_float(taken) or fold.total == "index")
+    is_ordered = fold.ordered and (is_float(taken) or fold.total == "index")
+    model.kernels.order = BY_SHAPE if is_ordered else ANY_ORDER
     model.kernels.takes_pitch = group in ("sum", "mean") and is_float(folded)
     return model, taken, folded, result
 
@@ -105,7 +106,7 @@ cdef Node reduction_node(Reducer model, int code, Node x, uint64_t axes, bint ke
     cdef Reducer reducer = Reducer.__new__(Reducer)
     cdef int axis
     reducer.name, reducer.kernels, reducer.cost = model.name, model.kernels, model.cost
-    reducer.axes, reducer.keepdims = axes, keepdims
+    reducer.axes, reducer.keepdims, reducer.nesting = axes, keepdims, model.nesting
     cdef list kept = [axis for axis in range(len(x.shape)) if keepdims or not axes >> axis & 1]
     cdef Node node = new_node(
         REDUCTION, code, tuple([1 if axes >> axis & 1 else x.shape[axis] for axis in kept])

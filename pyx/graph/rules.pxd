@@ -7,6 +7,7 @@ ctypedef Node (*Rule)(Op op, list operands, tuple options, int wanted)
 
 cdef int adopt_rule(str name, Rule rule, Ordering ordering=*) except -1
 cdef Node lower(Op op, list operands, tuple options, int wanted)
+cdef Node as_result(Node node, Op op, list operands)
 cdef Node apply(str name, x, y=*, z=*)
 cdef int kind_of(operand) noexcept
 cdef Node typed(operand)

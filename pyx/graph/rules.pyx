@@ -35,7 +35,11 @@ cdef int adopt_rule(str name, Rule rule, Ordering ordering=AS_A_UFUNC) except -1
 
 cdef Node lower(Op op, list operands, tuple options, int wanted):
     """A new node for the result."""
-    cdef Node node = (<Rule>op.rule)(op, operands, options, wanted)
+    return as_result((<Rule>op.rule)(op, operands, options, wanted), op, operands)
+
+
+cdef Node as_result(Node node, Op op, list operands):
+    """What a rule gave, as a node of its own in the op's memory order."""
     if node.kind == CONSTANT:
         return copied(node)
     for operand in operands:

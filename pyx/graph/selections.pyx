@@ -44,7 +44,7 @@ cdef Node unselected(Node values, cnp.ndarray mask):
             replacements.append(node)
         elif node.shape != values.shape:
             return None
-        elif node.kind == ELEMENTWISE and not node.kernel.parameters:  # ours take any element
+        elif node.kind == ELEMENTWISE and not node.kernel.calls_out:  # it takes any element
             replacements.append(None)
         elif node.kind == SELECTION and node.y.array is not None and (
             same_view(node.y.array, mask) or np.array_equal(node.y.array, mask)

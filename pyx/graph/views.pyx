@@ -9,7 +9,7 @@ from tensorops._core.counting cimport counter_of
 from tensorops._core.dtypes cimport MAX_DIMS
 from tensorops._core.node cimport (
     ARRAY, ELEMENTWISE, REDUCTION, ROLLED, VIEW, array_node, formula_of, new_node, rebuilt,
-    strides_of,
+    spacing_of, strides_of,
 )
 from tensorops._core.ordering cimport lay_out
 from tensorops._core.overlap cimport narrowed, span_of, spans_meet
@@ -50,7 +50,7 @@ cdef cnp.ndarray viewed(cnp.ndarray array, tuple viewers):
 cdef Node view_node(Node x, tuple viewers, cnp.ndarray blank):
     """`blank` is what the viewers make of blank_like(x)."""
     cdef Node node = new_node(VIEW, x.code, (<object>blank).shape)
-    node.viewers, node.strides = viewers, strides_of(blank)
+    node.viewers, node.strides, node.spacing = viewers, strides_of(blank), spacing_of(blank)
     node.read_from(x, None, None)
     if x.kinds & REDUCTION and node.shape == (*x.shape, 1):
         whole = <object>blank_like(x)

@@ -7,6 +7,7 @@ cimport numpy as cnp
 from libc.stdint cimport uint64_t
 
 from kernels.summing cimport HUGE_SCALE, SUM_LANES
+from run.plan cimport NUMPYS_TREE
 from tensorops._core.casting cimport cast, copy_kernel, spread
 from tensorops._core.dtypes cimport FLOAT64, is_float
 from tensorops._core.node cimport ARRAY, ELEMENTWISE, array_node, has_windows, rebuilt, walk
@@ -41,6 +42,7 @@ cdef int unroll_windows(Node reduction, Runner runner) except -1:
     """Make it a formula, if it is along last axes that are windows. Its operand has no views."""
     cdef Node x = reduction.x, value
     cdef int ndim = len(x.shape), kept = ndim
+    cdef bint is_numpys = reduction.reducer.kernels.order == NUMPYS_TREE
     while kept and reduction.reducer.axes >> (kept - 1) & 1:
         kept -= 1
     if not kept or reduction.reducer.axes & ((1ULL << kept) - 1):
@@ -59,6 +61,13 @@ cdef int unroll_windows(Node reduction, Runner runner) except -1:
         value = combined(EXTREMES[name], terms)
     elif not is_float(x.code):
         value = combined("add", [cast(term, reduction.code) for term in terms])
+    elif is_numpys:
+        nesting = [axis for axis in reduction.reducer.nesting or range(ndim) if x.shape[axis] > 1]
+        window = [axis for axis in nesting if axis >= kept]
+        if window != sorted(window):
+            return 0
+        value = sum_as_numpy(terms, nesting[len(nesting) - 1] >= kept)
+        value = divided(value, width if name == "mean" else 1)
     else:
         divisor = width if name == "mean" else 1
         value = divided(sum_in_order([cast(term, FLOAT64) for term in terms]), divisor)
@@ -178,6 +187,15 @@ cdef Node sum_in_order(list terms):
         lanes = [combined("add", terms[lane:bulk:SUM_LANES]) for lane in range(SUM_LANES)]
         total = pairwise([pairwise(lanes[lane::4]) for lane in range(4)])
         terms = [total, combined("add", terms[bulk:])] if terms[bulk:] else [total]
+    return combined("add", [*terms, 0])
+
+
+cdef Node sum_as_numpy(list terms, bint is_run):
+    """As kernels/pairwise.pyx sums a leaf, or rows."""
+    cdef Py_ssize_t bulk = len(terms) - len(terms) % 8 if is_run else 0
+    if bulk:
+        lanes = [combined("add", terms[lane:bulk:8]) for lane in range(8)]
+        terms = [apply("add", pairwise(lanes[:4]), pairwise(lanes[4:])), *terms[bulk:]]
     return combined("add", [*terms, 0])
 
 

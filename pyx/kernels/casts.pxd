@@ -1,6 +1,6 @@
 """The elementwise kernels that have no row in the op table: casts, select, clamp and lookups."""
 
-from libc.stdint cimport int64_t, uint8_t, uint16_t, uint32_t, uint64_t
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint16_t, uint32_t, uint64_t
 
 from kernels.tables cimport look_up_in_registers
 from kernels.view cimport independent, view
@@ -9,7 +9,11 @@ from scalar.conversion cimport (
     from_bfloat, from_half, round_integer_to_odd, round_to_odd, saturate, target, to_bfloat,
     to_half,
 )
-from scalar.numbers cimport integer, number, real, unsigned_integer
+from scalar.numbers cimport fabs, integer, number, real, unsigned_integer
+
+ctypedef fused word:
+    int32_t
+    int64_t
 
 cdef extern from * nogil:
     """
@@ -50,6 +54,17 @@ cdef inline int cast(
             outs[i] = saturate(xs[i], <target>0)
         else:
             outs[i] = <target>xs[i]
+    return 0
+
+
+cdef inline int truncate(real** operands, Py_ssize_t n, int scalars, word* unused) noexcept nogil:
+    """As x86-64 does it: what is out of range, or NaN, gives the lowest integer."""
+    cdef const real[::1] xs = view(operands[1], n)
+    cdef word[::1] outs = view(<word*>operands[0], n)
+    cdef real top = <real>(1ULL << (8 * sizeof(word) - 1))
+    cdef Py_ssize_t i
+    for i in range(n):
+        outs[i] = <word>(xs[i] if fabs(xs[i]) < top else -top)
     return 0
 
 

@@ -15,10 +15,11 @@ cdef class Kernel:
     cdef bint takes_scalars
     cdef bint predicate  # it gives only 0 and 1, which is more than an array of bools promises
     cdef bint takes_parameters  # it reads its second and third inputs, constants, as they are
-    # Of another library's loop: what it is called with, and what keeps that alive.
-    cdef void* parameters
-    cdef object owner
+    cdef void* parameters  # of a ufunc's loop: what it is called with
+    cdef object owner  # which keeps those alive
+    cdef bint calls_out  # it is not NumPy's loop, so it may raise, or never end on stray values
     cdef bint may_raise  # as a user's own may, and not only in odd corners
+    cdef bint is_transient  # it is made for one call
     cdef int chains  # a bit for each type of chain that it is a step of
     cdef bint only_follows  # it has no use for the accumulator, and so makes no chain worth having
     cdef bint[CHAIN_TYPES] stores  # its step writes to memory, and leaves the accumulator alone

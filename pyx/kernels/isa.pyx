@@ -8,6 +8,7 @@ import importlib
 import os
 
 from tensorops._core.cpu import available_isas
+from tensorops._core.pairwise import ADDRESSES as PAIRWISE_ADDRESSES
 
 AVAILABLE_ISAS = available_isas()
 ISA = os.environ.get("TENSOROPS_ISA") or AVAILABLE_ISAS[len(AVAILABLE_ISAS) - 1]
@@ -22,7 +23,7 @@ loops, support, chains = [
     importlib.import_module(f"tensorops._core.{name}_{ISA}")
     for name in ("loops", "support", "chains")
 ]
-cdef dict ADDRESSES = loops.ADDRESSES | support.ADDRESSES | chains.ADDRESSES
+cdef dict ADDRESSES = loops.ADDRESSES | support.ADDRESSES | chains.ADDRESSES | PAIRWISE_ADDRESSES
 cdef tuple CHAIN_CODES = (FLOAT32, FLOAT64)
 cdef dict STEPS = {}  # by kernel: the type of chain, the form and the opcode of each
 for (dtype, kernel), form, opcode in [(key[:2], key[2], n) for key, n in chains.OPCODES.items()]:

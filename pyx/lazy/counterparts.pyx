@@ -4,6 +4,9 @@ from tensorops._core.dtypes cimport UNSET, dtype_of
 from tensorops._core.handover cimport MAY_WRITE, READS, hand_over
 from tensorops._core.ops cimport op_named
 
+import importlib
+import operator
+
 import numpy as np
 
 cdef dict NAMES = {"clamp": "clip"}
@@ -21,9 +24,7 @@ cdef tuple counterpart(Op op, tuple options, int wanted):
     return getattr(np, name, None), keywords, row.ufunc or name in WITH_OUT
 
 
-cdef object call_counterpart(
-    Op op, list operands, tuple options, int wanted, object out, Trace trace=None
-):
+cdef object call_counterpart(Op op, list operands, tuple options, int wanted, object out):
     function, keywords, takes_out = counterpart(op, options, wanted)
     if function is None:
         kinds = [getattr(x, "dtype", None) if is_plain(x) else type(x).__name__ for x in operands]
@@ -31,10 +32,10 @@ cdef object call_counterpart(
             f"not defined for {' and '.join(map(str, kinds))}, and NumPy has no such function"
         )
     if out is not None and takes_out:
-        return hand_over(function, tuple(operands), keywords | {"out": out}, MAY_WRITE, None, trace)
-    result = hand_over(function, tuple(operands), keywords, READS, None, trace)
+        return hand_over(function, tuple(operands), keywords | {"out": out}, MAY_WRITE)
+    result = hand_over(function, tuple(operands), keywords, READS)
     if out is not None:
-        hand_over(np.copyto, (out, result), None, MAY_WRITE, None, trace)
+        hand_over(np.copyto, (out, result), None, MAY_WRITE)
         return out
     if op.row.rule == "value_t":
         return result.astype(getattr(operands[0], "dtype", type(operands[0])))
@@ -53,6 +54,22 @@ cdef int raise_events(Op op, list operands, tuple options, int wanted, object ou
     except (TypeError, ValueError, OverflowError):
         pass  # the op itself says what is wrong, if anything is
     return 0
+
+
+cdef object in_numpy(Op op, list operands, tuple options, int wanted):
+    """A recorded elementwise op of NumPy code, as that code would have run on any array type."""
+    x = operands[0]
+    if op.row.rule in ("astype", "assign", "copy_in_c_order"):
+        order = "C" if op.row.rule == "copy_in_c_order" else "K"
+        return np.asanyarray(x).astype(dtype_of(wanted), order)
+    if op.row.rule == "full_like":
+        return np.full_like(operands[1], x, dtype_of(wanted))
+    if op.row.special:
+        function = getattr(importlib.import_module("scipy.special"), op.row.special)
+        return function(*operands, dtype=None if wanted == UNSET else dtype_of(wanted))
+    if op.row.operator and wanted == UNSET and type(x) is not np.ndarray:  # masked, say
+        return getattr(operator, f"__{op.row.operator}__")(*operands)
+    return call_counterpart(op, operands, options, wanted, None)
 
 
 cdef bint is_plain(value) except -1:

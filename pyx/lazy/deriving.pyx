@@ -5,10 +5,11 @@ cimport numpy as cnp
 
 from tensorops._core.dtypes cimport UNSET
 from tensorops._core.handle cimport open_trace
+from tensorops._core.meaning cimport TENSOROPS
 from tensorops._core.node cimport VIEW, Node
 from tensorops._core.noting cimport note_op, note_operands
 from tensorops._core.overlap cimport span_of, spans_meet
-from tensorops._core.tensors cimport tensor_of
+from tensorops._core.tensors cimport handle_like
 from tensorops._core.trace cimport Trace
 from tensorops._core.views cimport blank_like, view_node, viewed
 
@@ -76,7 +77,8 @@ cdef Handle derive(Handle tensor, Viewer viewer):
         if result is None:
             result = of_array(tensor, viewer, trace)
         if trace.recording is not None:
-            note_op(trace, viewer, note_operands(trace, [tensor]), (), UNSET, None, result)
+            sources = note_operands(trace, [tensor])
+            note_op(trace, TENSOROPS, viewer, sources, (), UNSET, None, result)
         return result
     except BaseException:
         trace.observe()
@@ -100,7 +102,7 @@ cdef Handle of_node(Handle tensor, Viewer viewer, Trace trace):
         or len(viewers) == MOST_VIEWERS
     ):
         return None
-    cdef Handle view = tensor_of(None, trace)
+    cdef Handle view = handle_like(tensor, None)
     view.hold(view_node(node, (*viewers, viewer), part))
     return view
 
@@ -117,7 +119,7 @@ cdef Handle of_array(Handle tensor, Viewer viewer, Trace trace):
         if trace.prepare_read(array):
             result = viewer(array)
         trace.retained += result.nbytes
-    cdef Handle view = tensor_of(np.asarray(result), trace)
+    cdef Handle view = handle_like(tensor, np.asarray(result))
     view.scalar = not isinstance(result, cnp.ndarray) or tensor.scalar and not view.array.ndim
     return view
 

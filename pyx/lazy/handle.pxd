@@ -8,9 +8,7 @@ from tensorops._core.trace cimport Holder, Trace
 cdef class Handle(Holder):
     cdef int number  # one more than its value's in the trace's recording
     cdef bint scalar  # a 0-d result, which acts as a NumPy scalar does
-    # Of a stand-in: whether it is for a Tensor, and what it has become.
-    cdef bint as_tensor
-    cdef object settled
+    cdef object settled  # of a stand-in: the value that it was made for, or has become
     cdef object __weakref__
 
     cdef tuple lengths(self)

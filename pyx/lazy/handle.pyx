@@ -1,4 +1,4 @@
-"""The state of a Tensor, and the ways to get at its memory.
+"""The state of a Tensor or a LazyArray, and the ways to get at its memory.
 
 One that has a trace is a stand-in: it takes an array's place in a fused call's own work.
 """
@@ -20,7 +20,7 @@ cdef Node node_in(Handle tensor):
         return tensor.node
     if tensor.trace is None:
         raise TypeError("the Tensor was never initialised")
-    raise RuntimeError("this value was lost when its fused call was interrupted")
+    raise RuntimeError("this value was never computed, since its fused call failed")
 
 
 @cython.no_gc
@@ -64,10 +64,6 @@ cdef class Handle(Holder):
     @property
     def _is_traced(self):
         return open_trace(self) is not None
-
-    @property
-    def _as_tensor(self):
-        return self.trace is None or self.as_tensor
 
     @property
     def _is_dense_in_c_order(self):

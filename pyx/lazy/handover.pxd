@@ -1,4 +1,4 @@
-from tensorops._core.trace cimport Trace
+from tensorops._core.handle cimport Handle
 
 cdef enum Use:  # what NumPy does with the Tensors
     MAY_WRITE, READS
@@ -6,7 +6,6 @@ cdef enum Use:  # what NumPy does with the Tensors
     QUIETLY_READS
 
 cdef object hand_over(
-    object function, tuple args, dict kwargs, Use use, object name=*, Trace trace=*,
-    bint gives_tensors=*,
+    object function, tuple args, dict kwargs, Use use, object name=*, Handle like=*
 )
 cdef int make_way_for(object function, Py_ssize_t size) except -1

@@ -3,12 +3,14 @@
 cimport cython
 cimport numpy as cnp
 
-from tensorops._core.dtypes cimport UNSUPPORTED, Cell, code_or_unsupported
-from tensorops._core.handle cimport Handle, open_trace
+from tensorops._core.dtypes cimport UNSUPPORTED, Cell, code_or_unsupported, is_usual
+from tensorops._core.handle cimport open_trace
 from tensorops._core.literals cimport store_scalar
+from tensorops._core.meaning cimport Meaning
 from tensorops._core.overlap cimport overlaps
 from tensorops._core.pacing cimport pacer
-from tensorops._core.tensors cimport adopted, element_of
+from tensorops._core.tensors cimport adopted, element_of, meaning_of
+from tensorops._core.trace cimport Trace
 from tensorops._core.trees cimport check_depth, children, is_container, rebuilt
 from tensorops._core.watching cimport COMPUTED_ELSEWHERE
 
@@ -31,15 +33,21 @@ cdef set USING_BLAS = {
 cdef class Loan:
     cdef bint has_tensors
     cdef Trace trace
+    cdef Meaning meaning
     cdef list arguments  # by turns: an array, and the Tensor or array that was given for it
     cdef Py_ssize_t largest
+
+    cdef void follow(self, Handle handle) noexcept:
+        """Results are to be of its type, and in its trace."""
+        self.has_tensors, self.meaning = True, self.meaning or meaning_of(handle)
+        if self.trace is None:
+            self.trace = open_trace(handle)
 
     cdef object lend(self, object value, int depth):
         array = value
         if isinstance(value, Handle):
-            array, self.has_tensors = (<Handle>value)._values(), True
-            if self.trace is None:
-                self.trace = open_trace(<Handle>value)
+            array = (<Handle>value)._values()
+            self.follow(<Handle>value)
         elif not isinstance(value, cnp.ndarray):
             if not is_container(value):
                 return value
@@ -68,7 +76,9 @@ cdef class Loan:
         cdef Py_ssize_t i
         if isinstance(result, GENERIC):
             code = store_scalar(result, &cell)
-            return result if code == UNSUPPORTED else element_of(&cell, code, self.trace)
+            if code == UNSUPPORTED or self.meaning and not is_usual(result.dtype):
+                return result
+            return element_of(&cell, code, self.trace, self.meaning)
         for i in range(0, len(self.arguments), 2):
             if self.arguments[i] is result:  # such as out
                 return self.arguments[i + 1]
@@ -87,16 +97,17 @@ cdef class Loan:
                     overlaps(result, (<Handle>given).array)
                 ):
                     result = result.copy()  # a scalar has no views
-        return adopted(result, self.trace)
+        return adopted(result, self.trace, self.meaning)
 
 
 cdef object hand_over(
-    object function, tuple args, dict kwargs, Use use, object name=None, Trace trace=None,
-    bint gives_tensors=False,
+    object function, tuple args, dict kwargs, Use use, object name=None, Handle like=None
 ):
-    """Results are Tensors if an argument is one, if there is a trace, or if that is asked for."""
+    """Results are Handles if an argument is one, or if there is one to be `like`."""
     cdef Loan loan = Loan.__new__(Loan)
-    loan.arguments, loan.trace, loan.has_tensors = [], trace, gives_tensors or trace is not None
+    loan.arguments = []
+    if like is not None:
+        loan.follow(like)
     name = function if name is None else name
     args = tuple([loan.lend(value, 0) for value in args])
     if kwargs:

@@ -2,9 +2,11 @@
 
 cimport numpy as cnp
 
-from tensorops._core.node cimport broadcast
+from tensorops._core.dtypes cimport dtype_of
+from tensorops._core.node cimport array_node, broadcast
 from tensorops._core.overlap cimport narrowed
-from tensorops._core.tensors cimport tensor_of
+from tensorops._core.rules cimport lower
+from tensorops._core.tensors cimport new_handle
 
 import numpy as np
 
@@ -22,7 +24,9 @@ cdef list note_operands(Trace trace, list operands):
             sources.append((<Handle>operand).number - 1)
             continue
         if isinstance(operand, Handle):
-            if (<Handle>operand).settled is None and (<Handle>operand).trace is not None:
+            if (<Handle>operand).trace is not None and (
+                (<Handle>operand).settled is None or (<Handle>operand).array is None
+            ):
                 trace.recording.spoil()
             operand = (<Handle>operand).array
         if isinstance(operand, cnp.ndarray):
@@ -40,7 +44,8 @@ cdef list note_operands(Trace trace, list operands):
 
 
 cdef int note_op(
-    Trace trace, object action, list sources, tuple options, int wanted, object out, object made
+    Trace trace, Meaning meaning, object action, list sources, tuple options, int wanted,
+    object out, object made,
 ) except -1:
     if out is not None and not (isinstance(out, Handle) and (<Handle>out).number):
         return trace.recording.spoil()
@@ -48,7 +53,7 @@ cdef int note_op(
     if not trace.recording.spoilt:
         trace.recording.writes |= out is not None and result.array is not None
         result.number = 1 + trace.recording.add_step(
-            action, sources, options, wanted, -1 if out is None else result.number - 1
+            action, sources, options, wanted, -1 if out is None else result.number - 1, meaning
         )
     return 0
 
@@ -57,11 +62,11 @@ cdef object sample_of(object operand):
     """As little as has the operand's part in the dtype rules."""
     if not isinstance(operand, (Handle, cnp.ndarray)):
         return operand
-    return np.ones((0,) * operand.ndim, operand.dtype)
+    return array_node(np.ones((0,) * operand.ndim, operand.dtype))
 
 
 cdef Handle sketch(
-    Trace trace, Op op, list operands, tuple options, int wanted, object out, Perform perform
+    Trace trace, Meaning meaning, Op op, list operands, tuple options, int wanted, object out
 ):
     """Note an elementwise op without running it. Its result has a shape and a dtype only."""
     if out is not None or any([option[0] == "axis" for option in op.row.options]):
@@ -72,8 +77,8 @@ cdef Handle sketch(
         if isinstance(operand, (Handle, cnp.ndarray)):
             own = operand._shape if isinstance(operand, Handle) else operand.shape
             shape = broadcast(shape, own)
-    sample = perform(op, [sample_of(x) for x in operands], options, wanted, None)
-    cdef Handle result = tensor_of(np.broadcast_to(np.zeros((), sample.dtype), shape), trace)
+    dtype = dtype_of(lower(op, [sample_of(x) for x in operands], options, wanted).code)
+    cdef Handle result = new_handle(np.broadcast_to(np.zeros((), dtype), shape), trace, meaning)
     result.scalar = not shape
-    note_op(trace, op, sources, options, wanted, None, result)
+    note_op(trace, meaning, op, sources, options, wanted, None, result)
     return result

@@ -5,51 +5,53 @@ cimport numpy as cnp
 from tensorops._core.casting cimport fitted, spread
 from tensorops._core.checks cimport check_values
 from tensorops._core.counterparts cimport call_counterpart
-from tensorops._core.dtypes cimport UNSET, code_of
+from tensorops._core.dtypes cimport Unsupported, code_of
 from tensorops._core.evaluate cimport evaluate
 from tensorops._core.handle cimport Handle, open_trace
 from tensorops._core.job cimport AT_ONCE
-from tensorops._core.meaning cimport check_copy, compare_as_floats, wrapping_dtype
-from tensorops._core.node cimport ARRAY, CONSTANT, VIEW, Node, array_node, cell_node, new_node
+from tensorops._core.meaning cimport FEWEST_WITH_OWN_BITS, NUMPY, TENSOROPS, LeftToNumPy, lower_as
+from tensorops._core.node cimport (
+    ARRAY, CONSTANT, IN_ROWS, VIEW, Node, array_node, cell_node, new_node, spacing_of,
+)
 from tensorops._core.noting cimport note_op, note_operands, sketch
-from tensorops._core.ops cimport NoKernel, op_named
-from tensorops._core.overlap cimport check_destination
+from tensorops._core.ops cimport NoKernel, has_own_bits
+from tensorops._core.overlap cimport check_destination, overlaps
 from tensorops._core.passes cimport new_write
 from tensorops._core.rules cimport lower
-from tensorops._core.tensors cimport tensor_of
+from tensorops._core.tensors cimport meaning_of, new_handle
 
 cnp.import_array()
 
 cdef enum:
     LARGEST_UNCOUNTED = 256 << 10  # bytes of a result that the quick path may have made
 
-cdef Op ASTYPE = op_named("astype")
+cdef double MEMORY_COST = 0.1  # nanoseconds an element, that any op takes beside its kernel
 
 
-cdef object perform(Op op, list operands, tuple options, int wanted, object out, Trace trace=None):
+cdef object perform(Op op, list operands, tuple options, int wanted, object out):
     """Operands are Handles, arrays, Python numbers or None; out is one of the first two or None."""
-    for operand in operands:
-        if isinstance(operand, Handle) and trace is None:
-            trace = open_trace(<Handle>operand)
-    if trace is None and isinstance(out, Handle):
-        trace = open_trace(<Handle>out)
+    cdef Trace trace = None
+    cdef Meaning meaning = TENSOROPS
+    for operand in operands + [out]:
+        if isinstance(operand, Handle) and open_trace(<Handle>operand) is not None:
+            trace, meaning = trace or (<Handle>operand).trace, meaning or meaning_of(operand)
+    return perform_in(trace, meaning, op, operands, options, wanted, out)
+
+
+cdef object perform_in(
+    Trace trace, Meaning meaning, Op op, list operands, tuple options, int wanted, object out
+):
+    """With no trace, it runs now."""
     try:
         if trace is None:
             return run_now(op, operands, options, wanted, out)
-        if trace.as_numpy:
-            take_numpys_meaning(trace, op, operands, wanted)
         if trace.recording is None:
-            return record(trace, op, operands, options, wanted, out)
-        return record_and_note(trace, op, operands, options, wanted, out)
+            return record(trace, meaning, op, operands, options, wanted, out)
+        return record_and_note(trace, meaning, op, operands, options, wanted, out)
     except NoKernel:
-        return call_counterpart(op, operands, options, wanted, out, trace)
-
-
-cdef int take_numpys_meaning(Trace trace, Op op, list operands, int wanted) except -1:
-    cdef int between = wrapping_dtype(op, operands, wanted)
-    if between != UNSET:
-        operands[0] = perform(ASTYPE, [operands[0]], (False,), between, None, trace)
-    return compare_as_floats(op, operands)
+        if meaning != TENSOROPS:
+            raise Unsupported from None
+        return call_counterpart(op, operands, options, wanted, out)
 
 
 cdef Node fixed_node(cnp.ndarray array):
@@ -79,27 +81,23 @@ cdef object run_now(Op op, list operands, tuple options, int wanted, object out)
     evaluate([node], [], AT_ONCE)
     if not wraps:
         return node.array if node.shape else node.array[()]
-    cdef Handle tensor = tensor_of(node.array, None)
+    cdef Handle tensor = new_handle(node.array, None, TENSOROPS)
     tensor.scalar = not node.shape
     return tensor
 
 
-cdef object run_on_samples(Op op, list operands, tuple options, int wanted, object out):
-    return perform(op, operands, options, wanted, out)
-
-
 cdef object record_and_note(
-    Trace trace, Op op, list operands, tuple options, int wanted, object out
+    Trace trace, Meaning meaning, Op op, list operands, tuple options, int wanted, object out
 ):
     if trace.recording.is_sketch:
-        return sketch(trace, op, operands, options, wanted, out, run_on_samples)
+        return sketch(trace, meaning, op, operands, options, wanted, out)
     sources = note_operands(trace, operands)
     try:
-        result = record(trace, op, operands, options, wanted, out)
+        result = record(trace, meaning, op, operands, options, wanted, out)
     except BaseException:
         trace.observe()  # a body that catches this has learnt about shapes or values
         raise
-    note_op(trace, op, sources, options, wanted, out, result)
+    note_op(trace, meaning, op, sources, options, wanted, out, result)
     return result
 
 
@@ -122,6 +120,7 @@ cdef Node value_of(Node held):
         return held
     cdef Node view = new_node(VIEW, held.code, held.shape)
     view.viewers, view.strides, view.appends_axis = held.viewers, held.strides, held.appends_axis
+    view.spacing = held.spacing
     view.read_from(held.x, None, None)
     return view
 
@@ -136,7 +135,24 @@ cdef object operand_for_rules(Trace trace, object operand):
     return trace.node_of(operand) if (<cnp.ndarray>operand).ndim else fixed_node(operand)
 
 
-cdef object record(Trace trace, Op op, list operands, tuple options, int wanted, object out):
+cdef int check_copy(Op op, object source, cnp.ndarray target) except -1:
+    """NumPy assigns along one axis with no temporary, so it may read what it has just written."""
+    if target.ndim != 1 or op.row.rule != "assign" or not isinstance(source, Handle) or (
+        (<Handle>source).lazy_node() is not None
+    ):
+        return 0
+    cdef cnp.ndarray array = (<Handle>source).stored()
+    cdef Py_ssize_t stride = array.strides[array.ndim - 1] if array.ndim else 0
+    if stride != target.strides[0] and stride * <double>target.strides[0] > 0 and (
+        overlaps(array, target)
+    ):
+        raise Unsupported("NumPy's result depends on the order in which it copies")
+    return 0
+
+
+cdef object record(
+    Trace trace, Meaning meaning, Op op, list operands, tuple options, int wanted, object out
+):
     # A commit outdates nodes that no Tensor holds, so all of those come before any node is made.
     for operand in operands:
         if isinstance(operand, cnp.ndarray):
@@ -147,40 +163,53 @@ cdef object record(Trace trace, Op op, list operands, tuple options, int wanted,
     if out is not None and not has_no_memory(trace, out):
         target = (<Handle>out).stored() if isinstance(out, Handle) else out
         check_destination(target)
-        if trace.as_numpy:
+        if meaning != TENSOROPS:
             check_copy(op, operands[0], target)
         trace.prepare_write(target)
 
     cdef list values = operands[:]
     for i in range(len(values)):
         values[i] = operand_for_rules(trace, values[i])
-    cdef Node node = lower(op, values, options, wanted), value = node, like
+    cdef Node node = lower_as(meaning, op, values, options, wanted), value = node, like
     if target is not None:
+        if op.own_bits and node.kernel is not None and node.kernel.parameters and (
+            spacing_of(target) > IN_ROWS
+        ):
+            raise LeftToNumPy  # which has other loops for such strides
         value = fitted(node, code_of(target.descr), (<object>target).shape)
     elif out is not None:
         like = (<Handle>out).node
         value = spread(fitted(node, like.code, like.shape), like.shape, like.strides)
     check_values(op, values, options, node, trace.runner)
 
+    trace.own_results += meaning == NUMPY and op.own_bits and gives_own_bits(op, node)
     cdef bint is_small = is_too_small(trace, values, value, target)
     if not is_small:
-        count_sources(trace, values)
+        count_work(trace, op, values, node)
     if node.kernel is not None and node.kernel.may_raise:
-        trace.may_raise = (trace.may_raise or []) + [node]
+        trace.compute_alone(node)  # so that its own statement raises
     if target is not None:
         trace.write(target, value)
     else:
         if out is None:
-            out = tensor_of(None, trace)
+            out = new_handle(None, trace, meaning)
             (<Handle>out).scalar = not value.shape
         (<Handle>out).hold(value)
     if not is_small:
         trace.limit_growth(value)
+        if target is not None:
+            trace.end_statement()
     elif target is None:
         (<Handle>out).stored()
     else:
         trace.flush()  # a small write may be a flag that another thread is waiting for
     return out
+
+
+cdef inline bint gives_own_bits(Op op, Node node) noexcept:
+    return node.x is not None and max(node.size, node.x.size) >= FEWEST_WITH_OWN_BITS and (
+        has_own_bits(op, node.code) or has_own_bits(op, node.x.code)
+    )
 
 
 cdef bint is_too_small(Trace trace, list values, Node result, cnp.ndarray target) except -1:
@@ -195,13 +224,19 @@ cdef bint is_too_small(Trace trace, list values, Node result, cnp.ndarray target
     return result.size < trace.smallest
 
 
-cdef int count_sources(Trace trace, list values) except -1:
+cdef int count_work(Trace trace, Op op, list values, Node result) except -1:
+    """The time that the op will take, and the small arrays that it keeps alive."""
     cdef cnp.ndarray array
+    cdef Py_ssize_t size = result.size
     for value in values:
+        size = max(size, (<Node>value).size if type(value) is Node else 0)
         if type(value) is Node and (<Node>value).kind == ARRAY:
             array = (<Node>value).array
             if cnp.PyArray_NBYTES(array) <= LARGEST_UNCOUNTED:
                 trace.retained += cnp.PyArray_NBYTES(array)
+    trace.cost += size * (MEMORY_COST + max(
+        op.cost, 0 if result.kernel is None else result.kernel.cost
+    ))
     if trace.watcher is not None:
         trace.watcher.record()
     return 0

@@ -2,9 +2,7 @@ cdef class Recording:
     cdef readonly list values  # by number: the constants, and None for arguments and results
     cdef readonly int arguments  # which come first
     cdef list inputs  # the numbers that are given to each playing
-    # Each is an op or a viewer, the numbers of its operands, its options and dtype, the number of
-    # its destination or -1, the number of its result, and the numbers that die with it.
-    cdef list steps
+    cdef readonly list steps
     cdef list outputs
     cdef list borrowed  # the arrays that the body read, other than its arguments
     cdef readonly bint spoilt, writes, is_sketch
@@ -12,6 +10,6 @@ cdef class Recording:
 
     cpdef int add_value(self, object constant=*) except -1
     cpdef int add_step(
-        self, object action, list sources, tuple options, int wanted, int target
+        self, object action, list sources, tuple options, int wanted, int target, int meaning=*
     ) except -1
     cdef int spoil(self) except -1

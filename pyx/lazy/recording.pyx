@@ -6,6 +6,16 @@ aliasing, broadcasting, memory order and errors come out as if the body had run 
 
 cimport cython
 
+from tensorops._core.meaning cimport TENSOROPS
+
+import collections
+
+# An op or a viewer; the numbers of its operands; its options, dtype and meaning; the numbers of its
+# destination or -1, of its result, and of the values that die with it.
+Step = collections.namedtuple(
+    "Step", "action sources options wanted meaning target result dying", module=__name__
+)
+
 
 @cython.final
 cdef class Recording:
@@ -28,11 +38,12 @@ cdef class Recording:
         return len(self.values) - 1
 
     cpdef int add_step(
-        self, object action, list sources, tuple options, int wanted, int target
+        self, object action, list sources, tuple options, int wanted, int target,
+        int meaning=TENSOROPS,
     ) except -1:
         """Return the result's number."""
         cdef int result = self.add_value() if target < 0 else target
-        self.steps.append((action, sources, options, wanted, target, result, []))
+        self.steps.append(Step(action, sources, options, wanted, meaning, target, result, []))
         return result
 
     def make_input(self, int number):
@@ -44,17 +55,17 @@ cdef class Recording:
     def derived_from_arguments(self):
         """The numbers of the results that depend on an argument."""
         found = set(range(self.arguments))
-        for _, sources, _, _, _, result, _ in self.steps:
-            if not found.isdisjoint(sources):
-                found.add(result)
+        for step in self.steps:
+            if not found.isdisjoint(step.sources):
+                found.add(step.result)
         return found - set(range(self.arguments))
 
     def close(self, list outputs not None):
         """Name the values to return. Others go after their last use, or they would be stored."""
         self.outputs, seen = outputs, set(outputs)
-        for _, sources, _, _, _, result, dying in reversed(self.steps):
-            dying += {result, *sources} - seen
-            seen.update(dying)
+        for step in reversed(self.steps):
+            step.dying.extend({step.result, *step.sources} - seen)
+            seen.update(step.dying)
 
     cdef int spoil(self) except -1:
         """The body has an effect of its own, or has learnt what may differ for other arrays."""

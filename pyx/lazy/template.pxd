@@ -8,6 +8,10 @@ cdef class Template:
     cdef list shapes  # by slot, as codes: see lengths
     cdef list lengths  # a code of -1 - i stands for the i-th of these; any other for itself
     cdef bint is_in_order  # each write has passes of its own, so arguments may share memory
+    # NumPy's bits may depend on gaps. Whether they are needed depends on the size of each of these
+    # shapes, which are paired with the answer.
+    cdef bint needs_dense
+    cdef list sized
 
     cdef list bind(self, list arguments, list jobs)
 

@@ -8,18 +8,19 @@ cimport cython
 cimport numpy as cnp
 
 from tensorops._core.deriving cimport Viewer
-from tensorops._core.dtypes cimport MAX_DIMS, code_of
+from tensorops._core.dtypes cimport COMPLEX, MAX_DIMS, Unsupported, code_of
 from tensorops._core.handle cimport Handle
 from tensorops._core.job cimport Job, Runner, is_flat, plan_job, shortened
-from tensorops._core.memory cimport new_array
-from tensorops._core.node cimport strides_of
-from tensorops._core.ops cimport Op
+from tensorops._core.meaning cimport EXACT, NUMPY, TENSOROPS, allows_own_bits
+from tensorops._core.memory cimport checked_size, new_array
+from tensorops._core.node cimport DENSE, broadcast, size_of, spacing_of, strides_of
+from tensorops._core.ops cimport Op, has_own_bits
 from tensorops._core.overlap cimport (
     overlaps, repeats_elements, same_elements, span_of, spans_meet,
 )
 from tensorops._core.playback cimport Player
 from tensorops._core.program cimport Program
-from tensorops._core.tensors cimport tensor_of
+from tensorops._core.tensors cimport new_handle
 from tensorops._core.trace cimport new_trace
 
 import numpy as np
@@ -87,7 +88,7 @@ cdef class Rehearsal(Player):
     cdef Handle placeholder(self, cnp.ndarray like):
         if strides_of(like) is not None:
             raise Unfit
-        cdef Handle tensor = tensor_of(np.empty_like(like, order="C"), self.trace)
+        cdef Handle tensor = new_handle(np.empty_like(like, order="C"), self.trace, TENSOROPS)
         self.capture.add(tensor.array)
         return tensor
 
@@ -101,14 +102,38 @@ cdef class Rehearsal(Player):
         self.capture.template.steps.append([viewer, slots, None, None])
         return view
 
-    cdef object apply(self, Op op, list operands, tuple options, int wanted, object out):
-        self.capture.fixes_lengths |= op.row.rule in COUNTING_RULES
+    cdef object apply(self, object step, list operands, object out):
+        self.capture.fixes_lengths |= step.action.row.rule in COUNTING_RULES
+        if step.meaning != TENSOROPS:
+            self.guard_numpys_bits(step, operands)
         if out is None or (<Handle>out).array is None or not self.capture.template.is_in_order:
-            return Player.apply(self, op, operands, options, wanted, out)
+            return Player.apply(self, step, operands, out)
         self.trace.flush()
-        Player.apply(self, op, operands, options, wanted, out)
+        Player.apply(self, step, operands, out)
         self.trace.commit()
         return out
+
+    cdef int guard_numpys_bits(self, object step, list operands) except -1:
+        cdef Template template = self.capture.template
+        cdef Op op = step.action
+        cdef tuple shape = ()
+        if op.row.fold is not None and op.row.fold.ordered or op.row.rule in COUNTING_RULES:
+            template.needs_dense = True
+            self.capture.fixes_lengths |= type(step.options[0]) is tuple
+        if not op.own_bits:
+            return 0
+        handles = [operand for operand in operands if isinstance(operand, Handle)]
+        if not any([has_own_bits(op, (<Handle>x).dtype_code()) for x in handles]) and (
+            op.own_bits == COMPLEX and complex not in map(type, operands)
+        ):
+            return 0
+        for operand in handles:
+            shape = broadcast(shape, (<Handle>operand).lengths())
+        cdef bint allowed = allows_own_bits(step.meaning, size_of(shape))
+        template.needs_dense |= not allowed
+        if step.meaning != EXACT:
+            template.sized.append((shape, allowed))
+        return 0
 
 
 cdef Template make_template(Recording recording, list arguments):
@@ -117,9 +142,9 @@ cdef Template make_template(Recording recording, list arguments):
     cdef Rehearsal player = Rehearsal()
     cdef Capture capture = Capture()
     capture.template, capture.slots, capture.seen = template, {}, []
-    template.steps, template.written = [], []
-    template.is_in_order = any([type(step[0]) is Viewer for step in recording.steps])
-    player.capture, player.trace = capture, new_trace(0)
+    template.steps, template.written, template.sized = [], [], []
+    template.is_in_order = any([type(step.action) is Viewer for step in recording.steps])
+    player.capture, player.trace = capture, new_trace(0, NUMPY)
     player.trace.runner = capture
     constants = [value for value in recording.values if type(value) is cnp.ndarray]
     try:
@@ -129,7 +154,7 @@ cdef Template make_template(Recording recording, list arguments):
         outputs = player.play(recording, stand_ins)
         player.trace.flush()
         template.outputs = [capture.slots[id((<Handle>tensor).stored())] for tensor in outputs]
-    except (Unfit, KeyError, ValueError, IndexError, MemoryError):
+    except (Unfit, Unsupported, KeyError, ValueError, IndexError, MemoryError):
         return None
     finally:
         player.trace.abandon()
@@ -140,6 +165,9 @@ cdef Template make_template(Recording recording, list arguments):
     free = {length for array in capture.seen for length in array.shape} - fixed
     template.lengths = [] if capture.fixes_lengths or len(free) > MOST_LENGTHS else sorted(free)
     template.shapes = [encoded(array.shape, template.lengths) for array in capture.seen]
+    template.sized = [
+        (encoded(shape, template.lengths), allowed) for shape, allowed in set(template.sized)
+    ]
     for step in template.steps:
         step[3] = step[3] and encoded(step[3], template.lengths)
     return template
@@ -194,6 +222,7 @@ cdef class Template:
         cdef list arrays = self.arrays.copy(), slots, step
         cdef Py_ssize_t nbytes = 0, i
         cdef int slot, code, ndim
+        cdef Job job
         for i in range(len(self.lengths)):
             lengths[i] = 0
         for i in range(len(arguments)):
@@ -218,7 +247,15 @@ cdef class Template:
                 nbytes += cnp.PyArray_NBYTES(arrays[slot])
             if nbytes > MOST_BYTES and len(self.steps) > MOST_LARGE_STEPS:
                 return None
-            jobs.append(job_of(step, [arrays[slot] for slot in slots], lengths, not self.written))
+            job = job_of(step, [arrays[slot] for slot in slots], lengths, not self.written)
+            job.plan.must_end = len(self.written) > 0
+            jobs.append(job)
+        for codes, allowed in self.sized:
+            ndim = decode(codes, lengths, shape)
+            if allows_own_bits(NUMPY, checked_size(shape, ndim, 1)) != allowed:
+                return None
+        if self.needs_dense and any([spacing_of(array) != DENSE for array in arrays]):
+            return None
         if self.written and not may_write(self, arrays, jobs):
             return None
         return [arrays[slot] for slot in self.outputs]

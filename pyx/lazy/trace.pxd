@@ -5,6 +5,7 @@ from cpython.object cimport PyObject
 
 from tensorops._core.aliasing cimport Region
 from tensorops._core.job cimport Runner
+from tensorops._core.meaning cimport Meaning
 from tensorops._core.node cimport Node
 from tensorops._core.recording cimport Recording
 from tensorops._core.watching cimport Watcher
@@ -12,7 +13,7 @@ from tensorops._core.watching cimport Watcher
 
 cdef class Trace:
     cdef bint is_open
-    cdef bint as_numpy  # the op in hand was written as NumPy code, and so means what NumPy means
+    cdef Meaning meaning  # of its NumPy code
     cdef Py_ssize_t smallest  # ops on fewer elements run at once
     cdef Runner runner
     cdef Recording recording
@@ -23,9 +24,10 @@ cdef class Trace:
     cdef Py_ssize_t loose  # how many stand-ins rewritten code has, computed or not
     cdef list writes  # pending
     cdef Region written  # by them
-    cdef list may_raise  # nodes that must run even if nothing wants their values; or None
+    cdef double cost  # of the pending work, in nanoseconds on one core
     cdef Py_ssize_t retained  # bytes of temporaries that held nodes may be keeping alive
     cdef Py_ssize_t evaluations, failures
+    cdef Py_ssize_t own_results  # how many ops of NumPy code have had bits of tensorops's own
 
     cdef int observe(self) except -1
     cdef int observe_shape(self) except -1
@@ -35,9 +37,12 @@ cdef class Trace:
     cdef Node node_of(self, cnp.ndarray array)
     cdef int write(self, cnp.ndarray destination, Node value) except -1
     cdef int compute(self, Node node) except -1
+    cdef int compute_alone(self, Node node) except -1
     cdef int commit(self) except -1
     cdef int flush(self) except -1
+    cdef int complete(self, bint needs_values=*) except -1
     cdef int limit_growth(self, Node latest) except -1
+    cdef int end_statement(self) except -1
     cdef int abandon(self) except -1
 
 
@@ -56,8 +61,8 @@ cdef class Holder:
 
 
 cdef Py_ssize_t default_smallest() noexcept
-cdef Trace new_trace(Py_ssize_t smallest)
+cdef Trace new_trace(Py_ssize_t smallest, Meaning meaning)
 
 
 cdef inline bint has_work(Trace trace) noexcept:
-    return trace.newest != NULL or PyList_GET_SIZE(trace.writes) > 0 or trace.may_raise is not None
+    return trace.newest != NULL or PyList_GET_SIZE(trace.writes) > 0

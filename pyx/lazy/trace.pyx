@@ -4,6 +4,8 @@ Writes wait here, and every node refers to memory as it was before them. So a
 read of what a pending write covers takes that write's value, and a commit
 evaluates whatever still needs the old contents. Those reads then turn to the
 destination itself, so that the value is not computed twice.
+
+An evaluation that a signal cuts short leaves the work pending. Only a MemoryError loses any.
 """
 
 cimport cython
@@ -12,9 +14,9 @@ from tensorops._core.aliasing cimport clear, cover, may_alias, may_map_one_file,
 from tensorops._core.casting cimport spread
 from tensorops._core.dtypes cimport TYPES
 from tensorops._core.evaluate cimport evaluate
-from tensorops._core.job cimport AT_ONCE
+from tensorops._core.job cimport AT_ONCE, UNINTERRUPTED
 from tensorops._core.node cimport (
-    ARRAY, REDUCTION, ROLLED, SELECTION, VIEW, WINDOWS, array_node, strides_of, walk,
+    ARRAY, REDUCTION, ROLLED, SELECTION, VIEW, WINDOWS, array_node, spacing_of, strides_of, walk,
 )
 from tensorops._core.overlap cimport lender_of, same_view
 from tensorops._core.passes cimport Write, new_write, with_their_reductions
@@ -32,6 +34,8 @@ cdef enum:
     MOST_HELD = 256
     MOST_HELD_AFTER_A_COMMIT = 32
     MOST_PENDING_WRITES = 16
+    LONGEST_WAIT = 200_000_000  # nanoseconds, for the pending work that Ctrl-C must let finish
+    MOST_ATTEMPTS = 16  # to finish it, since a handler may raise wherever Python code runs
 
 cdef enum:  # marks
     READS_OLD = 1
@@ -52,8 +56,9 @@ cdef Py_ssize_t default_smallest() noexcept:
     return smallest_deferred
 
 
-cdef Trace new_trace(Py_ssize_t smallest):
+cdef Trace new_trace(Py_ssize_t smallest, Meaning meaning):
     cdef Trace trace = Trace.__new__(Trace)
+    trace.meaning = meaning
     trace.is_open, trace.smallest, trace.runner, trace.writes = True, smallest, AT_ONCE, []
     return trace
 
@@ -158,6 +163,7 @@ cdef class Trace:
             if same_view(write.destination, array):
                 if write.reader is None:
                     write.reader = spread(write.value, write.shape, strides_of(array))
+                    write.reader.spacing = spacing_of(array)
                 return write.reader
         return array_node(array)
 
@@ -187,6 +193,12 @@ cdef class Trace:
         self.retained += node.size * TYPES[node.code].size
         return 0
 
+    cdef int compute_alone(self, Node node) except -1:
+        """For one that may raise, and must then leave all else as it was."""
+        evaluate_for(self, [node], [])
+        self.retained += node.size * TYPES[node.code].size
+        return 0
+
     cdef int commit(self) except -1:
         """Do the pending writes."""
         cdef list nodes = pending(self)
@@ -198,20 +210,33 @@ cdef class Trace:
         """Leave nothing pending."""
         return run(self, pending(self)) if has_work(self) else 0
 
+    cdef int complete(self, bint needs_values=True) except -1:
+        """Flush, for code that runs even if this raises: a signal's error waits for the end."""
+        try:
+            return self.flush()
+        except BaseException:
+            runner, self.runner = self.runner, UNINTERRUPTED
+            for _ in range(MOST_ATTEMPTS):
+                try:
+                    self.flush() if needs_values else run(self, [])
+                    break
+                except BaseException:
+                    pass
+            self.runner = runner
+            self.abandon()
+            raise
+
+    cdef int end_statement(self) except -1:
+        """Ctrl-C waits for the work of the statements that have run, so that must stay short."""
+        return shed(self) if self.cost > LONGEST_WAIT else 0
+
     cdef int limit_growth(self, Node latest) except -1:
         """Keep a loop from hoarding a temporary, or a node, for each of its rounds."""
-        cdef Node node
         self.retained += BYTES_OF_A_CALL + newly_owed_bytes(latest)
         if latest.depth > DEEPEST or self.holders > MOST_HELD or (
             self.retained > RETAINED_BYTES + RETAINED_RESULTS * 8.0 * latest.reach
         ):
-            stale = reading(pending(self), self.writes)
-            run(self, [
-                node for node in pending(self)
-                if not is_expansion(node) or node.depth > DEEPEST // 2 or node in stale
-                or self.holders > MOST_HELD // 2
-            ])
-            self.retained = 0
+            shed(self)
         return 0
 
     cdef int abandon(self) except -1:
@@ -220,7 +245,7 @@ cdef class Trace:
             pending(self)
             while self.newest != NULL:
                 let_go(<Holder>self.newest)
-            self.writes, self.may_raise = [], None
+            self.writes = []
             clear(&self.written)
         return 0
 
@@ -243,44 +268,40 @@ cdef list pending(Trace trace):
     return list(nodes)
 
 
-cdef int run(Trace trace, list nodes) except -1:
-    """Evaluate the nodes and do the writes."""
-    if trace.may_raise is not None:
-        nodes = with_unwanted_errors(trace, nodes)
-    if len(nodes) + len(trace.writes) > 1:
-        nodes = with_their_reductions(nodes, trace.writes)
-    cdef list later = can_wait(nodes, trace.writes)
-    cdef Write write
-    if later:
-        nodes = [node for node in nodes if node not in later]
-    if trace.written.has_borrowed:
-        evaluate_or_give_up(trace, readers_of_other_maps(nodes, trace.writes), [])
-    evaluate_or_give_up(trace, nodes, trace.writes)
-    for write in trace.writes:
-        if write.reader is not None and write.reader.kind != ARRAY:
-            write.reader.become_array(write.destination)
-    del trace.writes[:]
-    clear(&trace.written)
-    evaluate_or_give_up(trace, later, [])
-    if not pending(trace):
-        trace.retained = 0
+cdef int shed(Trace trace) except -1:
+    """Do what is pending, but for values that would take far more memory than their sources."""
+    cdef Node node
+    stale = reading(pending(trace), trace.writes)
+    run(trace, [
+        node for node in pending(trace)
+        if not is_expansion(node) or node.depth > DEEPEST // 2 or node in stale
+        or trace.holders > MOST_HELD // 2
+    ])
+    trace.retained, trace.cost = 0, 0
     return 0
 
 
-cdef list with_unwanted_errors(Trace trace, list nodes):
-    """The nodes, after those that may raise and that nothing else would ever run."""
-    cdef set running = set(walk(nodes + [(<Write>write).value for write in trace.writes]))
-    cdef set held = set(walk(pending(trace)))
-    cdef list rest = [
-        node for node in trace.may_raise if (<Node>node).kind != ARRAY and node not in running
-    ]
-    trace.may_raise = [node for node in rest if node in held] or None
-    return [node for node in rest if node not in held] + nodes
+cdef int run(Trace trace, list nodes) except -1:
+    """Evaluate the nodes and do the writes."""
+    if len(nodes) + len(trace.writes) > 1:
+        nodes = with_their_reductions(nodes, trace.writes)
+    cdef list later = can_wait(nodes, trace.writes)
+    if later:
+        nodes = [node for node in nodes if node not in later]
+    try:
+        if trace.written.has_borrowed:
+            evaluate_for(trace, readers_of_other_maps(nodes, trace.writes), [])
+        evaluate_for(trace, nodes, trace.writes)
+        evaluate_for(trace, later, [])
+    except MemoryError:
+        salvage(trace)
+        raise
+    if not pending(trace):
+        trace.retained, trace.cost = 0, 0
+    return 0
 
 
-cdef int evaluate_or_give_up(Trace trace, list nodes, list writes) except -1:
-    """Nothing is done twice. An interrupt ends all the work, as if it had come earlier."""
-    cdef Write write
+cdef int evaluate_for(Trace trace, list nodes, list writes) except -1:
     if not nodes and not writes:
         return 0
     trace.evaluations += 1
@@ -288,16 +309,38 @@ cdef int evaluate_or_give_up(Trace trace, list nodes, list writes) except -1:
         trace.watcher.compute()
     try:
         evaluate(nodes, writes, trace.runner)
-    except BaseException as error:
-        writes = [write for write in trace.writes if not write.begun]
+    except BaseException:
         trace.failures += 1
         trace.end_trial()
-        trace.abandon()
-        if isinstance(error, MemoryError):  # the statements before the one at fault still count
-            evaluate([], writes, trace.runner)
         raise
+    finally:
+        if writes and (<Write>writes[0]).done:  # they are all done in one pass
+            retire_writes(trace)
     if trace.watcher is not None:
         trace.watcher.resume()
+    return 0
+
+
+cdef int retire_writes(Trace trace) except -1:
+    cdef Write write
+    for write in trace.writes:
+        if write.reader is not None and write.reader.kind != ARRAY:
+            write.reader.become_array(write.destination)
+    del trace.writes[:]
+    clear(&trace.written)
+    return 0
+
+
+cdef int salvage(Trace trace) except -1:
+    """After a MemoryError: do each piece of the work that there is room for, and drop the rest."""
+    try:
+        for nodes, writes in [([node], []) for node in pending(trace)] + [([], trace.writes)]:
+            try:
+                evaluate(nodes, writes, UNINTERRUPTED)
+            except MemoryError:
+                pass
+    finally:
+        trace.abandon()
     return 0
 
 

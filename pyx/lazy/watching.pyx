@@ -9,6 +9,7 @@ cdef class Watcher(Runner):
     defers_all = False  # small arrays are treated as large ones
     is_strict = False  # no code goes back to its plain form
     lists_jobs = False
+    discards_results = False  # so that small arrays may have the bits of large ones too
 
     cdef int run(self, Job job) except -1:
         self.job(job.describe())
@@ -28,6 +29,9 @@ cdef class Watcher(Runner):
 
     def refuse(self):
         """The engine has found fault with some arguments, so NumPy is about to have its say."""
+
+    def defer_to_numpy(self):
+        """The engine has the op, but only NumPy can give NumPy's bits or its errors."""
 
     def stop(self, cause, culprit, values):
         """Something other than the engine is about to run, on these values."""

@@ -18,7 +18,7 @@ cdef class Runner:
     cdef int settle(self) except -1
 
 
-cdef Runner AT_ONCE
+cdef Runner AT_ONCE, UNINTERRUPTED
 
 cdef Job plan_job(Program program, list arrays, tuple shape, list clashes=*)
 cdef bint is_flat(Job job) noexcept

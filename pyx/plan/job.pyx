@@ -68,7 +68,13 @@ cdef class Runner:
         return 0
 
 
-AT_ONCE = Runner()
+cdef class Uninterrupted(Runner):
+    cdef int run(self, Job job) except -1:
+        job.plan.must_end = True
+        return run_plan(&job.plan)
+
+
+AT_ONCE, UNINTERRUPTED = Runner(), Uninterrupted()
 
 
 cdef Job plan_job(Program program, list arrays, tuple shape, list clashes=None):
@@ -152,6 +158,7 @@ cdef Step* allocate_tables(Plan* plan, Program program, int ndim) except NULL:
     plan.inputs, plan.outputs, plan.results = program.inputs, program.outputs, len(program.reducers)
     plan.ndim, plan.length, plan.constants = ndim, program.length, program.constants
     plan.first_register, plan.slots = program.first_register, program.slots
+    plan.calls_out = program.calls_out
     cdef size_t zeroed = (
         ndim * (sizeof(Axis) + 2 * count * sizeof(Py_ssize_t)) + count * sizeof(Operand)
     )

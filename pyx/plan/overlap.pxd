@@ -21,6 +21,13 @@ cdef inline PyObject* lender_of(cnp.ndarray array) noexcept:
     return owner
 
 
+cdef inline cnp.ndarray owner_of(cnp.ndarray array):
+    """The last array among its bases."""
+    while cnp.PyArray_BASE(array) != NULL and cnp.PyArray_Check(<object>cnp.PyArray_BASE(array)):
+        array = <cnp.ndarray>cnp.PyArray_BASE(array)
+    return array
+
+
 cdef inline bint spans_meet(Span a, Span b) noexcept:
     return max(a.low, b.low) < min(a.high, b.high)
 

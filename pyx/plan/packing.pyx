@@ -140,7 +140,7 @@ cdef int move(Packing* packing, cnp.ndarray whole, cnp.ndarray packed, bint gath
     packing.itemsize = cnp.PyArray_NBYTES(whole) // packing.length
     return run_tasks(
         move_task, packing, (packing.length + TASK_SIZE - 1) // TASK_SIZE, 0,
-        SCAN_COST * packing.length + MOVE_COST * cnp.PyArray_NBYTES(packed),
+        SCAN_COST * packing.length + MOVE_COST * cnp.PyArray_NBYTES(packed), not gathers,
     )
 
 

@@ -12,6 +12,7 @@ cdef class Reducer:
     cdef float cost  # nanoseconds an element
     cdef uint64_t axes  # a bit for each reduced axis
     cdef bint keepdims
+    cdef tuple nesting  # for one of NumPy's orders: the axes, outermost first; None for C order
 
 
 cdef class Program:
@@ -25,7 +26,7 @@ cdef class Program:
     cdef int* reduced  # the slot that each reducer folds
     cdef int* last_use  # by slot: the last instruction to read an input, or that writes an output
     cdef int widest  # the largest item size
-    cdef bint folds_rows
+    cdef bint folds_rows, calls_out
     cdef float cost  # nanoseconds an element
 
     cdef list listing(self, list arrays)

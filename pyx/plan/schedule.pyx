@@ -3,13 +3,19 @@
 from libc.math cimport llround
 from libc.string cimport memcpy
 
-from base.intrinsics cimport CAN_STREAM, cache_aligned, magnitude
-from run.plan cimport BUFFERED, STREAMED, Axis, Operand, operand_count
+from base.intrinsics cimport CACHE_LINE, CAN_STREAM, cache_aligned, magnitude
+from kernels.signatures cimport STATE_FIELDS, Tree
+from run.plan cimport (
+    ANY_ORDER, BUFFERED, BY_SHAPE, NUMPYS_SEQUENCE, NUMPYS_TREE, STREAMED, Axis, Instruction,
+    Operand, Order, operand_count,
+)
 from tensorops._core.access cimport choose_access, choose_prefetch, pass_rows_as_scalars
 from tensorops._core.chaining cimport is_one_chain, link_chains
 from tensorops._core.dtypes cimport MAX_DIMS
 from tensorops._core.lagging cimport choose_lag, make_room_to_lag
 from tensorops._core.pacing cimport MOVE_COST, task_cost
+from tensorops._core.program cimport Reducer
+from tensorops._core.system cimport usable_cores
 from tensorops._core.tiling cimport (
     adopt_pitches, crosswise_axis, cut, group_reduced, has_pitches, is_contiguous, merge,
     sort_by_memory,
@@ -18,6 +24,7 @@ from tensorops._core.tiling cimport (
 from tensorops._core.cpu import WORTH_PREFETCHING
 
 cdef double[2] worth_prefetching = WORTH_PREFETCHING
+cdef int cores = usable_cores()
 
 cdef enum:
     # In bytes. All of a block's values should stay in the first-level cache.
@@ -50,14 +57,15 @@ cdef int schedule(
     Plan* plan, Program program, Py_ssize_t size, Step* steps, list clashes
 ) except -1:
     """Complete a plan that has its axes, operands and reductions; size is not 0."""
-    cdef bint fixed_order = False
+    cdef Order order = ANY_ORDER
+    cdef tuple nesting = None
     cdef double read = 0, written = 0
     cdef int k
     for k in range(plan.results):
-        fixed_order |= plan.reductions[k].ordered
-    for k in range(plan.length):
-        plan.calls_out |= plan.instructions[k].parameters != NULL
-    order_axes(plan, fixed_order, program.folds_rows)
+        if plan.reductions[k].order != ANY_ORDER:
+            order, plan.chunk = plan.reductions[k].order, plan.reductions[k].chunk
+            nesting = (<Reducer>program.reducers[k]).nesting
+    order_axes(plan, order, nesting, program.folds_rows)
     for k in range(plan.inputs):
         read += 0 if trails(plan, k) else bytes_of(plan, k)
     for k in range(plan.inputs, plan.inputs + plan.outputs):
@@ -66,7 +74,7 @@ cdef int schedule(
     plan.streams = CAN_STREAM and plan.outputs and traffic >= (
         WIDENING_STREAMS if written > 2 * read and is_one_chain(plan) else BEYOND_CACHE
     )
-    cut_blocks(plan, program, fixed_order)
+    cut_blocks(plan, program, order)
     if program.folds_rows:
         order_row_folds(plan, size)
     plan.cost, plan.strip = program.cost, 1
@@ -74,7 +82,7 @@ cdef int schedule(
         choose_lag(plan, clashes)
     plan.cuts_at_wraps = not clashes and not program.folds_rows and is_worth_cutting(plan, program)
     for k in range(program.operands):
-        choose_access(plan, program, k, fixed_order)
+        choose_access(plan, program, k, order != ANY_ORDER)
     cdef bint reads_steadily = not plan.results and (plan.length == 1 or is_one_chain(plan))
     # The hardware keeps up with a lone fold.
     if traffic >= worth_prefetching[reads_steadily] and plan.length:
@@ -87,13 +95,15 @@ cdef int schedule(
     return 0
 
 
-cdef void order_axes(Plan* plan, bint fixed_order, bint folds_rows) noexcept:
-    """Follow the outputs' memory, else the inputs'; an ordered fold follows its shape alone."""
+cdef int order_axes(Plan* plan, Order fold, tuple nesting, bint folds_rows) except -1:
+    """Follow the outputs' memory, else the inputs'; an ordered fold has its own way."""
     cdef Axis[MAX_DIMS] axes
     cdef int[MAX_DIMS] order
     cdef int ndim = plan.ndim, first = plan.inputs if plan.outputs else 0, axis
-    cdef int last = 0 if fixed_order or folds_rows else plan.inputs + plan.outputs
+    cdef int last = 0 if fold != ANY_ORDER or folds_rows else plan.inputs + plan.outputs
     sort_by_memory(plan.axes, order, ndim, first, last)
+    for axis in range(0 if nesting is None else ndim):
+        order[axis] = nesting[axis]
     group_reduced(plan.axes, order, ndim)
     memcpy(axes, plan.axes, ndim * sizeof(Axis))
     plan.ndim = 0
@@ -101,12 +111,14 @@ cdef void order_axes(Plan* plan, bint fixed_order, bint folds_rows) noexcept:
         if axes[axis].length > 1:
             plan.axes[plan.ndim] = axes[axis]
             plan.ndim += 1
-    if not fixed_order:
+    if fold != BY_SHAPE:
         ndim = plan.ndim
         plan.ndim = merge(plan.axes, ndim - folds_rows, operand_count(plan))
         if folds_rows:
             plan.axes[plan.ndim] = plan.axes[ndim - 1]
             plan.ndim += 1
+    plan.has_runs = fold == NUMPYS_TREE and plan.ndim and plan.axes[plan.ndim - 1].reduced
+    return 0
 
 
 cdef double bytes_of(Plan* plan, int k) noexcept:
@@ -179,11 +191,12 @@ cdef bint folds_rows_with_scalars(Plan* plan, Program program) noexcept:
     return repeats
 
 
-cdef void cut_blocks(Plan* plan, Program program, bint fixed_order) noexcept:
+cdef void cut_blocks(Plan* plan, Program program, Order order) noexcept:
+    cdef bint fixed_order = order == BY_SHAPE, is_numpys = order >= NUMPYS_SEQUENCE
     cdef Py_ssize_t block = block_length(plan, program), reach = 0
     cdef Axis* last = &plan.axes[max(plan.ndim - 1, 0)]
     cdef int crosswise = -1, long_row = ROW_OF_ITS_OWN * folds_rows_with_scalars(plan, program), i
-    if fixed_order:
+    if order != ANY_ORDER:
         cut(plan.axes, plan.ndim, SUM_BLOCK, SUM_VECTOR, -1, long_row)
     elif program.folds_rows:
         block = last.length if last.length >= ROW_OF_ITS_OWN else max(block, last.length)
@@ -201,9 +214,17 @@ cdef void cut_blocks(Plan* plan, Program program, bint fixed_order) noexcept:
     # A lone fold needs no registers, so it can read whole rows. Its order stays the same.
     if not plan.length and plan.ndim and crosswise < 0 and not last.reduced and last.tiles > 1:
         cut(last, 1, LONGEST_FOLDED_ROW, SUM_VECTOR, -1, 0)
+    if is_numpys and not program.folds_rows and plan.ndim and not last.reduced:
+        share_columns(plan)
     count_blocks(plan)
     plan.steps_per_segment, plan.pitch = steps_per_segment(plan.steps, plan.kept_size), 0
-    if fixed_order and not program.folds_rows and is_transposed_matrix(plan):
+    if is_numpys:
+        plan.steps_per_segment = plan.steps if not plan.has_runs else (
+            steps_per_segment(plan.steps, plan.tiles * SUM_BLOCK)
+        )
+        if not plan.length:
+            group_rows(plan)
+    elif fixed_order and not program.folds_rows and is_transposed_matrix(plan):
         if last.reduced:
             read_with_pitch(plan)
         else:
@@ -215,6 +236,37 @@ cdef void cut_blocks(Plan* plan, Program program, bint fixed_order) noexcept:
     plan.buffer_size = cache_aligned((2 * reach if reach else plan.block) * program.widest)
     plan.block = max(plan.block, reach)
     plan.state_stride = cache_aligned(8 * plan.kept_block) if plan.results else 0
+    if plan.has_runs and plan.steps > 1:
+        plan.state_stride = cache_aligned(tree_size(plan) // STATE_FIELDS + 1)
+    if has_ufunc_loops(plan):  # NumPy 2.0 takes buffers that touch to overlap, and rounds otherwise
+        plan.buffer_size += CACHE_LINE
+
+
+cdef bint has_ufunc_loops(Plan* plan) noexcept:
+    cdef Instruction instruction
+    for instruction in plan.instructions[:plan.length]:
+        if instruction.parameters != NULL:
+            return True
+    return False
+
+
+cdef void share_columns(Plan* plan) noexcept:
+    """Rows that are folded in sequence leave only their columns to share among the threads."""
+    cdef Axis* last = &plan.axes[plan.ndim - 1]
+    cdef Py_ssize_t parts = min(cores, last.length // VECTOR), others = 1
+    cdef int i
+    for i in range(plan.ndim - 1):
+        others *= 1 if plan.axes[i].reduced else plan.axes[i].tiles
+    if others * last.tiles < parts:
+        last.tile = (last.length - 1) // (parts * SUM_VECTOR) * SUM_VECTOR + SUM_VECTOR
+        for i in range(plan.ndim - 1):
+            plan.axes[i].tile = 1
+
+
+cdef Py_ssize_t tree_size(Plan* plan) noexcept:
+    """The bytes of a segment's state, for a run of up to 2 ** 64 elements."""
+    cdef Py_ssize_t chunks = plan.chunk and plan.steps_per_segment * plan.block // plan.chunk
+    return sizeof(Tree) + (2 * 64 + chunks) * sizeof(double)
 
 
 cdef void count_blocks(Plan* plan) noexcept:

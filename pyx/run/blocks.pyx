@@ -80,18 +80,19 @@ cdef Workspace* workspace_for(Plan* plan, Worker* worker) noexcept nogil:
     space.states = free
     space.folding.stride, space.folding.count = plan.state_stride, plan.reduced_size
     space.folding.pitch, space.folding.spare = plan.pitch, <double*>space.states
+    space.folding.has_runs, space.folding.chunk = plan.has_runs, plan.chunk
     return space
 
 
 cdef void seek(Workspace* space, Py_ssize_t tile, Py_ssize_t step) noexcept nogil:
     cdef Py_ssize_t[2] index = [tile, step]
-    cdef Py_ssize_t reach = 1
+    cdef Py_ssize_t reach = 1, inner_rows = 1
     cdef Folding* shape = &space.folding
     cdef Axis* axis
     cdef bint inside = True
     cdef int i
     shape.outer = shape.rows = shape.columns = 1
-    space.block.ragged = 0
+    space.block.ragged = shape.first_row = 0
     for i in reversed(range(space.plan.ndim)):
         axis = &space.plan.axes[i]
         if axis.tiles == 1:
@@ -106,7 +107,8 @@ cdef void seek(Workspace* space, Py_ssize_t tile, Py_ssize_t step) noexcept nogi
         reach += (space.block.extent[i] - 1) * axis.pitch
         if axis.reduced:
             shape.rows *= space.block.extent[i]
-            inside = False
+            shape.first_row += space.block.start[i] * inner_rows
+            inside, inner_rows = False, inner_rows * axis.length
         elif inside:
             shape.columns *= space.block.extent[i]
         else:

@@ -42,7 +42,9 @@ cdef int run_calling_out(Plan* plan) except -1:
     try:
         if changed:
             special.seterr(**dict.fromkeys(changed, "ignore"))
-        run_tasks(block_task, plan, plan.tasks, scratch_size(plan), plan.cost, None, errors)
+        run_tasks(
+            block_task, plan, plan.tasks, scratch_size(plan), plan.cost, plan.must_end, None, errors
+        )
         raise_any()
     finally:
         if changed:
@@ -53,14 +55,15 @@ cdef int run_calling_out(Plan* plan) except -1:
 
 
 cdef int run_plan(Plan* plan) except -1:
+    cdef size_t scratch = scratch_size(plan)
     if plan.calls_out:
         run_calling_out(plan)
     elif plan.tasks:
-        run_tasks(block_task, plan, plan.tasks, scratch_size(plan), plan.cost)
+        run_tasks(block_task, plan, plan.tasks, scratch, plan.cost, plan.must_end)
     if plan.held != NULL:
-        run_tasks(held_task, plan, plan.tasks, scratch_size(plan), MOVE_COST * held_bytes(plan))
+        run_tasks(held_task, plan, plan.tasks, scratch, MOVE_COST * held_bytes(plan), True)
     if plan.segments > 1:
-        run_tasks(merge_task, plan, plan.tiles, scratch_size(plan), 0)
+        run_tasks(merge_task, plan, plan.tiles, scratch, 0, True)
     return 0
 
 
@@ -68,9 +71,11 @@ cdef int run_side_by_side(Sequence* sequences, Py_ssize_t count, object meanwhil
     """Run each sequence on one thread. None may write what another uses."""
     cdef size_t scratch = 0
     cdef double cost = 0
+    cdef bint must_end = False
     cdef Sequence sequence
     cdef Plan* plan
     for sequence in sequences[:count]:
         for plan in sequence.first[:sequence.end - sequence.first]:
             scratch, cost = max(scratch, scratch_size(plan)), cost + plan.cost
-    return run_tasks(sequence_task, sequences, count, scratch, cost, meanwhile)
+            must_end |= plan.must_end
+    return run_tasks(sequence_task, sequences, count, scratch, cost, must_end, meanwhile)

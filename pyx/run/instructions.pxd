@@ -1,7 +1,7 @@
 """Run one instruction on a block."""
 
 from kernels.signatures cimport STATE_FIELDS, Address, Folding, Loop
-from run.plan cimport APPLY, FOLD_ROWS, REPEAT, Instruction, Plan, Reduction
+from run.plan cimport APPLY, BY_SHAPE, FOLD_ROWS, REPEAT, Instruction, Plan, Reduction
 
 
 cdef inline int call(Loop loop, char* out, char* x, Py_ssize_t n, Folding* folding) noexcept nogil:
@@ -14,6 +14,13 @@ cdef inline void finish(
 ) noexcept nogil:
     call(reduction.finish, totals, state, n, folding)
     call(reduction.cast, out, totals, n, NULL)
+
+
+cdef inline Folding whole_rows(
+    Reduction* reduction, Py_ssize_t rows, Py_ssize_t length, Py_ssize_t stride
+) noexcept nogil:
+    """For a block that has all the elements behind each of its results."""
+    return Folding(rows, length, 1, 0, stride, length, 0, NULL, True, 0, reduction.chunk)
 
 
 cdef inline void fold_stretch(
@@ -32,11 +39,11 @@ cdef inline void fold_rows(
     Plan* plan, Reduction* reduction, char* out, char* x, Py_ssize_t rows, char* state
 ) noexcept nogil:
     """In the very order of a pass that did only this. There is room for two states."""
-    cdef Folding folding = Folding(rows, plan.row, 1, 0, plan.state_stride, plan.row, 0, NULL)
+    cdef Folding folding = whole_rows(reduction, rows, plan.row, plan.state_stride)
     cdef char* other = state + STATE_FIELDS * plan.state_stride
     cdef Py_ssize_t start = 0
     call(reduction.start, state, NULL, rows, &folding)
-    if not reduction.ordered or plan.row_step == plan.row:
+    if reduction.order != BY_SHAPE or plan.row_step == plan.row:
         call(reduction.fold, state, x, rows, &folding)
     elif plan.row_segment >= plan.row:
         fold_stretch(plan, reduction, state, x, plan.row, &folding)

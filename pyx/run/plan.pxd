@@ -42,10 +42,18 @@ cdef struct Operand:
     # What to prefetch: this many cache lines a stage, from this offset to the block's corner.
     Py_ssize_t lines_ahead, ahead
 
+cdef enum Order:  # in which a fold must see its elements
+    ANY_ORDER
+    BY_SHAPE  # tensorops's own, which follows from the shape and the axes alone
+    NUMPYS_SEQUENCE  # one after another, as the operand lies in memory
+    NUMPYS_TREE  # the same, but runs are summed pairwise and so can be shared among threads
+
 cdef struct Reduction:  # see kernels/folds.pxd
     Loop start, fold, merge, finish
     Loop cast  # from the totals to the result's dtype
-    bint ordered, takes_pitch
+    Order order
+    Py_ssize_t chunk  # see Folding
+    bint takes_pitch
     int slot, itemsize  # of what it folds
 
 cdef enum Action:
@@ -58,7 +66,7 @@ cdef struct Instruction:
     Action action
     Loop loop
     int scalars
-    void* parameters  # of another library's loop, or null
+    void* parameters  # of a ufunc's loop, or null
     int target  # a slot
     int count
     int[MOST_SOURCES] sources  # slots
@@ -101,6 +109,9 @@ cdef struct Plan:
     bint streams, gapped
     bint cuts_at_wraps  # a block is part of one row, and runs in pieces in which no input wraps
     bint calls_out  # to another library's loop
+    bint must_end  # it writes to existing memory, so no signal handler may run meanwhile
+    bint has_runs  # see Folding
+    Py_ssize_t chunk
     # Of LAGGED outputs: blocks to wait, blocks that a task holds, their bytes, and their place.
     Py_ssize_t lag, held_per_task, held_size
     char* held

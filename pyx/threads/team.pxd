@@ -33,8 +33,8 @@ cdef bint interrupted(Worker* worker, double cost) noexcept nogil
 cdef void* reserve_scratch(size_t scratch) except? NULL
 cdef void end_reserve(void* outer) noexcept
 cdef int run_tasks(
-    Task task, void* context, Py_ssize_t count, size_t scratch, double cost, object meanwhile=*,
-    list errors=*,
+    Task task, void* context, Py_ssize_t count, size_t scratch, double cost, bint must_end=*,
+    object meanwhile=*, list errors=*,
 ) except -1
 
 

@@ -191,13 +191,14 @@ cdef int raise_pending() except -1:
 
 
 cdef int run_tasks(
-    Task task, void* context, Py_ssize_t count, size_t scratch, double cost, object meanwhile=None,
-    list errors=None,
+    Task task, void* context, Py_ssize_t count, size_t scratch, double cost, bint must_end=False,
+    object meanwhile=None, list errors=None,
 ) except -1:
     """Run tasks 0 to count - 1, which are thought to cost that many nanoseconds in all.
 
-    If workers help, the caller may call meanwhile before it joins them. A MemoryError comes before
-    the first task or not at all. Exceptions that tasks leave on the workers go into `errors`.
+    Signal handlers run meanwhile, and may stop the tasks, unless those `must_end`. If workers
+    help, the caller may call `meanwhile` before it joins them. A MemoryError comes before the
+    first task or not at all. Exceptions that tasks leave on the workers go into `errors`.
     """
     cdef Team team
     cdef double start, price, rest = max(cost, 1.0)  # the time of the tasks that are left
@@ -220,11 +221,11 @@ cdef int run_tasks(
             recruit(&team, room, 1, context, 0, count, scratch)
             work(&team, 0)
             return 0
-        if PyErr_CheckSignals():  # for a call of many passes, each too short to poll
+        if not must_end and PyErr_CheckSignals():  # for many passes, each too short to poll
             return raise_pending()
         # Python ends any other thread that asks for the GIL at exit, and its helpers would go on
         # using its stack.
-        start, team.polls = now(), handles_signals()
+        start, team.polls = now(), not must_end and handles_signals()
         team.meanwhile = <PyObject*>meanwhile if team.polls and meanwhile is not None else NULL
         team.next_poll, price = start + POLL_INTERVAL, pacer.price(start)
         if cost < price or count == 1:

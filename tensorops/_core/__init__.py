@@ -5,16 +5,18 @@ from tensorops._core.assignment import as_source, assign, from_python, is_python
 from tensorops._core.batches import Batch
 from tensorops._core.calls import Known, Role
 from tensorops._core.dispatch import call_op
-from tensorops._core.dtypes import checked_dtype, code_for, is_supported
+from tensorops._core.dtypes import checked_dtype, code_for, is_supported, is_usual_dtype
 from tensorops._core.entering import (
     MODE,
     Entry,
     call_watched,
     close_helpers,
+    exactly,
     number_of,
     record_call,
     top_level_helpers,
 )
+from tensorops._core.errstate import is_from_a_signal, raises_warnings
 from tensorops._core.errstate import state_acts_on_errors as acts_on_errors
 from tensorops._core.handle import Handle
 from tensorops._core.handover import as_a_pass, quietly, through_numpy
@@ -23,6 +25,7 @@ from tensorops._core.hooks import hooks
 from tensorops._core.indexing import take
 from tensorops._core.isa import AVAILABLE_ISAS, ISA
 from tensorops._core.limits import get_num_threads, set_num_threads, threads
+from tensorops._core.meaning import LeftToNumPyError
 from tensorops._core.memory import set_cache_limit
 from tensorops._core.operand import INTERCEPTORS, as_array, is_foreign, is_labelled, is_operand
 from tensorops._core.operators import OPERATOR_NAMES
@@ -35,7 +38,14 @@ from tensorops._core.recording import Recording
 from tensorops._core.routines import Routine
 from tensorops._core.scanning import scan_dense
 from tensorops._core.system import OPENMP
-from tensorops._core.tensors import class_of_results, empty_beside, wrap
+from tensorops._core.tensors import (
+    class_of_results,
+    empty_beside,
+    is_numpy_code,
+    needs_numpys_bits,
+    wrap,
+)
+from tensorops._core.tracer import is_exact, make_all_exact
 from tensorops._core.trees import leaves, map_leaves
 from tensorops._core.values import Bundle, Carrier, Trait, settle
 from tensorops._core.version import VERSION
@@ -60,6 +70,7 @@ __all__ = [
     "Handle",
     "Helpers",
     "Known",
+    "LeftToNumPyError",
     "Recording",
     "Role",
     "Routine",
@@ -79,20 +90,28 @@ __all__ = [
     "close_helpers",
     "code_for",
     "empty_beside",
+    "exactly",
     "from_python",
     "get_num_threads",
     "hooks",
+    "is_exact",
     "is_foreign",
+    "is_from_a_signal",
     "is_labelled",
+    "is_numpy_code",
     "is_operand",
     "is_python_data",
     "is_supported",
+    "is_usual_dtype",
     "leaves",
+    "make_all_exact",
     "map_leaves",
+    "needs_numpys_bits",
     "number_of",
     "overlaps",
     "play",
     "quietly",
+    "raises_warnings",
     "record_call",
     "scan_dense",
     "set_cache_limit",
@@ -104,4 +123,4 @@ __all__ = [
     "top_level_helpers",
     "wrap",
     "write_quantiles",
-]  # fmt: skip
+]

@@ -148,7 +148,7 @@ endforeach
 # Small steps are nothing but overhead, and so is the way from one block to the next.
 hot = ['blocks', 'quick', 'tensors', 'direct', 'arranging', 'dispatch', 'values', 'operators']
 # These have kernels that gain too little from an instruction set to be built for each.
-looping = ['scanning', 'ranking', 'packing']
+looping = ['pairwise', 'scanning', 'ranking', 'packing']
 # These seldom run.
 cold = ['cpu', 'isa', 'watching', 'dlpack', 'counterparts', 'playback', 'shortcuts']
 # Every pass goes through these. The rest are mostly calls into Python, which -O2 barely speeds up.

@@ -7,5 +7,6 @@ hooks.routine_of = routines.routine_of  # makes the record of a code object, onc
 hooks.known = knowledge.KNOWN  # by the id of a function
 hooks.methods = knowledge.METHODS  # of arrays, by name
 hooks.alike = knowledge.op_like  # the op for another library's ufunc
+hooks.accepts = knowledge.accepts
 hooks.fuse_callbacks = callbacks.fuse_callbacks
 hooks.labelled = labelled  # for pandas and xarray objects

@@ -4,7 +4,8 @@ import functools
 from types import FunctionType
 from typing import Any
 
-from tensorops._fusing.decorator import Fused
+from tensorops._core import is_exact
+from tensorops._fusing.decorator import Fused, fuse
 from tensorops._fusing.routines import is_users
 
 # By the start of a module's name: the callback's place among the arguments, by qualified name.
@@ -54,7 +55,10 @@ def fuse_callbacks(
 
     def fused(value: Any) -> Any:
         # A solver's calls come in a fixed order, so they may share a count of what fusing gains.
-        return Fused(value, False, None, is_solver) if is_users_function(value) else value
+        if is_users_function(value):
+            return Fused(value, False, None, is_exact(), is_solver)
+        # Another thread does not inherit the exactness of this call.
+        return fuse(value, exact=True) if isinstance(value, Fused) and is_exact() else value
 
     args = tuple(fused(value) if index == place else value for index, value in enumerate(args))
     return args, {

@@ -6,15 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from tensorops._core import Bundle, Handle, Helpers, Trait, empty_beside, is_supported
+from tensorops._core import Bundle, Handle, Helpers, Trait, empty_beside, is_usual_dtype
 from tensorops._fusing import ranges
+from tensorops._lazy_array import LazyArray
 
 
 def _is_array(value: Any) -> bool:
     """Not a scalar, nor a Tensor."""
-    if isinstance(value, Handle):
-        return not (value._as_tensor or value._is_scalar)
-    return type(value) is np.ndarray
+    return type(value) is np.ndarray or (isinstance(value, LazyArray) and not value._is_scalar)
 
 
 def _converted(copies: bool | None, in_c_order: bool = False) -> Callable[..., Any]:
@@ -24,6 +23,8 @@ def _converted(copies: bool | None, in_c_order: bool = False) -> Callable[..., A
         copy, order = named.pop("copy", copies), named.pop("order", "C" if in_c_order else None)
         if named.pop("device", None) not in (None, "cpu") or named.keys() - {"subok"} or rest:
             return NotImplemented
+        if helpers.is_sketch() or not (dtype is None or is_usual_dtype(np.dtype(dtype))):
+            return NotImplemented  # a sketch's values are Dask's arrays, which this would compute
         parts = list(a) if type(a) in (list, tuple, Bundle) and copy is not False else []
         if (
             parts
@@ -82,7 +83,7 @@ def _ones(helpers: Helpers, shape: Any = None, dtype: Any = None, *rest: Any, **
 def _empty(helpers: Helpers, shape: Any = None, dtype: Any = None, *rest: Any, **named: Any) -> Any:
     """On memory from the cache, whose pages are mapped already."""
     lengths, dtype = _lengths(helpers, shape), np.dtype(dtype)
-    if lengths is None or rest or named or not (is_supported(dtype) and dtype.isbuiltin == 1):
+    if lengths is None or rest or named or not is_usual_dtype(dtype):
         return NotImplemented
     return helpers.adopt(empty_beside(helpers.lift(np.empty(0)), lengths, dtype))
 

@@ -8,7 +8,9 @@ import sys
 import types
 from typing import TYPE_CHECKING, Any, Concatenate, Generic, Literal, ParamSpec, TypeVar, overload
 
-from tensorops._core import Entry, map_leaves
+import numpy as np
+
+from tensorops._core import Entry, exactly, map_leaves
 from tensorops._fusing.explaining import explain
 from tensorops._fusing.routines import is_users
 from tensorops._fusing.strictness import Strictness
@@ -23,6 +25,7 @@ Rest = ParamSpec("Rest")
 R = TypeVar("R")
 Owner = TypeVar("Owner")
 Labels = Literal["keep", "drop"] | None
+_OF_THE_FUNCTION = "__code__", "__defaults__", "__kwdefaults__"
 
 
 class Fused(Entry, Generic[P, R]):
@@ -49,7 +52,13 @@ class Fused(Entry, Generic[P, R]):
             Each pass's shapes and instructions, and each stop's line and cause.
         """
         given = self._without_labels(args, kwargs) if self._labels == "drop" else (args, kwargs)
+        if self._exact:
+            return exactly(explain, (self._body, *given), {})
         return explain(self._body, *given)
+
+    @property
+    def _options(self) -> dict[str, Any]:
+        return {"strict": self._strict, "labels": self._labels, "exact": self._exact}
 
     def _watcher(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Strictness:
         return Strictness((args, kwargs))
@@ -71,12 +80,20 @@ class Fused(Entry, Generic[P, R]):
         bound = self._body if bind is None else bind(self._body, instance, owner)
         if bound is self._body:
             return self
-        method: Any = Fused(bound, self._strict, self._labels)
+        method: Any = Fused(bound, self._strict, self._labels, self._exact)
         method.__doc__, method.__module__ = self.__doc__, self.__module__
         return method
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self._body, name)
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        """Tools that reload a module change its functions in place."""
+        if name in _OF_THE_FUNCTION:
+            setattr(self._body, name, value)
+            vars(self).pop("_function", None)
+        else:
+            super().__setattr__(name, value)
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Fused) and self._key() == other._key()
@@ -86,17 +103,17 @@ class Fused(Entry, Generic[P, R]):
 
     def _key(self) -> tuple[Any, ...]:
         is_method = isinstance(self._body, types.MethodType)
-        return self._body if is_method else id(self), self._strict, self._labels
+        return self._body if is_method else id(self), *self._options.values()
 
     def __repr__(self) -> str:
         return f"fuse({self._body!r})"
 
     def __deepcopy__(self, memo: dict[int, Any]) -> Fused[P, R]:
         body = copy.deepcopy(self._body, memo)
-        return self if body is self._body else fuse(body, strict=self._strict, labels=self._labels)
+        return self if body is self._body else fuse(body, **self._options)
 
     def __reduce__(self) -> str | tuple[Any, ...]:
-        again = functools.partial(fuse, strict=self._strict, labels=self._labels)
+        again = functools.partial(fuse, **self._options)
         if isinstance(self._body, types.MethodType):
             owner, name = self._body.__self__, self._body.__name__
             if getattr(owner, name, None) == self:
@@ -111,7 +128,7 @@ class Fused(Entry, Generic[P, R]):
             self._body.__code__.co_filename
         ):
             return str(self.__qualname__)
-        return _named_or_fused, (self._function, self._strict, self._labels)
+        return _named_or_fused, (self._function, *self._options.values())
 
     @functools.cached_property
     def _function(self) -> Callable[..., Any]:
@@ -125,7 +142,28 @@ class Fused(Entry, Generic[P, R]):
         return new
 
 
-def _named_or_fused(function: Any, strict: bool, labels: Labels) -> Any:
+def _plain(value: Any) -> Any:
+    return value._body if isinstance(value, Fused) else value
+
+
+def _is_either_fused(old: Any, new: Any) -> bool:
+    return isinstance(old, Fused) or isinstance(new, Fused)
+
+
+def _follow_autoreload() -> None:
+    """IPython's ``%autoreload`` runs a module again, and then updates the objects that it knows."""
+    autoreload: Any = sys.modules.get("IPython.extensions.autoreload")
+    if autoreload is None or any(test is _is_either_fused for test, _ in autoreload.UPDATE_RULES):
+        return
+
+    def update(old: Any, new: Any) -> None:
+        autoreload.update_generic(_plain(old), _plain(new))
+        vars(old).pop("_function", None)
+
+    autoreload.UPDATE_RULES.append((_is_either_fused, update))
+
+
+def _named_or_fused(function: Any, strict: bool, labels: Labels, exact: bool = False) -> Any:
     """What a pickle holds: the very object of its module, unless the function came by value."""
     found: Any = sys.modules.get(function.__module__)
     for name in function.__qualname__.split(".")[:-1]:
@@ -133,18 +171,20 @@ def _named_or_fused(function: Any, strict: bool, labels: Labels) -> Any:
     if isinstance(found, Fused) and found._function is function:
         return found
     function.__qualname__ = function.__qualname__.removesuffix("._function")
-    return fuse(function, strict=strict, labels=labels)
+    return fuse(function, strict=strict, labels=labels, exact=exact)
 
 
 @overload
 def fuse(
-    function: Callable[P, R], *, strict: bool = False, labels: Labels = None
+    function: Callable[P, R], *, strict: bool = False, labels: Labels = None, exact: bool = False
 ) -> Fused[P, R]: ...
 @overload
 def fuse(
-    function: None = None, *, strict: bool = False, labels: Labels = None
+    function: None = None, *, strict: bool = False, labels: Labels = None, exact: bool = False
 ) -> Callable[[Callable[P, R]], Fused[P, R]]: ...
-def fuse(function: Any = None, *, strict: bool = False, labels: Labels = None) -> Any:
+def fuse(
+    function: Any = None, *, strict: bool = False, labels: Labels = None, exact: bool = False
+) -> Any:
     """Run a function's array maths in as few passes over memory as possible, on every core.
 
     The fused function does what the plain one does. The functions that it calls
@@ -159,6 +199,9 @@ def fuse(function: Any = None, *, strict: bool = False, labels: Labels = None) -
         argument or on a fused value, or if the function cannot be fused.
     labels : {"keep", "drop"}, optional
         With "drop", pandas and xarray arguments reach the function as ndarrays.
+    exact : bool, optional
+        Give every bit of the plain function's results, also for functions
+        such as ``np.exp`` on large arrays. It holds for all that the call runs.
 
     Returns
     -------
@@ -167,21 +210,22 @@ def fuse(function: Any = None, *, strict: bool = False, labels: Labels = None) -
     """
     if labels not in (None, "keep", "drop"):
         raise ValueError(f"fuse: labels must be 'keep', 'drop' or None, got {labels!r}")
+    if not isinstance(exact, bool | np.bool_):
+        raise TypeError(f"fuse: exact must be True or False, got {exact!r}")
+    again = functools.partial(fuse, strict=strict, labels=labels, exact=exact)
     if function is None:
-        return functools.partial(fuse, strict=strict, labels=labels)
+        return again
     if isinstance(function, staticmethod | classmethod):
-        return type(function)(fuse(function.__func__, strict=strict, labels=labels))
+        return type(function)(again(function.__func__))
     if not callable(function):
         raise TypeError(f"fuse: expected a function, got {type(function).__name__}")
     if isinstance(function, Fused):
-        if not strict and labels is None:
+        if not strict and not exact and labels is None:
             return function
-        function, strict, labels = (
-            function._body,
-            strict or function._strict,
-            labels or function._labels,
-        )
-    fused: Any = Fused(function, bool(strict), labels)
+        strict, exact = strict or function._strict, exact or function._exact
+        function, labels = function._body, labels or function._labels
+    _follow_autoreload()
+    fused: Any = Fused(function, bool(strict), labels, exact)
     # All else is looked up on the function itself.
     fused.__doc__, fused.__module__ = function.__doc__, getattr(function, "__module__", None)
     return fused

@@ -61,7 +61,7 @@ def _is_pythons_own(culprit: Any) -> bool:
 class _Journal(Watcher):
     """A loop's rounds make the same entries again, which are only counted."""
 
-    defers_all = lists_jobs = True
+    defers_all = lists_jobs = discards_results = True
 
     def __init__(self) -> None:
         self.entries: dict[Any, _Pass | _Stop] = {}

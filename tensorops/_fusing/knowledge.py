@@ -22,8 +22,11 @@ from tensorops._core import (
     Trait,
     call_op,
     functions,
+    is_from_a_signal,
+    map_leaves,
 )
 from tensorops._fusing import creating
+from tensorops._rewriting.compiling import ignoring_warnings
 from tensorops._rules.simple import ALIKE
 from tensorops._tensor import Tensor
 
@@ -47,11 +50,15 @@ _PYTHON_READERS = """
     all any bool complex divmod enumerate float int list max min pow range repr reversed round slice
     sorted str sum tuple zip
 """
-# On small arrays too, since the engine's last bits differ from NumPy's or the result may be large.
-_AT_ANY_SIZE = """
-    amax amin average clip max mean min nanmax nanmean nanmin nanstd nansum nanvar norm outer prod
-    std sum var where
+# The least arrays that a rule wants, if not large ones. These may give a large result:
+_WANTED = dict.fromkeys(["outer", "where"], Trait.SIZED)
+# For these NumPy takes as long as for several ops, or the size alone is to decide the last bits:
+_FROM_MEDIUM = """
+    allclose amax amin angle average clip isclose max mean median min nanmax nanmean nanmedian
+    nanmin nanpercentile nanquantile nanstd nansum nanvar norm percentile prod ptp quantile roll std
+    sum var
 """
+_WANTED |= dict.fromkeys(_FROM_MEDIUM.split(), Trait.MEDIUM)
 _FOLDS = {name: OPS[name] for name in ("all", "any", "max", "mean", "min", "prod", "sum")}
 _FOLDS |= {"amax": OPS["max"], "amin": OPS["min"]}
 _ABOUT_TYPES = (
@@ -87,12 +94,10 @@ def _entries() -> list[Known]:
     reads |= {getattr(np.linalg, name): _ANY for name in _LINEAR_ALGEBRA.split()}
     reads.pop(np.ndarray.dtype, None)
     rules = {key: rule for key, rule in _rules.TABLE.items() if key is not None}
-    rules |= {np.ndarray.copy: Tensor.copy, np.ndarray.conj: Tensor.conj}
+    rules[np.ndarray.copy] = Tensor.copy
     found = [Known(function, reads=count) for function, count in reads.items()]
     for function, rule in rules.items():
-        wanted = Trait.SIZED if function.__name__ in _AT_ANY_SIZE.split() else Trait.LARGE
-        if function is np.roll:  # for which NumPy takes as long as for several ops
-            wanted = Trait.MEDIUM
+        wanted = _WANTED.get(function.__name__, Trait.LARGE)
         count = reads.get(function, -1 if function is np.ndarray.fill else 1)
         fold = _FOLDS.get(function.__name__)
         # The helpers have already seen that the arguments are plain.
@@ -127,15 +132,32 @@ def _entries() -> list[Known]:
 
 KNOWN = {id(known.function): known for known in _entries()}
 
-_TENSORS_KEYWORDS = {"astype": {"saturate"}, "round": {"ties"}}
-# By name: ndarray's method or None, and the keywords that only Tensor's takes.
+# By the name of a Tensor's method: ndarray's, or None.
 METHODS = {
-    name: (getattr(np.ndarray, name, None), frozenset(_TENSORS_KEYWORDS.get(name, ())))
+    name: getattr(np.ndarray, name, None)
     for name in dir(Tensor)
     if not name.startswith("_")
     and callable(getattr(np.ndarray, name, getattr(Tensor, name)))
     and (not hasattr(np.ndarray, name) or id(getattr(np.ndarray, name)) in KNOWN)
 }
+
+
+def _tiny(value: Any) -> Any:
+    is_array = isinstance(value, np.ndarray | Tensor)
+    return np.ones((1,) * value.ndim, value.dtype) if is_array else value
+
+
+def accepts(function: Any, args: list[Any], kwargs: dict[str, Any]) -> bool:
+    """Whether the function has parameters for the arguments, as a call on tiny arrays shows."""
+    args, kwargs = map_leaves(_tiny, (args, kwargs))
+    try:
+        with np.errstate(all="ignore"), ignoring_warnings():
+            function(*args, **kwargs)
+    except Exception as error:
+        if is_from_a_signal(error):
+            raise
+        return not isinstance(error, TypeError)
+    return True
 
 
 def op_like(ufunc: np.ufunc, dtype: np.dtype[Any] | None) -> Any:

@@ -14,7 +14,7 @@ def rewritten_module(module: ast.Module) -> ast.Module:
     """It is to run inside `fusing`. Functions and classes that it defines stay as written."""
     if MODE == "off":
         return module
-    rewriter = Rewriter(module.body, set(), None, is_users=True)
+    rewriter = Rewriter(module.body, set(), None)
     return ast.Module(rewriter.module(), module.type_ignores)
 
 

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from tensorops._core import Helpers, call_op, functions
+from tensorops._core import Helpers, call_op, functions, is_usual_dtype
 
 _LONG = 8  # times a large array, from which it pays to spare the memory
 _REALS = {int, float, np.int64, np.float64}
@@ -38,7 +38,7 @@ def arange(helpers: Helpers, *bounds: Any, dtype: Any = None, device: Any = None
     if max(abs(start), abs(stop)) > 2**53 or device not in (None, "cpu"):  # floats would round them
         return NotImplemented
     dtype = np.result_type(np.intp, start, stop, step) if dtype is None else np.dtype(dtype)
-    if dtype.type not in _DTYPES or dtype.isbuiltin != 1:
+    if dtype.type not in _DTYPES or not is_usual_dtype(dtype):
         return NotImplemented
     # NumPy steps by the gap between the first two elements, but sets those two directly.
     first, second = np.array([start, start + step], dtype)
@@ -65,7 +65,7 @@ def linspace(
     step = (stop - start) / (num - bool(endpoint))
     if named or type(endpoint) is not bool or not 0 < abs(step) < math.inf:
         return NotImplemented
-    if dtype.char not in "fd" or dtype.isbuiltin != 1:
+    if dtype.char not in "fd" or not is_usual_dtype(dtype):
         return NotImplemented
 
     def formula(positions: Any) -> Any:

@@ -96,7 +96,7 @@ class _Routine(Routine):
         own = own_locals(source.body, code, by_user)
         if evaluates_unseen_text(source.body, code, _known_names(function)):
             own = {name for name in own if not name.isidentifier()}
-        rewriter = Rewriter(source.body, own, class_of(code), by_user)
+        rewriter = Rewriter(source.body, own, class_of(code))
         body = rewriter.function(source.parameters, code.co_cellvars, self.pauses)
         made = with_originals(
             compiled(code, source.parameters, body, source.imported), source.originals

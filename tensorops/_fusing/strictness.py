@@ -31,7 +31,7 @@ class Strictness(Watcher):
     def __init__(self, arguments: Any) -> None:
         self._arguments = arrays_in(arguments)
         self._results: weakref.WeakValueDictionary[int, Any] = weakref.WeakValueDictionary()
-        self._was_refused = False
+        self._was_refused = self._is_numpys_step = False
         self._complaint: str | None = None
 
     def made(self, array: np.ndarray[Any, Any]) -> None:
@@ -39,6 +39,9 @@ class Strictness(Watcher):
 
     def refuse(self) -> None:
         self._was_refused = True
+
+    def defer_to_numpy(self) -> None:
+        self._is_numpys_step = True
 
     def compute(self) -> None:
         self._complaint = None
@@ -48,6 +51,8 @@ class Strictness(Watcher):
         self._was_refused &= cause == Cause.STORED  # which comes before an assignment's own stop
         is_the_function = cause == Cause.NOT_REWRITTEN and values[1]
         computes = cause == Cause.COMPUTED_ELSEWHERE and not _only_keeps(culprit, values)
+        if self._is_numpys_step:
+            computes, self._is_numpys_step = False, cause == Cause.STORED
         if is_the_function or (computes and any(map(self._is_fused, arrays_in(values)))):
             line = running_line()
             where = f" at {line}: {line.text}".removesuffix(": ")

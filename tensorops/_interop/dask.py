@@ -45,7 +45,8 @@ def is_dask(value: object) -> bool:
 
 
 def _task(recording: Recording, *chunks: Any) -> Any:
-    results = play(recording, *map(as_array, chunks))
+    """A chunk need not have the type that its array's meta says."""
+    results = play(recording, *(c if np.ma.isMaskedArray(c) else as_array(c) for c in chunks))
     return tuple(results) if len(results) > 1 else results[0]
 
 

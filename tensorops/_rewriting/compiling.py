@@ -8,7 +8,7 @@ import inspect
 import itertools
 import re
 import warnings
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from types import CodeType
 from typing import Any, TypeVar
 
@@ -20,21 +20,28 @@ _PARTS = "<listcomp>", "<setcomp>", "<dictcomp>", "<genexpr>", "<generic paramet
 _FUTURE_FLAGS = __future__.annotations.compiler_flag
 _NAME = "@function"  # its own name would become a local of the function around it
 _NOWHERE = "<fuse>"
-_IGNORING = "ignore", None, Warning, re.compile(_NOWHERE), 0
+
+
+@contextlib.contextmanager
+def ignoring_warnings(module: str = "") -> Iterator[None]:
+    """Those of modules whose names start so.
+
+    catch_warnings would make Python repeat its earlier warnings, and undo other threads' filters.
+    """
+    ignoring = "ignore", None, Warning, re.compile(module), 0
+    filters: Any = getattr(warnings, "_get_filters", lambda: warnings.filters)()
+    filters.insert(0, ignoring)
+    try:
+        yield
+    finally:
+        with contextlib.suppress(ValueError):
+            filters.remove(ignoring)
 
 
 def unwarned(read: Callable[..., Result], source: Any, *args: Any) -> Result:
-    """``read(source, filename, *args)``, for source that Python has warned of already.
-
-    catch_warnings would affect other threads, and make Python repeat its earlier warnings.
-    """
-    filters: Any = getattr(warnings, "_get_filters", lambda: warnings.filters)()
-    filters.insert(0, _IGNORING)
-    try:
+    """``read(source, filename, *args)``, for source that Python has warned of already."""
+    with ignoring_warnings(_NOWHERE):
         return read(source, _NOWHERE, *args)
-    finally:
-        with contextlib.suppress(ValueError):
-            filters.remove(_IGNORING)
 
 
 def compiled_again(module: ast.Module, path: str, flags: int = 0) -> CodeType:

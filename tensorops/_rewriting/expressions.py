@@ -45,6 +45,11 @@ def is_constant(node: ast.expr) -> bool:
     return isinstance(node, ast.Constant)
 
 
+def _is_temporary(node: ast.expr) -> bool:
+    """Whether its value is most likely one that nothing else has."""
+    return isinstance(node, ast.BinOp | ast.UnaryOp | ast.Compare | ast.Call)
+
+
 def _starts_no_work(node: ast.expr) -> bool:
     if isinstance(node, ast.Attribute):
         return _starts_no_work(node.value)
@@ -61,8 +66,8 @@ def depth_of(target: ast.expr) -> int:
 class Expressions:
     """`pending` gives an expression whose value may be pending, and `real` one whose is not."""
 
-    def __init__(self, own: set[str], owner: str | None, is_users: bool) -> None:
-        self.own, self.owner, self.is_users = own, (owner or "").lstrip("_"), is_users
+    def __init__(self, own: set[str], owner: str | None) -> None:
+        self.own, self.owner = own, (owner or "").lstrip("_")
         self.last_uses: set[ast.Name] = set()
         self.has_branches = False  # so a last use may be skipped
 
@@ -189,7 +194,9 @@ class Expressions:
 
     def _on_BinOp(self, node: ast.BinOp, name: str = "binary") -> ast.expr:
         left, right = self.operand(node.left), self.operand(node.right)
-        return helper(node, name, SPELLINGS[type(node.op)], left, right)
+        temporaries = _is_temporary(node.left) | _is_temporary(node.right) << 1
+        spelling = SPELLINGS[type(node.op)] + temporaries * len(OPERATOR_NAMES)
+        return helper(node, name, spelling, left, right)
 
     def _on_UnaryOp(self, node: ast.UnaryOp) -> ast.expr:
         if isinstance(node.op, ast.Not):
@@ -244,9 +251,7 @@ class Expressions:
         place: ast.expr = node
         if isinstance(node.func, ast.Attribute):
             owner, name = self.pending(node.func.value), self.mangled(node.func.attr)
-            callee = helper(
-                from_name_on(node.func, node.func), "method", owner, name, self.is_users
-            )
+            callee = helper(from_name_on(node.func, node.func), "method", owner, name)
             if not any(isinstance(each, ast.Starred) for each in node.args) and all(
                 keyword.arg for keyword in node.keywords
             ):

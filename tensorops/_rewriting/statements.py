@@ -45,10 +45,8 @@ def without_declarations(body: list[ast.stmt], found: list[ast.stmt]) -> list[as
 class Rewriter(Expressions):
     """For the body of one function, or with no own locals for the top level of a module."""
 
-    def __init__(
-        self, body: list[ast.stmt], own: set[str], owner: str | None, is_users: bool
-    ) -> None:
-        super().__init__(own, owner, is_users)
+    def __init__(self, body: list[ast.stmt], own: set[str], owner: str | None) -> None:
+        super().__init__(own, owner)
         self.declarations: list[ast.stmt] = []
         self.body = without_declarations(body, self.declarations)
         self.liveness = Liveness(self.body, own)
@@ -81,7 +79,7 @@ class Rewriter(Expressions):
         prologue += [self._replace(start, "settle", name) for name in sorted(self.bound - self.own)]
         body = self.block(self.body, self.bound & self.own)
         names = {*self.bound, *cells, *self.own}
-        end = step(start, "flush") if pauses else step(start, "leave", self._spelt(names))
+        end = step(start, "finish") if pauses else step(start, "leave", self._spelt(names))
         return [*self.declarations, guarded(prologue + body, end)]
 
     def block(self, statements: list[ast.stmt], held: Iterable[str]) -> list[ast.stmt]:
@@ -220,8 +218,7 @@ class Rewriter(Expressions):
             for each in walk(*targets)
             if isinstance(each, ast.Name) and isinstance(each.ctx, ast.Store)
         }
-        old = self._spelt(names & self.bound)
-        return helper(value, "bind", value, old) if old else value
+        return helper(value, "bind", value, self._spelt(names & self.bound)) if names else value
 
     def _on_Assign(self, node: ast.Assign) -> list[ast.stmt]:
         self._note_last_uses(
@@ -302,7 +299,8 @@ class Rewriter(Expressions):
                 iter=helper(start, "loop", next(sites), items, names, depth, self._updated(node)),
                 body=[at(start, choice), at(start, ast.Break())],
                 orelse=self.block(node.orelse, self.liveness.kept[node]),
-            )
+            ),
+            *[step(start, "left_loop")] * any(type(each) is ast.Break for each in walk(node)),
         ]
 
     def _updated(self, node: ast.For) -> tuple[str, ...] | None:
@@ -359,6 +357,7 @@ class Rewriter(Expressions):
             body = [guarded(body, step(node, "finish"))]
         handlers = [self._handler(each) for each in node.handlers]
         orelse, last = self.block(node.orelse, ()), self.block(node.finalbody, ())
+        last = last and [step(node.finalbody[0], "left_loop"), *last]
         return [
             *finishing,
             changed(node, body=body, handlers=handlers, orelse=orelse, finalbody=last),
@@ -367,11 +366,10 @@ class Rewriter(Expressions):
     _on_TryStar = _on_Try
 
     def _handler(self, node: ast.ExceptHandler) -> ast.ExceptHandler:
-        """The error dies at its end, and with that whatever the traceback's frames held."""
         self.last_uses = set()
         kind = node.type and self.through("settle", node.type)
         return changed(
-            node, type=kind, body=[guarded(self.block(node.body, ()), step(node, "flush"))]
+            node, type=kind, body=[guarded(self.block(node.body, ()), step(node, "end_handler"))]
         )
 
     def _on_Match(self, node: ast.Match) -> list[ast.stmt]:

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from tensorops._core import acts_on_errors, call_op, quietly
+from tensorops._core import acts_on_errors, call_op, is_from_a_signal, quietly
 from tensorops._rules.arguments import is_tensor, tensor
 
 _MOST_ARRAYS = 3  # that a kernel reads
@@ -72,7 +72,7 @@ def call_foreign(function: Any, inputs: list[Any], out: Any, dtype: Any) -> Any:
         return NotImplemented
     try:
         return call_op("foreign", tuple(arrays), (ufunc, dtypes, scalars, may_raise), out)
-    except Exception:
-        if out is not None:
+    except Exception as error:
+        if out is not None or is_from_a_signal(error):
             raise
         return NotImplemented  # nothing is written, so NumPy can raise it in its own words

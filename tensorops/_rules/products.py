@@ -15,7 +15,8 @@ from tensorops._rules.arguments import Rule, tensor
 FEWEST_MULTIPLIED = 1 << 18
 _LONGEST_SIDE = 4  # of a matrix, or of a short row
 
-_SUBSCRIPTS = re.compile(r"(\.\.\.)?([a-zA-Z]*),(\.\.\.)?([a-zA-Z]*)(?:->(\.\.\.)?([a-zA-Z]*))?")
+_AXES = r" *(\.\.\.)? *([a-zA-Z]*) *"
+_SUBSCRIPTS = re.compile(f"{_AXES},{_AXES}(?:->{_AXES})?")
 _ARRAYS: Any = (Handle, np.ndarray)
 
 
@@ -98,7 +99,7 @@ def _labels(subscripts: str, operands: tuple[Any, ...]) -> list[list[Any]] | Non
 
     The axes of a leading ellipsis have negative numbers.
     """
-    match = _SUBSCRIPTS.fullmatch(subscripts.replace(" ", ""))
+    match = _SUBSCRIPTS.fullmatch(re.sub(r"(?<=[a-zA-Z]) +", "", subscripts))
     if match is None:
         return None
     found: list[list[Any]] = []

@@ -7,7 +7,17 @@ from typing import Any
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_tuple
 
-from tensorops._core import Handle, acts_on_errors, as_a_pass, functions, write_quantiles
+from tensorops._core import (
+    Handle,
+    LeftToNumPyError,
+    acts_on_errors,
+    as_a_pass,
+    functions,
+    is_numpy_code,
+    needs_numpys_bits,
+    raises_warnings,
+    write_quantiles,
+)
 from tensorops._rules.arguments import UNSET, Rule, is_axes, is_flag, on_plain_arguments, tensor
 from tensorops._rules.networks import is_worth_a_network, median_of_frames
 
@@ -36,10 +46,12 @@ def _of_array(
     lanes = _as_lanes(array, axes)
     before, after = lanes.shape[0], lanes.shape[2]
     kept = [1 if i in axes else n for i, n in enumerate(array.shape) if keepdims or i not in axes]
-    if name.startswith("nan"):  # NumPy leaves each lane's results side by side in memory
+    if name.startswith("nan") and q.ndim:  # NumPy leaves each lane's results side by side in memory
         result = np.empty((before, after, q.size), dtype).transpose(2, 0, 1)
+        shaped = result.reshape((*q.shape, *kept))
     else:
-        result = np.empty((q.size, before, after), dtype)
+        shaped = np.empty((*q.shape, *kept), dtype)
+        result = shaped.reshape(q.size, before, after)
     places = np.argsort(q, axis=None)
     write_quantiles(
         lanes, result.transpose(1, 0, 2), q.ravel()[places], places,
@@ -48,8 +60,8 @@ def _of_array(
     # NumPy takes the dtype from the first lane, and one of only NaN may keep its own.
     is_like_first = name == "nanquantile" and (_NAN_LANES_KEEP_DTYPE or not q.ndim)
     if is_like_first and np.isnan(result[0, 0, 0]) and np.isnan(lanes[0, :, 0]).all():
-        result = result.astype(array.dtype, copy=False)
-    return result.reshape((*q.shape, *kept))[()]
+        shaped = shaped.astype(array.dtype, copy=False)
+    return shaped if shaped.ndim else shaped[()]
 
 
 def _order_statistic(name: str, a: Any, q: Any, axis: Any, keepdims: Any, is_weak: bool) -> Any:
@@ -57,6 +69,12 @@ def _order_statistic(name: str, a: Any, q: Any, axis: Any, keepdims: Any, is_wea
     keepdims = keepdims is not UNSET and keepdims
     if not (is_flag(keepdims) and is_axes(axis)):
         return NotImplemented
+    if is_numpy_code(a) and (
+        not a.size
+        or (a.dtype.kind == "f" and needs_numpys_bits(a))
+        or (name.startswith("nan") and raises_warnings())
+    ):
+        raise LeftToNumPyError
     if not a.size and name != "quantile" and a.dtype.kind != "c":
         return functions.mean(a, axis, keepdims)
     is_float = a.dtype.char in "fd"
@@ -77,7 +95,15 @@ def _order_statistic(name: str, a: Any, q: Any, axis: Any, keepdims: Any, is_wea
     if a.itemsize == 8 and not (is_float or name.endswith("median")) and _exceeds_floats(a):
         return NotImplemented
     dtype = a.dtype if is_float and is_weak else np.float64
-    return as_a_pass(name, _of_array, a, q, axes, keepdims, dtype, name)
+    result = as_a_pass(name, _of_array, a, q, axes, keepdims, dtype, name)
+    # On short lanes NumPy's nanmedian adds even a single middle element to itself.
+    if name == "nanmedian" and is_numpy_code(a) and _is_near_overflow(result._values()):
+        raise LeftToNumPyError
+    return result
+
+
+def _is_near_overflow(values: Any) -> bool:
+    return bool(functions.nanmax(functions.abs(values)) > np.finfo(values.dtype).max / 2)
 
 
 def _exceeds_floats(integers: Any) -> bool:

@@ -7,7 +7,14 @@ import numpy as np
 from numpy.lib.array_utils import normalize_axis_index
 
 from tensorops._astype import astype
-from tensorops._core import call_op, functions, quietly
+from tensorops._core import (
+    LeftToNumPyError,
+    call_op,
+    functions,
+    is_numpy_code,
+    is_usual_dtype,
+    quietly,
+)
 from tensorops._rules.arguments import (
     UNSET,
     Rule,
@@ -39,6 +46,8 @@ _PARAMETERS = {
 }
 _SKIPPING_NAN = ("nansum", "nanmean", "nanvar", "nanstd")
 _MASKED_ON_COMPLEX = ("sum", "nansum", "mean", "any", "all")
+_EXTREME_NAMES = ("min", "max", "nanmin", "nanmax")
+_COUNTS_IN_INTS = not hasattr(np.count_nonzero(np.ones(1)), "dtype")  # before NumPy 2.3
 
 
 def _reduction(name: str, names: list[str]) -> Rule:
@@ -50,6 +59,8 @@ def _reduction(name: str, names: list[str]) -> Rule:
             return NotImplemented
         if needs_a_float and not is_numpys_own(a):
             return NotImplemented
+        if name == "count_nonzero" and _COUNTS_IN_INTS and axis is None and is_numpy_code(a):
+            return NotImplemented if args or kwargs else int(op(a))
         if not args and (not kwargs or (len(kwargs) == 1 and kwargs.get("keepdims") is True)):
             return op(a, axis, **kwargs)
         given = {
@@ -82,13 +93,23 @@ def _reduce(
     if masks and not _takes_mask(name, tensor(a), masks[0], axis, initial):
         return NotImplemented
     if dtype is not None:
-        if not _computes_as(name, a.dtype, np.dtype(dtype)):
+        dtype = np.dtype(dtype)
+        if not (_computes_as(name, a.dtype, dtype) and is_usual_dtype(dtype)):
             return NotImplemented
-        a = _as(np.dtype(dtype), a)
-    if initial is not UNSET and not _joins_last(name, a, initial):
-        return NotImplemented
+        # NumPy casts floats a buffer at a time, and that decides the order of their sum.
+        if not is_numpy_code(a) or dtype.kind != "f" or name in _EXTREME_NAMES:
+            a, dtype = _as(dtype, a), None
+    if initial is not UNSET:
+        if (
+            is_numpy_code(a)
+            and (a.dtype if dtype is None else dtype).kind in "fc"
+            and (name not in _EXTREME_NAMES)
+        ):
+            raise LeftToNumPyError  # which starts from it
+        if not _joins_last(name, a, initial):
+            return NotImplemented
     options = (axis, keepdims, ddof) if name.endswith(("var", "std")) else (axis, keepdims)
-    result = call_op(name, (a, *masks), options)
+    result = call_op(name, (a, *masks), options, None, dtype)
     return result if initial is UNSET else _JOINS[name](result, element(initial, result.dtype))
 
 
@@ -135,7 +156,7 @@ def _as(dtype: np.dtype[Any], x: Any) -> Any:
 def _average(
     a: Any, axis: Any = None, weights: Any = None, returned: Any = False, *, keepdims: Any = False
 ) -> Any:
-    a = tensor(a)
+    a, as_numpy = tensor(a), is_numpy_code(a, weights)
     if returned or not is_flag(keepdims) or not is_axes(axis) or not is_numpys_own(a):
         return NotImplemented
     if not a.size or not a.ndim:
@@ -151,7 +172,14 @@ def _average(
         weights = weights[(*[None] * (axis % a.ndim), ..., *[None] * (a.ndim - 1 - axis % a.ndim))]
     dtype = np.result_type(a.dtype, weights.dtype, *["f8"] * (a.dtype.kind in "biu"))
     wide = np.promote_types(dtype, np.float32)
-    total = functions.sum(_as(wide, weights), axis, keepdims)
+    if not as_numpy:
+        total = functions.sum(_as(wide, weights), axis, keepdims)
+    elif wide != dtype:
+        raise LeftToNumPyError
+    elif is_numpy_code(weights):
+        total = call_op("sum", (weights,), (axis, keepdims), None, dtype)
+    else:
+        total = tensor(np.sum(weights._values(), axis, dtype, keepdims=keepdims))
     if not total._values().all():
         raise ZeroDivisionError("Weights sum to zero, can't be normalized")
     return _as(dtype, functions.sum(functions.mul(a, weights, dtype=wide), axis, keepdims) / total)
@@ -175,6 +203,9 @@ def _norm(x: Any, ord: Any = None, axis: Any = None, keepdims: Any = False) -> A
     x = x if x.dtype.kind in "fc" and is_numpys_own(x) else copy_as(x, float)
     is_default = ord is None and (axis is None or count in (1, 2))
     if is_default or (count, ord) in ((1, 2), (2, "fro"), (2, "f")):
+        # NumPy leaves a whole array to the BLAS, and multiplies a complex one by its conjugate.
+        if is_numpy_code(x) and (axis is None or x.dtype.char not in "fd"):
+            raise LeftToNumPyError
         parts = [functions.real(x), functions.imag(x)] if x.dtype.kind == "c" else [x]
         first, *others = (functions.square(_widened(part)) for part in parts)
         length = functions.sqrt(functions.sum(sum(others, first), axis, keepdims))

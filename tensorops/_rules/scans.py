@@ -6,7 +6,15 @@ from typing import Any
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_index
 
-from tensorops._core import acts_on_errors, as_a_pass, functions, quietly, scan_dense
+from tensorops._core import (
+    acts_on_errors,
+    as_a_pass,
+    functions,
+    is_usual_dtype,
+    needs_numpys_bits,
+    quietly,
+    scan_dense,
+)
 from tensorops._rules.arguments import Rule, is_integer, is_tensor, on_plain_arguments, tensor
 
 # On bools, the logical ufuncs are the extremes.
@@ -35,6 +43,8 @@ def accumulate(ufunc: np.ufunc, a: Any, axis: Any = 0, dtype: Any = None, out: A
         return NotImplemented
     a = tensor(a)
     total = _total_dtype(ufunc, a.dtype)
+    if dtype is not None and not is_usual_dtype(np.dtype(dtype)):
+        return NotImplemented
     if dtype is not None and np.dtype(dtype) != total:
         if "b" in (total.kind, np.dtype(dtype).kind) or not np.can_cast(
             a.dtype, dtype, "same_kind"
@@ -45,7 +55,8 @@ def accumulate(ufunc: np.ufunc, a: Any, axis: Any = 0, dtype: Any = None, out: A
         return NotImplemented
     if not total.isnative or (total.kind not in "biu" and total.char not in "fd"):
         return NotImplemented
-    if not a.size:
+    is_extreme = total.kind == "f" and ufunc in (np.minimum, np.maximum)
+    if not a.size or (is_extreme and needs_numpys_bits(a)):
         return quietly(ufunc.accumulate, a, axis, total)
     # A formula, a cast or a gather goes straight into the result, and is scanned there.
     in_place = a._is_pending or a.dtype != total or not _is_dense(a._values())

@@ -5,7 +5,17 @@ from typing import Any
 
 import numpy as np
 
-from tensorops._core import Handle, View, assign, call_op, functions, quietly, take
+from tensorops._core import (
+    Handle,
+    View,
+    assign,
+    call_op,
+    functions,
+    is_numpy_code,
+    is_usual_dtype,
+    quietly,
+    take,
+)
 from tensorops._rules import reductions
 from tensorops._rules.arguments import (
     UNSET,
@@ -31,9 +41,10 @@ _ROWS = {getattr(np, row.ufunc): row for row in ELEMENTWISE if row.ufunc}
 # Ufuncs that compute what an op does, but by dtype rules of their own.
 ALIKE = {
     "numpy": {"rint": "round", "fabs": "abs", "radians": "deg2rad", "degrees": "rad2deg"},
-    "scipy.special": {"expit": "sigmoid"}
-    | {name: name for name in ("erf", "erfc", "logit", "expm1", "log1p", "xlogy", "exp2", "cbrt")},
+    "scipy.special": {row.special: row.name for row in ELEMENTWISE if row.special},
 }
+# NumPy has these too, so in NumPy code the op would not say whose bits are wanted.
+_ALIKE_ON_TENSORS = {name: name for name in ("expm1", "log1p", "exp2", "cbrt")}
 _REDUCING = {
     np.add: np.sum, np.multiply: np.prod, np.minimum: np.min, np.maximum: np.max,
     np.logical_and: np.all, np.logical_or: np.any,
@@ -46,7 +57,8 @@ def _op_for(ufunc: np.ufunc, inputs: Any, dtype: Any) -> tuple[Rule | None, Any]
     """The op, and the dtype to ask it for."""
     if ufunc in _ROWS:
         return getattr(functions, _ROWS[ufunc].name), dtype
-    for module, names in ALIKE.items():
+    others = [] if is_numpy_code(*inputs) else [("scipy.special", _ALIKE_ON_TENSORS)]
+    for module, names in [*ALIKE.items(), *others]:
         if ufunc.__name__ in names and getattr(sys.modules.get(module), ufunc.__name__, 0) is ufunc:
             kinds = [getattr(value, "dtype", type(value)) for value in map(operand, inputs)]
             signature = (None,) * ufunc.nin + (dtype,)
@@ -179,6 +191,8 @@ def _astype(
         return NotImplemented
     if order == "A":
         order = "K" if not copy and x.dtype == dtype and x.flags.forc else "CF"[x.flags.fnc]
+    if is_numpy_code(x) and not is_usual_dtype(dtype):
+        return quietly(np.ndarray.astype, x, dtype, order, copy=copy)
     if copy or x.dtype != dtype:
         x = copy_as(x, dtype)
     if order == "K" or (order == "C" and x.ndim and copy):
@@ -292,6 +306,7 @@ TABLE: dict[Any, Rule] = {
     **{view: _at_least(view) for view in (np.atleast_1d, np.atleast_2d, np.atleast_3d)},
     np.copy: lambda a, order="K", subok=False: a.copy(order),
     np.ndarray.flatten: lambda a, order="C": a.ravel(order).copy(),
+    np.ndarray.conj: _conjugate,
     np.ndarray.conjugate: _conjugate,
     np.real: lambda val: val.real,
     np.imag: lambda val: val.imag,

@@ -36,7 +36,7 @@ def test_mixed_sizes_and_dtypes(rng, thread_count):
     items = [random_values(rng, rng.choice(["float32", "float64", "int16"]), n) for n in sizes]
     for result, item in zip(to.batch.map(bump, items), items, strict=True):
         assert type(result) is np.ndarray
-        assert_same(result, bump(to.Tensor(item)))
+        assert_same(result, bump(to.Tensor(item) if item.size >= 1024 else item))
 
 
 def test_items_after_a_longer_one_in_any_layout(rng, thread_count):
@@ -211,7 +211,7 @@ def test_a_captured_array_that_is_also_an_item(size, reference):
     rows = [np.full(size, float(i)) for i in range(1, 6)]
     differences = to.batch.map(lambda row: row - rows[reference], rows)
     assert [row[0] for row in differences] == [i - reference for i in range(5)]
-    to.batch.map(lambda row: row.sub_(rows[reference]), rows)
+    to.batch.map(lambda row: np.subtract(row, rows[reference], out=row), rows)
     assert [row[0] for row in rows] == [
         i - reference if i <= reference else i + 1 for i in range(5)
     ]

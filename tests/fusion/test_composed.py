@@ -176,19 +176,19 @@ def assert_like_numpy(actual, wanted, sums=False):
 
 
 def check(call, arrays, sums=False):
-    """NumPy's result or error, and the same bits fused as on Tensors."""
+    """NumPy's result or error, and when it is fused its very bits."""
     try:
         wanted = call(*arrays)
     except (TypeError, ValueError, ZeroDivisionError) as error:
         base = next(cls for cls in type(error).__mro__ if cls.__module__ == "builtins")
         return check_refusal(call, arrays, base)
-    fused, eager = to.fuse(call, strict=True)(*arrays), call(*map(to.Tensor, arrays))
+    fused, eager = to.fuse(call, strict=True, exact=True)(*arrays), call(*map(to.Tensor, arrays))
     if not isinstance(wanted, bool):
         # One dtype can have two scalar types, such as int32 and intc on Windows.
         assert isinstance(fused, np.generic if isinstance(wanted, np.generic) else np.ndarray)
         assert type(eager) is to.Tensor
-    assert_like_numpy(fused, wanted, sums)
-    assert_same(fused, eager)
+    assert_like_numpy(np.asarray(eager), wanted, sums)
+    assert_same(fused, wanted)
 
 
 def check_refusal(call, arrays, error):

@@ -87,10 +87,10 @@ def test_running_extremes_of_every_kind_of_dtype(dtype, rng):
 
 def test_xarray_apply_ufunc(x):
     labelled = xr.DataArray(x, dims=["a", "b"])
-    for function in (to.exp, to.fuse(np.exp)):
-        assert_same(xr.apply_ufunc(function, labelled), to.exp(x))
+    for function, wanted in ((to.exp, to.exp(x)), (to.fuse(np.exp), np.exp(x))):
+        assert_same(xr.apply_ufunc(function, labelled), wanted)
         for mode in ("allowed", "parallelized"):
-            assert_same(xr.apply_ufunc(function, labelled.chunk(3), dask=mode), to.exp(x))
+            assert_same(xr.apply_ufunc(function, labelled.chunk(3), dask=mode), wanted)
 
 
 # What a script or a notebook cell has in its __main__, which no worker can import.

@@ -204,7 +204,7 @@ def test_nesting_and_methods():
     @to.fuse
     def outer(x):
         x += 1
-        return to.fuse(lambda y: x.mul_(2) + y)(np.ones(2)) + x
+        return to.fuse(lambda y: to.mul(x, 2, out=x) + y)(np.ones(2)) + x
 
     assert outer(np.ones(2)).tolist() == [9, 9]
 
@@ -282,7 +282,7 @@ def test_threads_inside_the_body():
     @to.fuse
     def f(x):
         with concurrent.futures.ThreadPoolExecutor(4) as pool:
-            return list(pool.map(lambda row: float(row.add_(1).sum()), x))
+            return list(pool.map(lambda row: float(to.add(row, 1, out=row).sum()), x))
 
     for _ in range(10):
         assert f(np.zeros((64, 50_000))) == [50_000] * 64
@@ -372,7 +372,7 @@ def test_a_tensors_methods_work_at_any_size_and_in_long_loops(size):
             p.div_(2)
         return p.square().sum().sqrt()
 
-    assert body(np.full(size, 3.0), 3000 if size == 4 else 3) == np.sqrt(9.0 * size)
+    assert body(to.full(size, 3.0, "f8"), 3000 if size == 4 else 3) == np.sqrt(9.0 * size)
 
 
 def test_a_loop_of_matrix_products_goes_back_to_its_plain_form(rng, monkeypatch):

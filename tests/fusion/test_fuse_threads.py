@@ -11,7 +11,9 @@ import tensorops as to
 
 @pytest.mark.usefixtures("frequent_switches")
 @pytest.mark.parametrize(
-    "write", [lambda t: t.add_(1), lambda t: t.__setitem__(..., t + 1)], ids=["add_", "assignment"]
+    "write",
+    [lambda t: to.add(t, 1, out=t), lambda t: t.__setitem__(..., t + 1)],
+    ids=["op", "item"],
 )
 @pytest.mark.parametrize("size", [3, 5000])
 def test_a_write_from_another_thread_as_the_call_ends(size, write):

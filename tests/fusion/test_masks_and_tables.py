@@ -455,4 +455,5 @@ def test_gathering_and_putting_back(rng, dtype, shape, share, always_threaded):
 
     # Any byte but 0 is true.
     truths = (rng.random(shape[0] if shape[-1] == 3 else shape) < share) * np.uint8(130)
-    fusing.check(shuffle, rng.integers(0, 99, shape).astype(dtype), truths.view(bool))
+    x = rng.integers(0, 99, shape).astype(dtype)
+    fusing.check(shuffle, x, truths.view(bool), fuses=x.dtype.isnative)

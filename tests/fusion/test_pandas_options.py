@@ -47,14 +47,14 @@ def test_the_mean_of_no_numbers_does_not_widen_float32():
     assert result.dtype == np.float32 and np.isnan(result).all()
 
 
-@pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize("numbers", [[], [1.5], [1.5, 2.5]])
 @pytest.mark.parametrize("name", NAMES)
-def test_too_few_numbers(name, numbers):
+def test_too_few_numbers(name, numbers, recwarn):
     series, body = pd.Series(numbers + [np.nan] * ROWS), reducing(name)
     assert_alike(fused(body, series), body(series))
     frame = pd.DataFrame({"few": series, "ones": 1.0})
     pd.testing.assert_series_equal(fused(body, frame), body(frame), check_exact=True)
+    assert not recwarn
 
 
 @pytest.mark.parametrize("name", ["sum", "min", "max"])
@@ -106,7 +106,7 @@ def test_powers_that_numexpr_would_take(exponent):
         return (s + 1) ** exponent, np.power(s * 2, exponent)
 
     series = pd.Series(np.random.default_rng(0).random(1_000_001))
-    for ours, theirs in zip(fused(body, series), body(series), strict=True):
+    for ours, theirs in zip(fused(to.fuse(body, exact=True), series), body(series), strict=True):
         assert_alike(ours.to_numpy(), theirs.to_numpy())
 
 

@@ -89,7 +89,7 @@ def test_a_loop_over_rows_stays_fused():
             a[i] = np.exp(-a[i] * a[i - 1]) + 0.5 * a[0]
         return a
 
-    a = np.linspace(0, 1, 200 * 64, dtype="f4").reshape(200, 64)
+    a = np.linspace(0, 1, 200 * 1024, dtype="f4").reshape(200, 1024)
     wanted = a.copy()
     for i in range(1, len(a)):
         wanted[i] = to.exp(-wanted[i] * wanted[i - 1]) + 0.5 * wanted[0]

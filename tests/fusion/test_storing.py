@@ -140,7 +140,7 @@ def test_windows_have_the_bits_of_their_copies(dtype, has_extremes, window, rng)
     for name in WINDOWED:
         for keep in (False, True):
             wanted = getattr(to, name)(windows.copy("C"), along, keep)
-            assert_same(fused(getattr(np, name), windows, keep), wanted)
+            assert_same(fused(getattr(to, name), windows, keep), wanted)
 
 
 def test_a_narrow_window_is_one_pass_of_shifted_views(rng):
@@ -149,8 +149,9 @@ def test_a_narrow_window_is_one_pass_of_shifted_views(rng):
 
     x, kernel = rng.random((100, 200), "float32"), rng.random(9, "float32")
     [listing] = passes(body, x, kernel)
-    assert listing.endswith("-> (100, 192)") and int(re.search(r"(\d+) ops", listing)[1]) >= 2 * 9
-    assert_same(to.fuse(body)(x, kernel), body(x, kernel), ulps=4)
+    listing = listing.splitlines()[0]
+    assert listing.endswith("-> (100, 192)") and listing.count("(100, 192)") == 9 + 1
+    assert_same(to.fuse(body)(x, kernel), body(x, kernel))
 
 
 @pytest.mark.parametrize("width", [33, 64, 65, 513, 1000])

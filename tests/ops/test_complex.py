@@ -270,9 +270,11 @@ BODIES = {
 @pytest.mark.parametrize("size", [5, LARGE])
 def test_fuse_has_the_bits_of_the_plain_function(name, size, x, y):
     z, r = x[:size], y.real[:size].copy()
-    result = to.fuse(BODIES[name])(z, r)
+    result = to.fuse(BODIES[name], exact=True)(z, r)
     assert isinstance(result, np.ndarray | np.generic)
-    assert_same_parts(result, BODIES[name](to.Tensor(z), to.Tensor(r)))
+    assert_same_parts(result, BODIES[name](z, r))
+    tensors = to.Tensor(z), to.Tensor(r)
+    assert_same_parts(to.fuse(BODIES[name])(*tensors), BODIES[name](*tensors))
 
 
 @pytest.mark.parametrize("name", ["power", "phase", "phase, swapped", "mixed", "selection"])
@@ -356,7 +358,8 @@ def test_batches(x, y):
     items = [x[:7], x.real, x, y[:12].reshape(3, 4), x[:7].astype("complex64")]
     results = to.batch.map(lambda z: np.exp(z * 1j), items)
     for result, item in zip(results, items, strict=True):
-        assert_same_parts(result, to.exp(to.mul(item, 1j)))
+        wanted = to.exp(to.mul(item, 1j)) if item.size >= 1024 else np.exp(item * 1j)
+        assert_same_parts(result, wanted)
 
 
 def test_dask(x, y):

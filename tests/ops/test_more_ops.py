@@ -196,7 +196,7 @@ def test_numpys_and_scipys_names_run_the_op(spelling, dtype, rng):
     result = function(*map(to.Tensor, operands))
     assert type(result) is to.Tensor
     assert_same(result, wanted)
-    assert_same(to.fuse(function, strict=True)(*operands), wanted)
+    assert_same(to.fuse(function, strict=True)(*map(to.Tensor, operands)), wanted)
 
 
 @pytest.mark.parametrize(
@@ -293,7 +293,7 @@ def test_scalar_exponents_give_the_bits_of_array_exponents(exponent, dtype, rng)
     for scalar in (exponent, exponents[0], exponents[:1]):
         assert_same(to.pow(x, scalar), wanted)
         assert_same(to.Tensor(x) ** scalar, wanted)
-        assert_same(to.fuse(np.power, strict=True)(x, scalar), wanted)
+        assert_same(to.fuse(to.pow, strict=True)(x, scalar), wanted)
 
 
 @pytest.mark.parametrize("dtype", FLOATS)

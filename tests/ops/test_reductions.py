@@ -103,7 +103,7 @@ def test_float64_sums_have_the_same_bits_transposed_and_fused(shape, rng):
         np.testing.assert_allclose(wanted, x.sum(axis), atol=1e-9)
         for other in (np.asfortranarray(x), x.swapaxes(-1, -2).copy().swapaxes(-1, -2)):
             assert_same(to.sum(other, axis), wanted, order=False)
-        assert_same(to.fuse(lambda x, axis=axis: (x * 1).sum(axis))(x), wanted)
+        assert_same(to.fuse(lambda x, axis=axis: to.sum(x * 1, axis))(x), wanted)
 
 
 @pytest.mark.parametrize("shape", [(1031, 1500), (700, 4097), (4099, 70)])
@@ -114,7 +114,7 @@ def test_column_sums_have_the_same_bits_however_many_rows_go_together(shape, rng
     wanted = to.sum(np.asfortranarray(x), 0)
     assert wanted.any() and abs(wanted).max() < 1e-3
     assert_same(to.sum(x, 0), wanted)
-    assert_same(to.fuse(lambda x: (x * 1).sum(0))(x), wanted)
+    assert_same(to.fuse(lambda x: to.sum(x * 1, 0))(x), wanted)
     assert_same(to.argmax(x, 0), x.argmax(0))
 
 

@@ -100,7 +100,7 @@ def test_functions_methods_and_numpys_names_give_the_same_bits_fused_or_not(name
         result = function(to.Tensor(x), **keywords)
         assert type(result) is to.Tensor
         assert_same(result, wanted)
-        assert_same(to.fuse(function, strict=True)(x, **keywords), wanted)
+        assert_same(to.fuse(function, strict=True)(to.Tensor(x), **keywords), wanted)
 
 
 @pytest.mark.parametrize("name", NAMES)

@@ -46,8 +46,7 @@ def test_an_update_that_runs_out_of_memory_has_stored_nothing(update):
 
 @pytest.mark.skipif(not hasattr(signal, "setitimer"), reason="needs alarms")
 @pytest.mark.parametrize("error", ["TimeoutError", "MemoryError"])
-def test_an_update_that_a_signal_handler_ends_is_not_applied_twice(error):
-    """The pass is very long, so some element is left as it was if the error is prompt."""
+def test_an_update_is_applied_once_and_in_full_before_a_signal_handler_raises(error):
     code = f"""
         import signal, numpy as np, tensorops as to
         def handler(*args):
@@ -56,9 +55,8 @@ def test_an_update_that_a_signal_handler_ends_is_not_applied_twice(error):
                 raise {error}
         @to.fuse
         def f(x, y):
-            for _ in range(300):
-                y = np.tanh(y) ** 1.5
-            x += 1 + 0 * y
+            x += 1 + 0 * np.tanh(np.tanh(np.tanh(y) ** 1.5) ** 1.5) ** 1.5
+            signal.pause()
         x = np.zeros(2**25)
         signal.signal(signal.SIGALRM, handler)
         signal.setitimer(signal.ITIMER_REAL, 0.1, 0.1)
@@ -67,7 +65,7 @@ def test_an_update_that_a_signal_handler_ends_is_not_applied_twice(error):
         except {error}:
             print(x.min(), x.max())
     """
-    assert run_python(code) == "0.0 1.0"
+    assert run_python(code) == "1.0 1.0"
 
 
 # Ways to outlast the time between a call's polls for signals.

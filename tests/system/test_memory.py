@@ -113,7 +113,7 @@ def test_a_memmap_four_times_the_memory_limit(tmp_path):
 def test_a_million_calls_leak_nothing():
     x, column, big = np.ones(4, np.float32), np.ones((3, 1)), 10**30
     t, builder = to.Tensor(x), to.Float32TensorBuilder().set_tensor(x)
-    fused = to.fuse(lambda x: (x.mul_(1) + 1).sum() + np.asarray(x))
+    fused = to.fuse(lambda x: (to.mul(x, 1, out=x) + 1).sum() + np.asarray(x))
     calls = [
         lambda: to.add(x, x), lambda: t * 1.5, lambda: to.mul(t, column), lambda: t.mul_(1),
         lambda: to.lt_value(x, big), lambda: t.sum(), lambda: fused(x), lambda: memoryview(t),

@@ -94,6 +94,11 @@ def test_a_module_or_a_folder_runs_as_under_python(arguments, tmp_path):
     assert run(tmp_path, "-m", "tensorops", *arguments) == run(tmp_path, *arguments)
 
 
+IS_FUSED = """
+def is_fused():
+    code = __import__("sys")._getframe(1).f_code
+    return "@fuse" in code.co_names + code.co_freevars
+"""
 MAINS = {
     "a call": "print(work(x))",
     "argparse": "import argparse\nparser = argparse.ArgumentParser()\n"
@@ -111,8 +116,8 @@ def test_the_functions_that_it_calls_are_fused(name, tmp_path):
     code, printed, report = run(tmp_path, "-m", "tensorops", "--profile", "script.py")
     assert (code, printed) == run(tmp_path, "script.py")[:2]
     assert "of it in tensorops" in report
-    checking = text.replace("def work(x):", "def work(x):\n    x.copy().mul_(2)")
-    (tmp_path / "script.py").write_bytes(checking.encode("latin-1"))  # which only fused code can do
+    checking = text.replace("def work(x):", f"{IS_FUSED}\ndef work(x):\n    assert is_fused()")
+    (tmp_path / "script.py").write_bytes(checking.encode("latin-1"))
     assert run(tmp_path, "-m", "tensorops", "script.py")[:2] == (0, printed)
 
 
@@ -147,11 +152,10 @@ def test_in_a_kernel(tmp_path):
         return shown
 
     try:
-        only_when_fused = "(x * 2).mul_(2)[1]"
-        assert cell(FUSES) == {} and cell(only_when_fused) == {"error": "AttributeError"}
+        assert cell(FUSES + IS_FUSED) == {} and cell("is_fused()") == {"text/plain": "False"}
         wanted = cell("work(x)")
         assert cell("%load_ext tensorops") == {} and cell("work(x)") == wanted
-        assert cell(only_when_fused) == {"text/plain": "np.float64(4.0)"}
+        assert cell("is_fused()") == {"text/plain": "True"}
         assert cell("y = x * 2; y += 1; 1 / 0") == {"error": "ZeroDivisionError"}
         assert cell("import asyncio; await asyncio.sleep(0); type(y), y[1]") == {
             "text/plain": "(numpy.ndarray, np.float64(3.0))"
@@ -159,7 +163,7 @@ def test_in_a_kernel(tmp_path):
         table = cell("%%tensorops_profile\nfor _ in range(99): np.sort(x * 2 * ('<b>' < 'c'))")
         assert "np.sort ran in NumPy" in table["text/html"] and "&lt;b&gt;" in table["text/html"]
         assert cell("%unload_ext tensorops") == {}
-        assert cell(only_when_fused) == {"error": "AttributeError"}
+        assert cell("is_fused()") == {"text/plain": "False"}
     finally:
         client.stop_channels()
         kernel.shutdown_kernel(now=True)

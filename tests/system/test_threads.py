@@ -339,7 +339,7 @@ x = np.full(60_000, 0.5)
 ENDLESS = """
 def body(x):
     interrupt_in(0.3)
-    return x.sum()
+    return to.sum(x)
 x = np.broadcast_to(1.0, (8, 2**44))
 """
 EMPTY_ITEMS = """

@@ -198,6 +198,7 @@ CASES = {
     ],
     "real imag": ["x", "v"],
     "iscomplexobj isrealobj ndim shape": ["x", "z"],
+    "ndarray.conj": ["x", "x, y"],
     "ndarray.conjugate": ["x", "x, y"],
     "size": ["x", "x, axis=1", "x, 3"],
     "result_type": ["x", "x, 1.0", "x, u1, 'i1'"],

@@ -5,7 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from tensorops._core import OPERATOR_NAMES, Handle, Helpers
+from tensorops._core import OPERATOR_NAMES, Handle, Helpers, is_usual_dtype
+from tensorops._lazy_array import LazyArray
 
 # The library's own work on labels takes as long as an op on this many times a large array.
 _LARGE_FACTOR = 8
@@ -26,11 +27,11 @@ def is_large(helpers: Helpers, size: int) -> bool:
 def is_plain(value: Any) -> bool:
     """Whether it is a number or an array of them, pending or not, whose arithmetic is NumPy's."""
     if isinstance(value, Handle):
-        return value._is_traced and not value._as_tensor
+        return isinstance(value, LazyArray) and value._is_traced
     if type(value) is np.ndarray or (
         isinstance(value, np.generic) and type(value).__module__ == "numpy"
     ):
-        return value.dtype.kind in "biuf"
+        return value.dtype.kind in "biuf" and is_usual_dtype(value.dtype)
     return type(value) in (bool, int, float)
 
 

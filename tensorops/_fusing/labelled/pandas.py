@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from tensorops._core import Carrier, Handle, Helpers, settle
+from tensorops._core import Carrier, Handle, Helpers, is_exact, settle
 from tensorops._fusing.labelled.common import OPERATORS, is_elementwise, is_large, is_plain
 
 # With zeros, or with anything but bools, pandas gives these a meaning of its own.
@@ -216,7 +216,8 @@ def _elementwise(helpers: Helpers, function: Any, args: tuple[Any, ...]) -> Any:
     first = max((each for each in operands if isinstance(each, Table)), key=lambda t: t.empty.ndim)
     if not _lie_alike(helpers, operands, first):
         return NotImplemented
-    if function in _POWERS and first.values.size > _MOST_WITHOUT_NUMEXPR and _uses("numexpr"):
+    is_numexprs = function in _POWERS and first.values.size > _MOST_WITHOUT_NUMEXPR
+    if is_numexprs and is_exact() and _uses("numexpr"):
         return NotImplemented
     if first.by_rows and function not in OPERATORS and sum(map(_is_frame, operands)) > 1:
         return NotImplemented  # pandas 2 aligns copies, which lie by columns

@@ -1,5 +1,7 @@
 """xarray objects whose data are pending. Its own code runs on stand-ins, as on any array."""
 
+import functools
+import importlib.util
 import operator
 import sys
 from collections.abc import Callable
@@ -11,6 +13,7 @@ from tensorops._core import Carrier, Handle, Helpers, settle
 from tensorops._fusing.labelled.common import is_elementwise, is_large, is_plain
 
 METHODS = {"all", "any", "clip", "fillna", "max", "mean", "min", "std", "sum", "var", "where"}
+_STATISTICS = {"max", "mean", "min", "std", "sum", "var"}
 _FUNCTIONS = np.clip, np.max, np.mean, np.min, np.sum
 _LABELS = {"dims", "dtype", "ndim", "shape", "size", "sizes"}
 
@@ -66,7 +69,20 @@ def _is_option(value: Any) -> bool:
     return value is None or type(value) is str or is_names
 
 
+def _has_accelerators() -> bool:
+    options = sys.modules["xarray"].get_options()
+    return any(options[f"use_{name}"] and _is_installed(name) for name in ("bottleneck", "numbagg"))
+
+
+@functools.cache
+def _is_installed(name: str) -> bool:
+    return importlib.util.find_spec(name) is not None
+
+
 def _fusing_form(function: Any, kwargs: dict[str, Any]) -> Callable[..., Any] | None:
+    # xarray gives these libraries its statistics of ndarrays, and they sum in other orders.
+    if getattr(function, "__name__", function) in _STATISTICS and _has_accelerators():
+        return None
     if type(function) is str:
         return lambda first, /, *args, **kwargs: getattr(first, function)(*args, **kwargs)
     is_known = any(function is each for each in (*_FUNCTIONS, sys.modules["xarray"].where))
