@@ -2,8 +2,8 @@
 
 try:
     from tensorops._core import functions as _functions
-except ModuleNotFoundError as _error:
-    if not str(_error.name).startswith("tensorops."):
+except ImportError as _error:
+    if not str(_error.name).startswith("tensorops.") or _error.path is not None:
         raise
     raise ImportError(
         f"tensorops was imported from {__path__[0]}, which holds only its sources. Start Python in "
@@ -15,14 +15,14 @@ from tensorops._astype import astype
 from tensorops._builder import Float32TensorBuilder, TensorBuilder
 from tensorops._core import VERSION as __version__
 from tensorops._core import get_num_threads, set_cache_limit, set_num_threads, threads
-from tensorops._core.functions import *  # noqa: F403
+from tensorops._core.api.functions import *  # noqa: F403
 from tensorops._creation import empty, from_dlpack, full, ones, zeros
 from tensorops._fusing.decorator import fuse
 from tensorops._fusing.notebooks import (  # noqa: F401  # IPython looks for them here
     load_ipython_extension,
     unload_ipython_extension,
 )
-from tensorops._fusing.profiling import profile
+from tensorops._fusing.profiler import profile
 from tensorops._info import info
 from tensorops._ordered import (
     cummax,

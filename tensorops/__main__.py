@@ -13,9 +13,9 @@ import types
 from typing import Any, NoReturn
 
 from tensorops._core import MODE, make_all_exact
-from tensorops._fusing.profiling import profile
+from tensorops._fusing.profiler import profile
 from tensorops._fusing.programs import fusing, rewritten_module
-from tensorops._rewriting.compiling import compiled_again, unwarned
+from tensorops._rewriter.compiler import compiled_again, unwarned
 
 
 def _parser() -> argparse.ArgumentParser:

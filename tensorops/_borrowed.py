@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, Literal, Self
 import numpy as np
 
 from tensorops._core import assign, call_method, call_op, is_operand, through_numpy
-from tensorops._printing import describe
+from tensorops._display import describe
 from tensorops._types import Operand
 
 Getter = Callable[[Any], Any]
@@ -40,7 +40,9 @@ class Borrowed:
         copied: Self
         if self._is_scalar:
             copied = call_op("astype", (self,), (False,), None, self.dtype)
-        elif self._runs_at_once or order not in ("C", "K") or not (self.ndim and self.dtype.isnative):
+        elif (
+            self._runs_at_once or order not in ("C", "K") or not (self.ndim and self.dtype.isnative)
+        ):
             copied = self._view(np.ndarray.copy, order)
         else:
             name = "copy_" if order == "K" else "copy_in_c_order"

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, Literal, Self
 import numpy as np
 
 from tensorops._core import as_source, assign, checked_dtype, functions, wrap
-from tensorops._printing import describe
+from tensorops._display import describe
 
 if TYPE_CHECKING:
     from collections.abc import Callable, Sequence

@@ -156,9 +156,9 @@ ELEMENTWISE = (
     Row("nextafter", "The next value after ``x`` in the direction of ``y``.", "rounding", XY, "nextafter", types="real", cost=0.5, rule="nextafter"),
     Row("hypot", "``sqrt(x*x + y*y)``, without overflow on the way.", "arithmetic", XY, "hypot", types="real", cost=0.5, own_bits="float"),
 
-    Row("add_saturate", "The exact ``x + y``, clamped to the range of its integer dtype.", "saturating", XY, like="gcd", types="integer", scalars=True, commutes=True),
-    Row("sub_saturate", "The exact ``x - y``, clamped to the range of its integer dtype.", "saturating", XY, like="gcd", types="integer", scalars=True),
-    Row("mul_saturate", "The exact ``x * y``, clamped to the range of its integer dtype.", "saturating", XY, like="gcd", types="integer", cost=0.2, scalars=True, commutes=True),
+    Row("add_saturate", "The exact ``x + y``, clamped to the range of its integer dtype.", "saturation", XY, like="gcd", types="integer", scalars=True, commutes=True),
+    Row("sub_saturate", "The exact ``x - y``, clamped to the range of its integer dtype.", "saturation", XY, like="gcd", types="integer", scalars=True),
+    Row("mul_saturate", "The exact ``x * y``, clamped to the range of its integer dtype.", "saturation", XY, like="gcd", types="integer", cost=0.2, scalars=True, commutes=True),
 
     Row("mul_no_nan", "``x * y``, but ``+0`` wherever ``y`` is zero, even if ``x`` is infinite or NaN.", "arithmetic", XY, like="multiply", on_bool="logical_and", scalars=True, chains=True, on_complex="complex", on_integers="mul"),
     Row("div_no_nan", "``x / y``, but ``+0`` wherever ``y`` is zero.", "arithmetic", XY, like="divide", types="real", cost=0.15, scalars=True, chains=True, on_complex="complex"),

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
-from tensorops import _ordered, _rules
+from tensorops import _ordered
 from tensorops._astype import astype
 from tensorops._borrowed import Borrowed
 from tensorops._builder import TensorBuilder, builder_on
@@ -24,6 +24,7 @@ from tensorops._core import (
     functions,
     is_python_data,
 )
+from tensorops._numpy.table import TENSOR_RULES
 
 if TYPE_CHECKING:
     from collections.abc import Callable, Sequence
@@ -189,4 +190,4 @@ class Tensor(functions.Operators, functions.Methods, Borrowed):
         return Tensor, (self._values(),)
 
 
-RULES.update(_rules.TABLE)
+RULES.update(TENSOR_RULES)

@@ -17,8 +17,8 @@ os.environ["OPENBLAS_THREAD_TIMEOUT"] = "4"
 # It reads this as it loads. The processes that tests start keep the default.
 with mock.patch.dict(os.environ, OMP_WAIT_POLICY="passive"):
     import numpy as np
-    from fusing import deferring
-    from tensorops._core.pacing import PACER
+    from fusion_oracle import deferring
+    from tensorops._core.threads.pacer import PACER
 
     import tensorops as to
 
@@ -35,7 +35,7 @@ settings.register_profile(
 )
 settings.load_profile("seeded")
 
-FUSION = Path(__file__).parent / "fusion"
+FUSION = {"graph", "plan", "quick", "lazy", "batch", "numpy_functions", "rewriter", "fusing"}
 
 
 def pytest_generate_tests(metafunc):
@@ -43,7 +43,7 @@ def pytest_generate_tests(metafunc):
     test = metafunc.definition
     starts_a_process = {"run_python", "subprocess"} & set(metafunc.function.__code__.co_names)
     is_marked = test.get_closest_marker("slow") or test.get_closest_marker("once")
-    if FUSION in test.path.parents and not (is_marked or starts_a_process):
+    if test.path.parent.name in FUSION and not (is_marked or starts_a_process):
         metafunc.parametrize("laziness", ["always lazy", "default"], indirect=True)
 
 

@@ -14,7 +14,7 @@ import sys
 
 import numpy as np
 import pytest
-from fusing import assert_alike, counting, deferring
+from fusion_oracle import assert_alike, counting, deferring
 from oracle import random_values
 
 import tensorops as to
@@ -210,10 +210,12 @@ class Interrupter(Watcher):
         if self.wait == 0:
             raise Interrupt
 
-    record = compute = resume = tick
+    defer = compute = resume = tick
 
     def profile(self, frame, event, _):
-        if event == "call" and frame.f_code.co_filename != __file__:
+        # Closing a generator is such an event too, but Python runs no handler there.
+        code = frame.f_code
+        if event == "call" and code.co_filename != __file__ and code.co_name != "<genexpr>":
             self.tick()
 
 

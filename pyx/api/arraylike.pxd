@@ -1,6 +1,6 @@
 cimport cython
 
-from tensorops._core.handle cimport Handle
+from tensorops._core.lazy.handle cimport Handle
 
 
 @cython.no_gc

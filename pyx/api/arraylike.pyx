@@ -5,14 +5,14 @@ cimport numpy as cnp
 from cpython.buffer cimport PyObject_GetBuffer
 from cpython.ref cimport Py_DECREF
 
-from tensorops._core.deriving cimport share
-from tensorops._core.dlpack cimport to_dlpack
-from tensorops._core.dtypes cimport BFLOAT16, TYPES, code_of, is_integer
-from tensorops._core.handover cimport MAY_WRITE, READS, hand_over
-from tensorops._core.indexing cimport get_item, set_item, view_by
-from tensorops._core.node cimport size_of
-from tensorops._core.operand cimport is_operand
-from tensorops._core.protocols cimport array_function, array_ufunc
+from tensorops._core.lazy.viewers cimport share
+from tensorops._core.api.dlpack cimport to_dlpack
+from tensorops._core.base.dtypes cimport BFLOAT16, TYPES, code_of, is_integer
+from tensorops._core.lazy.numpy_calls cimport MAY_WRITE, READS, hand_over
+from tensorops._core.api.indexing cimport get_item, set_item, view_by
+from tensorops._core.graph.node cimport size_of
+from tensorops._core.api.operand cimport is_operand
+from tensorops._core.api.protocols cimport array_function, array_ufunc
 
 import operator
 

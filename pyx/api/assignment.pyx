@@ -1,16 +1,16 @@
 """Assignment, which casts as ``astype`` does."""
 
-from tensorops._core.dispatch cimport call
-from tensorops._core.dtypes cimport checked_dtype, is_weak
-from tensorops._core.handle cimport Handle
-from tensorops._core.operand cimport as_array, is_foreign
-from tensorops._core.ops cimport Op, op_named
-from tensorops._core.overlap cimport check_destination, same_view
-from tensorops._core.quick cimport quick_call
+from tensorops._core.api.dispatch cimport call
+from tensorops._core.base.dtypes cimport checked_dtype, is_weak
+from tensorops._core.lazy.handle cimport Handle
+from tensorops._core.api.operand cimport as_array, is_foreign
+from tensorops._core.graph.ops cimport Op, op_named
+from tensorops._core.plan.overlap cimport check_destination, same_view
+from tensorops._core.quick.small_ops cimport quick_call
 
 import numpy as np
 
-from tensorops._core.trees import leaves
+from tensorops._core.lazy.containers import leaves
 
 cnp.import_array()
 

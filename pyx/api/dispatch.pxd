@@ -1,4 +1,4 @@
-from tensorops._core.ops cimport Op
+from tensorops._core.graph.ops cimport Op
 
 cdef object call(Op op, tuple values, tuple options, object out, object dtype)
 cdef object call_simple(Op op, object x, object y, object out, object dtype)

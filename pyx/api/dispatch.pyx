@@ -2,26 +2,28 @@
 
 cimport numpy as cnp
 
-from tensorops._core.counterparts cimport call_counterpart, raise_events
-from tensorops._core.dtypes cimport (
+from tensorops._core.lazy.numpy_equivalents cimport call_counterpart, raise_events
+from tensorops._core.base.dtypes cimport (
     BOOL, Unsupported, checked_dtype, code_for, is_usual as is_usual_dtype, is_weak,
 )
-from tensorops._core.errstate cimport acts_on_errors, is_from_a_signal
-from tensorops._core.handle cimport Handle
-from tensorops._core.handover cimport MAY_WRITE, hand_over
-from tensorops._core.meaning cimport LeftToNumPy
-from tensorops._core.operand cimport as_array, interceptor_of, is_foreign, is_labelled, is_operand
-from tensorops._core.ops cimport NoKernel, op_named
-from tensorops._core.perform cimport perform
-from tensorops._core.quick cimport quick_call, quick_reduction
-from tensorops._core.tensors cimport is_lazy_array
+from tensorops._core.base.errstate cimport acts_on_errors, is_from_a_signal
+from tensorops._core.lazy.handle cimport Handle
+from tensorops._core.lazy.numpy_calls cimport MAY_WRITE, hand_over
+from tensorops._core.graph.meaning cimport LeftToNumPy
+from tensorops._core.api.operand cimport (
+    as_array, interceptor_of, is_foreign, is_labelled, is_operand,
+)
+from tensorops._core.graph.ops cimport NoKernel, op_named
+from tensorops._core.lazy.deferral cimport perform
+from tensorops._core.quick.small_ops cimport quick_call, quick_reduction
+from tensorops._core.lazy.array_types cimport is_lazy_array
 
 import numbers
 import operator
 
 import numpy as np
 
-from tensorops._core.ops import OPS
+from tensorops._core.graph.ops import OPS
 
 cnp.import_array()
 

@@ -4,7 +4,7 @@ from cpython.pycapsule cimport PyCapsule_GetName, PyCapsule_GetPointer
 from libc.stdint cimport int32_t, uint8_t, uint16_t, uint32_t, uint64_t
 from libc.string cimport strcmp
 
-from tensorops._core.dtypes cimport BFLOAT16, code_of, dtype_of, unsupported
+from tensorops._core.base.dtypes cimport BFLOAT16, code_of, dtype_of, unsupported
 
 import numpy as np
 

@@ -1,4 +1,4 @@
-from tensorops._core.handle cimport Handle
+from tensorops._core.lazy.handle cimport Handle
 
 cdef enum KeyKind:
     WITH_ARRAYS, A_VIEW, AN_ELEMENT

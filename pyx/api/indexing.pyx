@@ -2,33 +2,33 @@
 
 cimport numpy as cnp
 
-from tensorops._core.assignment cimport as_source, assign
-from tensorops._core.deriving cimport derive, new_viewer
-from tensorops._core.dispatch cimport call
-from tensorops._core.dtypes cimport UNSET, code_or_unsupported, is_integer, is_weak
-from tensorops._core.handle cimport open_trace
-from tensorops._core.handover cimport MAY_WRITE, QUIETLY_READS, READS, hand_over
-from tensorops._core.masking cimport assign_where, select, split_at_mask
-from tensorops._core.meaning cimport TENSOROPS
-from tensorops._core.node cimport size_of, strides_of
-from tensorops._core.ops cimport Op, op_named
-from tensorops._core.overlap cimport check_destination
-from tensorops._core.perform cimport perform, perform_in
-from tensorops._core.quick cimport quick_call
-from tensorops._core.tensors cimport handle_like, meaning_of, new_handle
-from tensorops._core.trace cimport Trace
+from tensorops._core.api.assignment cimport as_source, assign
+from tensorops._core.lazy.viewers cimport derive, new_viewer
+from tensorops._core.api.dispatch cimport call
+from tensorops._core.base.dtypes cimport UNSET, code_or_unsupported, is_integer, is_weak
+from tensorops._core.base.sizes cimport DEFERRED_SIZE
+from tensorops._core.lazy.handle cimport open_trace
+from tensorops._core.lazy.numpy_calls cimport MAY_WRITE, QUIETLY_READS, READS, hand_over
+from tensorops._core.api.masks cimport assign_where, select, split_at_mask
+from tensorops._core.graph.meaning cimport TENSOROPS
+from tensorops._core.graph.node cimport size_of, strides_of
+from tensorops._core.graph.ops cimport Op, op_named
+from tensorops._core.plan.overlap cimport check_destination
+from tensorops._core.lazy.deferral cimport perform, perform_in
+from tensorops._core.quick.small_ops cimport quick_call
+from tensorops._core.lazy.array_types cimport handle_like, meaning_of, new_handle
+from tensorops._core.lazy.trace cimport Trace
 
 import operator
 
 import numpy as np
 
-from tensorops._core.packing import set_selected
+from tensorops._core.plan.compaction import set_selected
 
 cnp.import_array()
 
 cdef enum:
     LARGEST_TABLE = 1 << 16  # bytes that the engine copies even for few indices
-    FEWEST_LOOK_UPS = 4096
 
 cdef Op COPY = op_named("copy_"), TAKE = op_named("take")
 cdef object GETITEM = operator.getitem, RESHAPE = np.ndarray.reshape
@@ -152,7 +152,7 @@ cpdef object take(object table, object indices):
     cdef Py_ssize_t size = size_of(chosen.lengths())
     # NumPy gives C order for such indices too, so either may do the work.
     if chosen.array is not None and strides_of(chosen.array) is None and size < (
-        FEWEST_LOOK_UPS if trace is None else trace.smallest
+        DEFERRED_SIZE if trace is None else trace.smallest
     ):
         return hand_over(GETITEM, (table, indices), None, QUIETLY_READS)
     entries = entries_of(table, trace)

@@ -2,9 +2,9 @@
 
 from cpython.buffer cimport PyObject_CheckBuffer
 
-from tensorops._core.dlpack cimport from_dlpack
-from tensorops._core.dtypes cimport Unsupported, code_of
-from tensorops._core.handle cimport Handle
+from tensorops._core.api.dlpack cimport from_dlpack
+from tensorops._core.base.dtypes cimport Unsupported, code_of
+from tensorops._core.lazy.handle cimport Handle
 
 import sys
 

@@ -1,4 +1,4 @@
-from tensorops._core.handle cimport Handle
+from tensorops._core.lazy.handle cimport Handle
 
 cdef dict OPS_BY_UFUNC
 

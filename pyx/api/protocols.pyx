@@ -3,17 +3,17 @@
 cimport cython
 cimport numpy as cnp
 
-from tensorops._core.dispatch cimport call_simple
-from tensorops._core.dtypes cimport Unsupported, is_weak
-from tensorops._core.errstate cimport acts_on_errors
-from tensorops._core.handover cimport MAY_WRITE, READS, hand_over
-from tensorops._core.indexing cimport view_by
-from tensorops._core.operand cimport interceptor_of, is_labelled
-from tensorops._core.ops cimport Op
+from tensorops._core.api.dispatch cimport call_simple
+from tensorops._core.base.dtypes cimport Unsupported, is_weak
+from tensorops._core.base.errstate cimport acts_on_errors
+from tensorops._core.lazy.numpy_calls cimport MAY_WRITE, READS, hand_over
+from tensorops._core.api.indexing cimport view_by
+from tensorops._core.api.operand cimport interceptor_of, is_labelled
+from tensorops._core.graph.ops cimport Op
 
 import numpy as np
 
-from tensorops._core.ops import OPS
+from tensorops._core.graph.ops import OPS
 
 cnp.import_array()
 

@@ -6,8 +6,8 @@ owner, and costs one atomic instruction when it is free.
 
 from cpython.pythread cimport PyThread_get_thread_ident
 
-from base.intrinsics cimport atomic_claim, atomic_load, atomic_store
-from tensorops._core.system cimport nap
+from tensorops._core.base.intrinsics cimport atomic_claim, atomic_load, atomic_store
+from tensorops._core.base.system cimport nap
 
 cdef struct Lock:
     Py_ssize_t owner

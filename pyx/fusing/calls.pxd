@@ -1,4 +1,4 @@
-from tensorops._core.tracer cimport Tracer
+from tensorops._core.fusing.tracer cimport Tracer
 
 cpdef enum Role:  # what a Known function's rule is
     NUMPYS  # a rule for NumPy code, called on stand-ins

@@ -4,25 +4,25 @@ cimport cython
 cimport numpy as cnp
 from cpython.module cimport PyModule_GetDict
 
-from tensorops._core.dtypes cimport UNSET
-from tensorops._core.hooks cimport HOOKS
-from tensorops._core.members cimport get_attribute, is_plain_attribute, looked_up
-from tensorops._core.meaning cimport EXACT
-from tensorops._core.operators cimport apply_op, by_library
-from tensorops._core.ops cimport Op
-from tensorops._core.protocols cimport OPS_BY_UFUNC
-from tensorops._core.quick cimport quick_call, quick_reduction
-from tensorops._core.routines cimport Routine, Wrapper, rewritten, routine_of
-from tensorops._core.trace cimport has_work
-from tensorops._core.tracer cimport (
+from tensorops._core.base.dtypes cimport UNSET
+from tensorops._core.fusing.hooks cimport HOOKS
+from tensorops._core.fusing.members cimport get_attribute, is_plain_attribute, looked_up
+from tensorops._core.graph.meaning cimport EXACT
+from tensorops._core.fusing.operators cimport apply_op, by_library
+from tensorops._core.graph.ops cimport Op
+from tensorops._core.api.protocols cimport OPS_BY_UFUNC
+from tensorops._core.quick.small_ops cimport quick_call, quick_reduction
+from tensorops._core.fusing.routines cimport Routine, Wrapper, rewritten, routine_of
+from tensorops._core.lazy.trace cimport has_work
+from tensorops._core.fusing.tracer cimport (
     HELPER_COST, MOST_CREDIT, QUICK_GAIN, REFUSALS, call_nested, is_nested_deeply,
 )
-from tensorops._core.values cimport (
+from tensorops._core.fusing.values cimport (
     ARRAY, CALLBACK, LABELLED, LARGE, MAPPED, MEDIUM, NUMBER, PENDING, SIZED, TENSOR, UNKNOWN,
     Bundle, carry, is_pending, is_scalar, operand_traits, settle, settle_all, settle_named,
     specimen, traits_of, traits_of_all,
 )
-from tensorops._core.watching cimport COMPUTED_ELSEWHERE, NOT_REWRITTEN, READ_A_VALUE, Cause
+from tensorops._core.lazy.watcher cimport COMPUTED_ELSEWHERE, NOT_REWRITTEN, READ_A_VALUE, Cause
 
 import functools
 import gc
@@ -42,14 +42,13 @@ cdef type MODULE = types.ModuleType
 cdef object NEW_OBJECT = object.__dict__["__new__"], CALL_TYPE = type.__dict__["__call__"]
 cdef object OWN_CLASS = object.__dict__["__class__"]
 cdef set WRITING = {"out", "overwrite_input", "copy"}  # keywords
-cdef set REDUCTIONS = {"all", "any", "max", "mean", "min", "std", "sum", "var"}
 cdef dict NO_KEYWORDS = {}
 cdef set READING_METHODS = {"get", "items", "keys", "values"}
 
 
 @cython.final
 cdef class Known:
-    """What is known of a function.
+    """What is known of a function. For NumPy's, tensorops/_numpy/table.py has the details.
 
     Its rule applies if the arguments have one of the `wanted` traits, or if that is 0, and none of
     the `barred` ones. With at most `reads` positional arguments and no keyword that may
@@ -61,15 +60,17 @@ cdef class Known:
     cdef int wanted, barred, reads
     cdef Cause cause
     cdef Op fold
+    cdef bint takes_maps
     cdef set forms  # of calls that NumPy takes: the number of arguments, and the keywords
 
     def __init__(
         self, function, rule=None, Role role=NUMPYS, int wanted=LARGE,
         int barred=UNKNOWN | MAPPED, int reads=-1, Cause cause=COMPUTED_ELSEWHERE, Op fold=None,
+        bint takes_maps=False,
     ):
         self.function, self.rule, self.role, self.wanted = function, rule, role, wanted
         self.barred, self.reads, self.cause, self.fold = barred, reads, cause, fold
-        self.forms = set()
+        self.takes_maps, self.forms = takes_maps, set()
 
     cdef bint takes(self, tuple args, dict kwargs) except -1:
         """Whether the function itself has such parameters, which a rule does not check."""
@@ -120,7 +121,7 @@ cdef inline Call new_call(Tracer tracer, object function, object receiver):
 
 
 cdef inline bint may_join(Tracer tracer, Wrapper wrapper) except -1:
-    if wrapper._exact and tracer.trace.meaning != EXACT:
+    if not wrapper.joins or wrapper._exact and tracer.trace.meaning != EXACT:
         return False
     return not wrapper._strict or tracer.trace.watcher is not None and (
         tracer.trace.watcher.is_strict or tracer.trace.watcher.lists_jobs
@@ -134,9 +135,7 @@ cdef object callee(Tracer tracer, object function):
     if type(function) is UFUNC:
         return new_call(tracer, function, None)
     inner, instance = function, None
-    if isinstance(inner, Wrapper) and (<Wrapper>inner)._labels != "drop" and (
-        may_join(tracer, inner)
-    ):
+    if isinstance(inner, Wrapper) and may_join(tracer, inner):
         inner = (<Wrapper>inner)._body
     if type(inner) is METHOD:
         inner, instance = inner.__func__, inner.__self__
@@ -191,10 +190,10 @@ cdef object call_method(Tracer tracer, object receiver, str name, tuple args, di
     if own & TENSOR:
         if traits & (LARGE | PENDING) and not traits & UNKNOWN:
             return tracer.inside(invoking(name), args, kwargs, own, False)
-    # A memmap's reductions give plain results, but its other methods give memmaps.
-    elif own & SIZED and (not own & MAPPED or name in REDUCTIONS and len(args) == 1 and not kwargs):
-        known = HOOKS.known[id(HOOKS.methods[name])]
-        return call_known(tracer, known, args, kwargs, traits & ~MAPPED)
+    elif own & SIZED:
+        known = <Known>HOOKS.known[id(HOOKS.methods[name])]
+        if not own & MAPPED or known.takes_maps and len(args) == 1 and not kwargs:
+            return call_known(tracer, known, args, kwargs, traits & ~MAPPED)
     return tracer.outside(getattr(settle(receiver), name), args[1:], kwargs, traits)
 
 
@@ -211,9 +210,6 @@ cdef object call(Tracer tracer, object function, tuple args, dict kwargs, bint i
     if known is not None:
         return call_known(tracer, known, args, kwargs, traits)
     if isinstance(function, Wrapper) and may_join(tracer, function):
-        if (<Wrapper>function)._labels == "drop" and traits & UNKNOWN:
-            tracer.barrier(COMPUTED_ELSEWHERE, function)
-            args, kwargs = function._without_labels(settle_all(args), settle_named(kwargs))
         is_wanted |= type((<Wrapper>function)._body) is not FUNCTION or (
             not routine_of((<Wrapper>function)._body).is_users
         )

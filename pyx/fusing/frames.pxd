@@ -1,4 +1,4 @@
-from tensorops._core.tracer cimport Tracer
+from tensorops._core.fusing.tracer cimport Tracer
 
 cdef int before_releasing(Tracer tracer, tuple names) except -1
 cdef bint hold_arrays(tuple names) except -1

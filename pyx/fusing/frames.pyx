@@ -3,9 +3,9 @@
 cimport numpy as cnp
 from cpython.ref cimport Py_REFCNT
 
-from tensorops._core.trace cimport has_work
-from tensorops._core.values cimport SIZED, UNKNOWN, is_pending, operand_traits, traits_of
-from tensorops._core.watching cimport RAN_UNSEEN_CODE
+from tensorops._core.lazy.trace cimport has_work
+from tensorops._core.fusing.values cimport SIZED, UNKNOWN, is_pending, operand_traits, traits_of
+from tensorops._core.lazy.watcher cimport RAN_UNSEEN_CODE
 
 import inspect
 import sys

@@ -1,4 +1,4 @@
-from tensorops._core.tracer cimport Tracer
+from tensorops._core.fusing.tracer cimport Tracer
 
 
 cdef class Helpers(Tracer):

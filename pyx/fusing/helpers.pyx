@@ -4,22 +4,22 @@
 cimport cython
 cimport numpy as cnp
 
-cimport tensorops._core.calls as calls
-cimport tensorops._core.operators as operators
-cimport tensorops._core.values as values
-from tensorops._core.frames cimport before_releasing
-from tensorops._core.handle cimport Handle
-from tensorops._core.looping cimport (
+cimport tensorops._core.fusing.calls as calls
+cimport tensorops._core.fusing.operators as operators
+cimport tensorops._core.fusing.values as values
+from tensorops._core.fusing.frames cimport before_releasing
+from tensorops._core.lazy.handle cimport Handle
+from tensorops._core.fusing.iteration cimport (
     for_unpacking, hot_rounds, is_short, new_loop, release_sources,
 )
-from tensorops._core.members cimport get_attribute, get_part, is_imported, new_place
-from tensorops._core.operators cimport OPERATORS
-from tensorops._core.tracer cimport HELPER_COST, Site, is_busy
-from tensorops._core.values cimport (
+from tensorops._core.fusing.members cimport get_attribute, get_part, is_imported, new_place
+from tensorops._core.fusing.operators cimport OPERATORS
+from tensorops._core.fusing.tracer cimport HELPER_COST, Site, is_busy
+from tensorops._core.fusing.values cimport (
     ARRAY, PENDING, SPENT, UNKNOWN, Bundle, is_pending, is_stand_in, operand_traits,
     traits_of,
 )
-from tensorops._core.watching cimport RAN_UNSEEN_CODE, READ_A_VALUE, STORED, WENT_COLD
+from tensorops._core.lazy.watcher cimport RAN_UNSEEN_CODE, READ_A_VALUE, STORED, WENT_COLD
 
 import itertools
 import operator
@@ -27,7 +27,7 @@ import sys
 
 import numpy as np
 
-from tensorops._core.operators import OPERATOR_NAMES
+from tensorops._core.fusing.operators import OPERATOR_NAMES
 
 cnp.import_array()
 
@@ -35,10 +35,39 @@ cdef type ERRSTATE = np.errstate, BUILTIN = type(len)
 cdef object ADD = OPERATORS[OPERATOR_NAMES.index("add")]
 
 
+# The helpers that tell a recording of all that they do. Any other spoils it.
+REPLAYABLE = set("""
+    attribute binary bind callee carry contains cooled drain drains each finish has_stand_ins hot
+    importing is_array is_hot item joined leave leave_block left_loop loop manager method operand
+    place quiet read same settle spent spread starred take truth unary unbound unpack update
+    updating
+""".split())
+
+
+@cython.final
+cdef class RecordedHelpers:
+    """Takes the helpers' place while a recording is made."""
+
+    cdef Helpers helpers
+
+    def __getattribute__(self, name):
+        if name not in REPLAYABLE:
+            self.helpers.trace.observe()
+        return getattr(self.helpers, name)
+
+    def __setattr__(self, name, value):
+        setattr(self.helpers, name, value)
+
+
 @cython.final
 @cython.no_gc_clear
 cdef class Helpers(Tracer):
     unbound = NameError  # which a user may have shadowed
+
+    def for_recording(self):
+        cdef RecordedHelpers recorded = RecordedHelpers.__new__(RecordedHelpers)
+        recorded.helpers = self
+        return recorded
 
     def binary(self, Py_ssize_t spelling, x, y, /):
         return operators.binary(self, OPERATORS[spelling], x, y)

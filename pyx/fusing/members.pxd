@@ -1,5 +1,5 @@
-from tensorops._core.operators cimport Operator
-from tensorops._core.tracer cimport Tracer
+from tensorops._core.fusing.operators cimport Operator
+from tensorops._core.fusing.tracer cimport Tracer
 
 cdef object looked_up(object kind, str name)
 cdef bint is_plain_attribute(object value, str name) except -1

@@ -6,22 +6,24 @@ from cpython.dict cimport PyDict_Contains
 from cpython.module cimport PyModule_GetDict
 from cpython.object cimport PyObject
 
-from tensorops._core.dtypes cimport UNSET
-from tensorops._core.handle cimport Handle
-from tensorops._core.hooks cimport HOOKS
-from tensorops._core.indexing cimport A_VIEW, AN_ELEMENT, KeyKind, get_item, kind_of_key, set_item
-from tensorops._core.operators cimport claim, discard, update
-from tensorops._core.ops cimport Op, op_named
-from tensorops._core.overlap cimport same_view
-from tensorops._core.quick cimport quick_call
-from tensorops._core.routines cimport Wrapper
-from tensorops._core.tensors cimport is_lazy_array, is_tensor
-from tensorops._core.tracer cimport HELPER_COST, is_busy
-from tensorops._core.values cimport (
+from tensorops._core.base.dtypes cimport UNSET
+from tensorops._core.lazy.handle cimport Handle
+from tensorops._core.fusing.hooks cimport HOOKS
+from tensorops._core.api.indexing cimport (
+    A_VIEW, AN_ELEMENT, KeyKind, get_item, kind_of_key, set_item,
+)
+from tensorops._core.fusing.operators cimport claim, discard, update
+from tensorops._core.graph.ops cimport Op, op_named
+from tensorops._core.plan.overlap cimport same_view
+from tensorops._core.quick.small_ops cimport quick_call
+from tensorops._core.fusing.routines cimport Wrapper
+from tensorops._core.lazy.array_types cimport is_lazy_array, is_tensor
+from tensorops._core.fusing.tracer cimport HELPER_COST, is_busy
+from tensorops._core.fusing.values cimport (
     ARRAY, LABELLED, LARGE, MAPPED, NUMBER, PENDING, SIZED, TENSOR, UNKNOWN, Bundle, Carrier,
     carry, is_pending, is_stand_in, key_traits, operand_traits, settle, settle_within, traits_of,
 )
-from tensorops._core.watching cimport COMPUTED_ELSEWHERE, RAN_UNSEEN_CODE, READ_A_VALUE, STORED
+from tensorops._core.lazy.watcher cimport COMPUTED_ELSEWHERE, RAN_UNSEEN_CODE, READ_A_VALUE, STORED
 
 import collections
 import operator

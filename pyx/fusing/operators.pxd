@@ -1,5 +1,5 @@
-from tensorops._core.ops cimport Op
-from tensorops._core.tracer cimport Tracer
+from tensorops._core.graph.ops cimport Op
+from tensorops._core.fusing.tracer cimport Tracer
 
 
 cdef class Operator:

@@ -3,23 +3,23 @@
 cimport cython
 cimport numpy as cnp
 
-from tensorops._core.dtypes cimport UNSET, is_weak
-from tensorops._core.errstate cimport acts_on_errors
-from tensorops._core.handle cimport Handle
-from tensorops._core.hooks cimport HOOKS
-from tensorops._core.meaning cimport TENSOROPS, Meaning, allows_own_bits
-from tensorops._core.node cimport size_of
-from tensorops._core.operand cimport as_array
-from tensorops._core.ops cimport op_named
-from tensorops._core.perform cimport perform_in
-from tensorops._core.shorthands cimport follow_temporary, op_behind_power
-from tensorops._core.quick cimport quick_call
-from tensorops._core.tracer cimport HELPER_COST, QUICK_GAIN, REFUSALS, gain_on
-from tensorops._core.values cimport (
+from tensorops._core.base.dtypes cimport UNSET, is_weak
+from tensorops._core.base.errstate cimport acts_on_errors
+from tensorops._core.lazy.handle cimport Handle
+from tensorops._core.fusing.hooks cimport HOOKS
+from tensorops._core.graph.meaning cimport TENSOROPS, Meaning, allows_own_bits
+from tensorops._core.graph.node cimport size_of
+from tensorops._core.api.operand cimport as_array
+from tensorops._core.graph.ops cimport op_named
+from tensorops._core.lazy.deferral cimport perform_in
+from tensorops._core.fusing.operator_quirks cimport follow_temporary, op_behind_power
+from tensorops._core.quick.small_ops cimport quick_call
+from tensorops._core.fusing.tracer cimport HELPER_COST, QUICK_GAIN, REFUSALS, gain_on
+from tensorops._core.fusing.values cimport (
     ARRAY, LABELLED, LARGE, MAPPED, NUMBER, PENDING, SIZED, TENSOR, UNKNOWN, is_python_number,
     is_scalar, operand_traits, settle, traits_of,
 )
-from tensorops._core.watching cimport STORED
+from tensorops._core.lazy.watcher cimport STORED
 
 import operator
 

@@ -1,4 +1,4 @@
-from tensorops._core.tracer cimport Site, Tracer
+from tensorops._core.fusing.tracer cimport Site, Tracer
 
 
 cdef class Routine:
@@ -9,7 +9,8 @@ cdef class Routine:
 
 
 cdef class Wrapper:
-    cdef readonly object _body, _labels
+    cdef readonly object _body
+    cdef bint joins  # a fused caller may run its body directly, in the caller's own trace
     cdef readonly bint _strict, _exact
     cdef Site site  # of a callback, which goes cold as a callee does
 

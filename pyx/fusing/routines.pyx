@@ -2,7 +2,7 @@
 
 from cpython.object cimport PyObject
 
-from tensorops._core.hooks cimport HOOKS
+from tensorops._core.fusing.hooks cimport HOOKS
 
 import weakref
 
@@ -42,8 +42,8 @@ cdef class Routine:
 cdef class Wrapper:
     """What `fuse` returns."""
 
-    def __init__(self, body, bint strict, labels, bint exact, bint may_go_cold=False):
-        self._body, self._strict, self._labels, self._exact = body, strict, labels, exact
+    def __init__(self, body, bint strict, bint exact, bint may_go_cold=False, bint joins=True):
+        self._body, self._strict, self._exact, self.joins = body, strict, exact, joins
         self.site = Site() if may_go_cold else None
 
 
@@ -69,11 +69,12 @@ cdef object rewritten(object function, Routine routine, Tracer tracer):
     made = PyFunction_NewWithQualName(
         routine.code, PyFunction_GET_GLOBALS(function), (<PyFunctionObject*>function).func_qualname
     )
+    helpers = tracer if tracer.trace.recording is None else tracer.for_recording()
     if closure == NULL and routine.cells:
-        PyFunction_SetClosure(made, (PyCell_New(tracer),))
+        PyFunction_SetClosure(made, (PyCell_New(helpers),))
     else:
         PyFunction_SetClosure(made, tuple([
-            PyCell_New(tracer) if place < 0 else (<tuple>closure)[place] for place in routine.cells
+            PyCell_New(helpers) if place < 0 else (<tuple>closure)[place] for place in routine.cells
         ]))
     if PyFunction_GET_DEFAULTS(function) != NULL:
         PyFunction_SetDefaults(made, PyFunction_GET_DEFAULTS(function))

@@ -1,7 +1,7 @@
 cimport numpy as cnp
 
-from tensorops._core.trace cimport Trace, has_work
-from tensorops._core.watching cimport Cause, Watcher
+from tensorops._core.lazy.trace cimport Trace, has_work
+from tensorops._core.lazy.watcher cimport Cause, Watcher
 
 cdef enum:  # nanoseconds: what a helper adds to the plain code, and what the quick path saves
     HELPER_COST = 30

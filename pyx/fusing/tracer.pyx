@@ -7,19 +7,22 @@ do nothing but read their arguments are excepted.
 cimport cython
 from cpython.object cimport PyObject_Call
 
-from tensorops._core.deriving cimport share
-from tensorops._core.errstate cimport is_from_a_signal, only_numpy_will_do
-from tensorops._core.handle cimport Handle
-from tensorops._core.handover cimport make_way_for
-from tensorops._core.meaning cimport EXACT, ILLUSTRATIVE, NUMPY, TENSOROPS, LeftToNumPy, Meaning
-from tensorops._core.overlap cimport owner_of
-from tensorops._core.tensors cimport is_lazy_array, is_tensor, new_handle
-from tensorops._core.trace cimport default_smallest, new_trace
-from tensorops._core.values cimport (
+from tensorops._core.lazy.viewers cimport share
+from tensorops._core.base.errstate cimport is_from_a_signal, only_numpy_will_do
+from tensorops._core.base.sizes cimport LARGE_FACTOR
+from tensorops._core.lazy.handle cimport Handle
+from tensorops._core.lazy.numpy_calls cimport make_way_for
+from tensorops._core.graph.meaning cimport (
+    EXACT, ILLUSTRATIVE, NUMPY, TENSOROPS, LeftToNumPy, Meaning,
+)
+from tensorops._core.plan.overlap cimport owner_of
+from tensorops._core.lazy.array_types cimport is_lazy_array, is_tensor, new_handle
+from tensorops._core.lazy.trace cimport default_smallest, new_trace
+from tensorops._core.fusing.values cimport (
     ARRAY, LABELLED, LARGE, PENDING, TENSOR, UNKNOWN, Bundle, is_python_number, is_stand_in,
     operand_traits, real_of, settle, settle_all, settle_named, settle_within, traits_of,
 )
-from tensorops._core.watching cimport COMPUTED_ELSEWHERE, RAN_UNSEEN_CODE
+from tensorops._core.lazy.watcher cimport COMPUTED_ELSEWHERE, RAN_UNSEEN_CODE
 
 import contextvars
 
@@ -35,7 +38,6 @@ cdef extern from *:
 
 cdef enum:
     DEEPEST_NESTING = 32  # each takes a kilobyte or two of a stack that may have only 128
-    LARGE_FACTOR = 4  # a rule or a callee's helpers cost about this many plain ops
     RULE_COST = 1_500  # in nanoseconds, of asking one that leaves the call to NumPy
     # A site goes cold once it has lost this many nanoseconds, in at least so many visits.
     PATIENCE = 6_000

@@ -2,8 +2,8 @@ cimport numpy as cnp
 from cpython.object cimport PyObject
 from cpython.tuple cimport PyTuple_GET_ITEM, PyTuple_GET_SIZE
 
-from tensorops._core.handle cimport Handle
-from tensorops._core.tensors cimport is_lazy_array
+from tensorops._core.lazy.handle cimport Handle
+from tensorops._core.lazy.array_types cimport is_lazy_array
 
 cpdef enum Trait:  # of a value, or of any value in it
     NUMBER = 1

@@ -6,11 +6,11 @@ A pending value is a stand-in for an array or a scalar, or a Carrier of stand-in
 cimport cython
 from cpython.object cimport Py_TPFLAGS_HEAPTYPE, PyObject, PyTypeObject
 
-from tensorops._core.dtypes cimport UNSUPPORTED, code_or_unsupported, dtype_of, is_usual
-from tensorops._core.meaning cimport FEWEST_WITH_OWN_BITS, TENSOROPS
-from tensorops._core.memory cimport array_at
-from tensorops._core.operand cimport is_labelled
-from tensorops._core.tensors cimport is_tensor, new_handle
+from tensorops._core.base.dtypes cimport UNSUPPORTED, code_or_unsupported, dtype_of, is_usual
+from tensorops._core.graph.meaning cimport FEWEST_WITH_OWN_BITS, TENSOROPS
+from tensorops._core.plan.memory cimport array_at
+from tensorops._core.api.operand cimport is_labelled
+from tensorops._core.lazy.array_types cimport is_tensor, new_handle
 
 import functools
 import types

@@ -3,12 +3,12 @@
 Parts of one shape are written in one pass, so what their formulas share is computed once.
 """
 
-from tensorops._core.casting cimport as_node
-from tensorops._core.node cimport ASSEMBLY, new_node
-from tensorops._core.ops cimport BY_ITS_RULE, Op
-from tensorops._core.ordering cimport allocate
-from tensorops._core.passes cimport MOST_MEMBERS, new_write, run_passes
-from tensorops._core.rules cimport adopt_rule
+from tensorops._core.graph.casts cimport as_node
+from tensorops._core.graph.node cimport ASSEMBLY, new_node
+from tensorops._core.graph.ops cimport BY_ITS_RULE, Op
+from tensorops._core.graph.memory_order cimport allocate
+from tensorops._core.graph.passes cimport MOST_MEMBERS, new_write, run_passes
+from tensorops._core.graph.lowering cimport adopt_rule
 
 
 cdef Node lower_assemble(Op op, list operands, tuple options, int wanted):

@@ -4,13 +4,13 @@ They are found at the call, by a reduction of that operand. So they come at the 
 before any write, and no kernel ever has to report on elements that reach no result.
 """
 
-from tensorops._core.casting cimport cast
-from tensorops._core.dtypes cimport BOOL, TYPES, is_integer, is_signed
-from tensorops._core.evaluate cimport evaluate
-from tensorops._core.node cimport CONSTANT
-from tensorops._core.ops cimport op_named
-from tensorops._core.reductions cimport axis_bits, reduce
-from tensorops._core.rules cimport typed
+from tensorops._core.graph.casts cimport cast
+from tensorops._core.base.dtypes cimport BOOL, TYPES, is_integer, is_signed
+from tensorops._core.graph.evaluate cimport evaluate
+from tensorops._core.graph.node cimport CONSTANT
+from tensorops._core.graph.ops cimport op_named
+from tensorops._core.graph.reductions cimport axis_bits, reduce
+from tensorops._core.graph.lowering cimport typed
 
 import numpy as np
 
@@ -26,7 +26,7 @@ cdef int warn_of_division_by_zero(Op op) except -1:
 cdef list values_of(tuple names, Node x, Runner runner):
     cdef list nodes = [reduce(name, x, axis_bits(None, len(x.shape)), False) for name in names]
     evaluate(nodes, [], runner)
-    runner.settle()
+    runner.sync()
     return [(<Node>node).array.item() for node in nodes]
 
 
@@ -47,7 +47,7 @@ cdef int check_values(Op op, list operands, tuple options, Node node, Runner run
     subject = cast(subject, BOOL)
     if subject.value.low if subject.kind == CONSTANT else values_of(("all",), subject, runner)[0]:
         return 0
-    runner.settle()
+    runner.sync()
     return warn_of_division_by_zero(op)
 
 

@@ -10,15 +10,17 @@ from cpython.mem cimport PyMem_Free
 from libc.stdint cimport uint64_t
 from libc.string cimport memcmp, memset
 
-from kernels.signatures cimport MOST_SOURCES
-from run.plan cimport APPLY, APPLY_TO_ROWS, FOLD_ROWS, REPEAT, Action, Instruction
-from tensorops._core.casting cimport cast_kernel, copy_kernel
-from tensorops._core.dtypes cimport BOOL, FLOAT64, TYPES, UINT8
-from tensorops._core.isa cimport CHAIN_TYPES, GATHER, Kernel
-from tensorops._core.node cimport ARRAY, CONSTANT, ELEMENTWISE, REDUCTION, ROLLED, Node
-from tensorops._core.overlap cimport same_view
-from tensorops._core.program cimport FOREVER, Reducer
-from tensorops._core.system cimport allocated
+from tensorops._core.kernels.signatures cimport MOST_SOURCES
+from tensorops._core.run.plan cimport APPLY, APPLY_TO_ROWS, FOLD_ROWS, REPEAT, Action, Instruction
+from tensorops._core.graph.casts cimport cast_kernel, copy_kernel
+from tensorops._core.base.dtypes cimport BOOL, FLOAT64, TYPES, UINT8
+from tensorops._core.kernels.isa cimport CHAIN_TYPES, GATHER, Kernel
+from tensorops._core.graph.node cimport (
+    ARRAY, CONSTANT, ELEMENTWISE, POSITION, REDUCTION, ROLLED, Node, input_of,
+)
+from tensorops._core.plan.overlap cimport same_view
+from tensorops._core.plan.program cimport FOREVER, Reducer
+from tensorops._core.base.system cimport allocated
 
 cnp.import_array()
 
@@ -154,7 +156,7 @@ cdef class Compiler:
             node.value.low, node.value.high, node.kind, node.code, [NOTHING, NOTHING, NOTHING], 0
         )
         cdef Node wide
-        if node.kind == ROLLED:
+        if node.kind & (ROLLED | POSITION):
             key.source = <size_t><void*>node
         elif node.array is not None:
             key.source, key.more = <size_t>node.array.data, node.kind == CONSTANT
@@ -229,7 +231,7 @@ cdef class Compiler:
         if node.kind == ROLLED:
             self.rolls = self.rolls or {}
             self.rolls[len(self.arrays)] = node.shifts
-        self.arrays.append(node.array)
+        self.arrays.append(input_of(node))
         return value
 
     cdef int assign_slots(self, Program program) except -1:

@@ -2,16 +2,19 @@
 
 cimport numpy as cnp
 
-from tensorops._core.casting cimport as_node, cast, copied, part_of, spread
-from tensorops._core.counting cimport positions
-from tensorops._core.dtypes cimport (
+from tensorops._core.graph.casts cimport as_node, cast, copied, part_of, spread
+from tensorops._core.base.dtypes cimport (
     BOOL, COMPLEX128, FLOAT64, INT64, NAMES, STRONG_CODES, TYPES, UINT8, UINT64, UNSET,
     code_of, is_complex, is_float, is_inexact, is_integer, is_signed,
 )
-from tensorops._core.isa cimport Kernel, find_kernel
-from tensorops._core.node cimport CONSTANT, Node, array_node, constant_node, kernel_node, new_node
-from tensorops._core.ops cimport AS_A_COPY, BY_ITS_RULE, NoKernel, Op, op_named
-from tensorops._core.rules cimport adopt_rule, apply, common, compute, kind_of, select, typed
+from tensorops._core.kernels.isa cimport Kernel, find_kernel
+from tensorops._core.graph.node cimport (
+    CONSTANT, Node, constant_node, kernel_node, new_node, position_node,
+)
+from tensorops._core.graph.ops cimport AS_A_COPY, BY_ITS_RULE, NoKernel, Op, op_named
+from tensorops._core.graph.lowering cimport (
+    adopt_rule, apply, common, compute, kind_of, select, typed,
+)
 
 import math
 import operator
@@ -276,8 +279,8 @@ cdef Node lower_full_like(Op op, list operands, tuple options, int wanted):
 
 
 cdef Node lower_positions(Op op, list operands, tuple options, int wanted):
-    """The option is how many. Nothing but a pass may read them, so the node is a copy of theirs."""
-    return copied(array_node(positions(options[0])))
+    """The option is how many."""
+    return copied(position_node(0, options, (1,)))
 
 
 cdef Node lower_masked_fill(Op op, list operands, tuple options, int wanted):

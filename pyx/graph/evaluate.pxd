@@ -1,3 +1,3 @@
-from tensorops._core.job cimport Runner
+from tensorops._core.plan.job cimport Runner
 
 cdef int evaluate(list nodes, list writes, Runner runner) except -1

@@ -1,19 +1,19 @@
 """Evaluate any graph: resolve what is no formula or plain reduction, then run its passes."""
 
-from tensorops._core.assemblies cimport resolve_assembly
-from tensorops._core.node cimport ASSEMBLY, REDUCTION, SELECTION, VIEW, WINDOWS, Node, walk
-from tensorops._core.passes cimport Write, run_passes
-from tensorops._core.selections cimport resolve_selection
-from tensorops._core.views cimport resolve_view
-from tensorops._core.windows cimport unroll_windows
+from tensorops._core.graph.assemblies cimport resolve_assembly
+from tensorops._core.graph.node cimport ASSEMBLY, REDUCTION, SELECTION, VIEW, WINDOWS, Node, walk
+from tensorops._core.graph.passes cimport Write, run_passes
+from tensorops._core.graph.selections cimport resolve_selection
+from tensorops._core.graph.views cimport resolve_view
+from tensorops._core.graph.windows cimport unroll_windows
 
 # These give the ops their rules.
-import tensorops._core.elementwise  # no-cython-lint
-import tensorops._core.foreign  # no-cython-lint
-import tensorops._core.numpy_ops  # no-cython-lint
-import tensorops._core.numpy_sums  # no-cython-lint
-import tensorops._core.products  # no-cython-lint
-import tensorops._core.statistics  # no-cython-lint
+import tensorops._core.graph.elementwise  # no-cython-lint
+import tensorops._core.graph.ufunc_loops  # no-cython-lint
+import tensorops._core.graph.numpy_ops  # no-cython-lint
+import tensorops._core.graph.numpy_sums  # no-cython-lint
+import tensorops._core.graph.products  # no-cython-lint
+import tensorops._core.graph.statistics  # no-cython-lint
 
 cdef double BEYOND_ANY_MEMORY = 2.0 ** 48  # elements
 

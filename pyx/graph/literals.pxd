@@ -1,4 +1,4 @@
-from tensorops._core.dtypes cimport Cell
+from tensorops._core.base.dtypes cimport Cell
 
 cdef bint fits(object integer, int code) except -1
 cdef int store_scalar(object scalar, Cell* cell) except -2

@@ -5,11 +5,11 @@ from cpython.long cimport PyLong_AsLongLongAndOverflow, PyLong_AsUnsignedLongLon
 from libc.stdint cimport uint8_t, uint16_t, uint32_t, uint64_t
 from libc.string cimport memcpy
 
-from tensorops._core.dtypes cimport (
+from tensorops._core.base.dtypes cimport (
     BOOL, FLOAT32, FLOAT64, NAMES, TYPES, UINT64, UNSUPPORTED, code_or_unsupported, is_complex,
     is_float,
 )
-from tensorops._core.isa cimport find_kernel, run_kernel
+from tensorops._core.kernels.isa cimport find_kernel, run_kernel
 
 import numpy as np
 

@@ -1,5 +1,5 @@
-from tensorops._core.node cimport Node
-from tensorops._core.ops cimport Op
+from tensorops._core.graph.node cimport Node
+from tensorops._core.graph.ops cimport Op
 
 cpdef enum Meaning:
     TENSOROPS  # an op of tensorops's, or of a Tensor

@@ -4,10 +4,10 @@ The two mostly agree. Where they do not, the op has a second lowering rule, in n
 numpy_sums.pyx. That rule gives NumPy's bits or raises LeftToNumPy, and NumPy then makes the call.
 """
 
-from tensorops._core.dtypes cimport Unsupported
-from tensorops._core.rules cimport as_result, lower
+from tensorops._core.base.dtypes cimport Unsupported
+from tensorops._core.graph.lowering cimport as_result, lower
 
-from tensorops._core.ops import OPS
+from tensorops._core.graph.ops import OPS
 
 
 class LeftToNumPyError(Unsupported):

@@ -1,8 +1,9 @@
 cimport numpy as cnp
 
-from tensorops._core.dtypes cimport Cell
-from tensorops._core.isa cimport Kernel
-from tensorops._core.program cimport Reducer
+from tensorops._core.base.dtypes cimport Cell
+from tensorops._core.kernels.isa cimport Kernel
+from tensorops._core.plan.positions cimport Positions
+from tensorops._core.plan.program cimport Reducer
 
 cdef enum Kind:
     ARRAY = 1
@@ -14,6 +15,7 @@ cdef enum Kind:
     ROLLED = 64  # an array whose elements have moved along its axes, and wrapped around
     ASSEMBLY = 128  # a new array of parts, or a link in the list of those: a part x, and the rest y
     WINDOWS = 256  # only among `kinds`: an array whose elements overlap
+    POSITION = 512  # each element is an affine function of its index
 
 
 cdef enum Spacing:  # how a value would lie for NumPy, whose order of work may depend on that
@@ -31,6 +33,7 @@ cdef class Node:
     cdef tuple strides
     cdef Spacing spacing
     cdef cnp.ndarray array  # of an ARRAY or ROLLED node, or of a CONSTANT that is a table
+    cdef Positions positions  # of a POSITION node
     cdef Cell value  # of a CONSTANT
     cdef Kernel kernel  # of an ELEMENTWISE node
     cdef Reducer reducer  # of a REDUCTION
@@ -62,6 +65,7 @@ ctypedef bint (*Stop)(Node node, object context) noexcept
 
 cdef Node new_node(Kind kind, int code, tuple shape)
 cdef Node array_node(cnp.ndarray array)
+cdef Node position_node(Py_ssize_t first, tuple shape, tuple steps)
 cdef Node constant_node(object number, int code)
 cdef Node cell_node(const void* value, int code)
 cdef Node kernel_node(Kernel kernel, int code, Node x, Node y=*, Node z=*)
@@ -73,3 +77,8 @@ cdef Py_ssize_t size_of(tuple shape) except -1
 cdef list walk(list roots, Stop stop=*, object context=*)
 cdef list formula_of(Node node)
 cdef Node rebuilt(list order, list replacements)
+
+
+cdef inline object input_of(Node node):
+    """What a job reads for it; None if it is no such leaf."""
+    return node.array if node.positions is None else node.positions

@@ -4,10 +4,11 @@ cimport cython
 cimport numpy as cnp
 from libc.string cimport memcpy
 
-from base.intrinsics cimport atomic_add, magnitude
-from tensorops._core.dtypes cimport MAX_DIMS, TYPES, code_of
-from tensorops._core.literals cimport store_number
-from tensorops._core.memory cimport checked_size
+from tensorops._core.base.intrinsics cimport atomic_add, magnitude
+from tensorops._core.base.dtypes cimport INT64, MAX_DIMS, TYPES, code_of
+from tensorops._core.plan.positions cimport new_positions
+from tensorops._core.graph.literals cimport store_number
+from tensorops._core.plan.memory cimport checked_size
 
 cnp.import_array()
 
@@ -114,6 +115,12 @@ cdef Node array_node(cnp.ndarray array):
     node.array, node.strides, node.reach = array, strides_of(array), node.size
     node.spacing = spacing_of(array)
     node.kinds |= WINDOWS * (node.spacing != DENSE and has_windows(array))
+    return node
+
+
+cdef Node position_node(Py_ssize_t first, tuple shape, tuple steps):
+    cdef Node node = new_node(POSITION, INT64, shape)
+    node.positions, node.reach = new_positions(first, shape, steps), node.size
     return node
 
 

@@ -6,19 +6,19 @@ blocks. NumPy has other loops for some strides, so operands that have those are 
 
 cimport numpy as cnp
 
-from tensorops._core.casting cimport as_node, cast, spread
-from tensorops._core.dtypes cimport (
+from tensorops._core.graph.casts cimport as_node, cast, spread
+from tensorops._core.base.dtypes cimport (
     FLOAT64, INT32, INT64, NAMES, TYPES, UINT32, UINT64, UNSET, Unsupported, dtype_of, is_complex,
     is_float, is_inexact, is_integer,
 )
-from tensorops._core.foreign cimport loop_kernel
-from tensorops._core.isa cimport find_kernel, run_kernel
-from tensorops._core.meaning cimport LeftToNumPy, Meaning, adopt_numpy_rule, allows_own_bits
-from tensorops._core.node cimport (
+from tensorops._core.graph.ufunc_loops cimport loop_kernel
+from tensorops._core.kernels.isa cimport find_kernel, run_kernel
+from tensorops._core.graph.meaning cimport LeftToNumPy, Meaning, adopt_numpy_rule, allows_own_bits
+from tensorops._core.graph.node cimport (
     ARRAY, CONSTANT, IN_ROWS, Node, broadcast, constant_node, kernel_node, new_node, size_of, walk,
 )
-from tensorops._core.ops cimport Op, has_own_bits, op_named
-from tensorops._core.rules cimport apply, common, compute, kind_of, select, typed
+from tensorops._core.graph.ops cimport Op, has_own_bits, op_named
+from tensorops._core.graph.lowering cimport apply, common, compute, kind_of, select, typed
 
 import importlib
 

@@ -1,3 +1,3 @@
-from tensorops._core.program cimport Reducer
+from tensorops._core.plan.program cimport Reducer
 
 cdef Reducer numpy_reducer(str name, int code, bint is_buffered)

@@ -6,19 +6,19 @@ iterator's buffers would decide the order, the call is left to NumPy.
 
 from libc.stdint cimport uint64_t
 
-from run.plan cimport NUMPYS_SEQUENCE, NUMPYS_TREE
-from tensorops._core.casting cimport cast, cast_kernel, spread
-from tensorops._core.dtypes cimport (
+from tensorops._core.run.plan cimport NUMPYS_SEQUENCE, NUMPYS_TREE
+from tensorops._core.graph.casts cimport cast, cast_kernel, spread
+from tensorops._core.base.dtypes cimport (
     FLOAT32, FLOAT64, TYPES, UNSET, is_complex, is_float, is_inexact,
 )
-from tensorops._core.errstate cimport BUFFER_SIZE, raises_warnings
-from tensorops._core.isa cimport find_kernel
-from tensorops._core.meaning cimport LeftToNumPy, Meaning, adopt_numpy_rule, allows_own_bits
-from tensorops._core.node cimport DENSE, IRREGULAR, Node
-from tensorops._core.ops cimport Op, has_own_bits, op_named
-from tensorops._core.ordering cimport common_order, order_of_copy
-from tensorops._core.reductions cimport axis_bits, reduce, reduced_count, reduction_node
-from tensorops._core.rules cimport apply, lower, select, typed
+from tensorops._core.base.errstate cimport BUFFER_SIZE, raises_warnings
+from tensorops._core.kernels.isa cimport find_kernel
+from tensorops._core.graph.meaning cimport LeftToNumPy, Meaning, adopt_numpy_rule, allows_own_bits
+from tensorops._core.graph.node cimport DENSE, IRREGULAR, Node
+from tensorops._core.graph.ops cimport Op, has_own_bits, op_named
+from tensorops._core.graph.memory_order cimport common_order, order_of_copy
+from tensorops._core.graph.reductions cimport axis_bits, reduce, reduced_count, reduction_node
+from tensorops._core.graph.lowering cimport apply, lower, select, typed
 
 import math
 

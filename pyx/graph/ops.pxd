@@ -1,5 +1,5 @@
-from tensorops._core.dtypes cimport TYPES
-from tensorops._core.isa cimport Kernel
+from tensorops._core.base.dtypes cimport TYPES
+from tensorops._core.kernels.isa cimport Kernel
 
 cdef enum Ordering:  # of a result in memory
     AS_A_UFUNC
@@ -19,7 +19,7 @@ cdef class Op:
     cdef int own_bits  # the least kind of dtype on which its bits may not be NumPy's; or 0
     cdef void* rule  # a rules.Rule
     cdef void* numpy_rule  # a meaning.NumPyRule, or null
-    cdef void* shortcuts  # see api/shortcuts.pyx
+    cdef void* shortcuts  # see quick/shortcuts.pyx
     cdef list kernels
     cdef dict resolved
     cdef int[32][32] usual  # with no dtype asked for: the three resolved codes, packed, or 0

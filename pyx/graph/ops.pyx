@@ -2,10 +2,10 @@
 
 cimport cython
 
-from tensorops._core.dtypes cimport (
+from tensorops._core.base.dtypes cimport (
     COMPLEX, FLOATING, NAMES, STRONG_CODES, UNSET, code_of, dtype_of, is_complex,
 )
-from tensorops._core.isa cimport find_kernel
+from tensorops._core.kernels.isa cimport find_kernel
 
 import numpy as np
 

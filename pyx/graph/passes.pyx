@@ -2,18 +2,18 @@
 
 cimport cython
 
-from run.plan cimport ANY_ORDER
-from tensorops._core.blocks cimport scratch_size
-from tensorops._core.compiler cimport compile_program
-from tensorops._core.job cimport AT_ONCE, Job
-from tensorops._core.kept cimport Kept, take_kept
-from tensorops._core.node cimport ARRAY, ELEMENTWISE, REDUCTION, strides_of, walk
-from tensorops._core.ordering cimport allocate
-from tensorops._core.program cimport Program
-from tensorops._core.schedule cimport LONGEST_WHOLE_SUM
-from tensorops._core.storing cimport worth_hoisting, worth_keeping
-from tensorops._core.team cimport end_reserve, reserve_scratch
-from tensorops._core.updates cimport plan_update
+from tensorops._core.run.plan cimport ANY_ORDER
+from tensorops._core.run.blocks cimport scratch_size
+from tensorops._core.graph.compiler cimport compile_program
+from tensorops._core.plan.job cimport AT_ONCE, Job
+from tensorops._core.graph.job_cache cimport CacheEntry, take_entry
+from tensorops._core.graph.node cimport ARRAY, ELEMENTWISE, REDUCTION, strides_of, walk
+from tensorops._core.graph.memory_order cimport allocate
+from tensorops._core.plan.program cimport Program
+from tensorops._core.plan.schedule cimport LONGEST_WHOLE_SUM
+from tensorops._core.graph.cost_model cimport worth_hoisting, worth_keeping
+from tensorops._core.threads.team cimport end_reserve, reserve_scratch
+from tensorops._core.graph.updates cimport plan_update
 
 cnp.import_array()
 
@@ -182,10 +182,10 @@ cdef int run_job(Pass this, list order, list writes, Runner runner) except -1:
     for node in this.reductions:
         targets.append(allocate(node))
     # Other runners hold on to their jobs.
-    cdef Kept kept = None if runner is not AT_ONCE else (
-        take_kept(order, values, this.reductions, targets, this.shape)
+    cdef CacheEntry entry = None if runner is not AT_ONCE else (
+        take_entry(order, values, this.reductions, targets, this.shape)
     )
-    cdef Job job = None if kept is None else kept.job
+    cdef Job job = None if entry is None else entry.job_for(order, targets)
     cdef Program program
     if job is None:
         program = compile_program(order, values, this.reductions, arrays)
@@ -195,8 +195,8 @@ cdef int run_job(Pass this, list order, list writes, Runner runner) except -1:
         do_writes(job, writes, runner)
     else:
         runner.run(job)
-    if kept is not None:
-        kept.keep(job, order)
+    if entry is not None:
+        entry.keep(job, order)
     for i in range(len(this.outputs)):
         (<Node>this.outputs[i]).become_array(targets[i])
     for i in range(len(this.reductions)):

@@ -1,10 +1,10 @@
 """The lowering rules of short products."""
 
-from tensorops._core.casting cimport cast
-from tensorops._core.node cimport Node
-from tensorops._core.ops cimport BY_ITS_RULE, Op, op_named
-from tensorops._core.reductions cimport axis_bits, reduce
-from tensorops._core.rules cimport adopt_rule, apply, lower
+from tensorops._core.graph.casts cimport cast
+from tensorops._core.graph.node cimport Node
+from tensorops._core.graph.ops cimport BY_ITS_RULE, Op, op_named
+from tensorops._core.graph.reductions cimport axis_bits, reduce
+from tensorops._core.graph.lowering cimport adopt_rule, apply, lower
 
 
 cdef Node lower_sum_of_products(Op op, list operands, tuple options, int wanted):

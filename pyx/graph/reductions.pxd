@@ -1,8 +1,8 @@
 from libc.stdint cimport uint64_t
 
-from tensorops._core.node cimport Node
-from tensorops._core.ops cimport Op
-from tensorops._core.program cimport Reducer
+from tensorops._core.graph.node cimport Node
+from tensorops._core.graph.ops cimport Op
+from tensorops._core.plan.program cimport Reducer
 
 cdef uint64_t axis_bits(axis, int ndim) except? 0
 cdef Node reduce(str name, Node x, uint64_t axes, bint keepdims, bint as_totals=*)

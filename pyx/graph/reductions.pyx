@@ -1,14 +1,14 @@
 """The rows of the table that fold, as nodes."""
 
-from run.plan cimport ANY_ORDER, BY_SHAPE
-from tensorops._core.casting cimport cast, cast_kernel, joined, part_of, spread
-from tensorops._core.dtypes cimport (
+from tensorops._core.run.plan cimport ANY_ORDER, BY_SHAPE
+from tensorops._core.graph.casts cimport cast, cast_kernel, joined, part_of, spread
+from tensorops._core.base.dtypes cimport (
     BOOL, FLOAT64, INT64, TYPES, UINT64, UNSIGNED, is_complex, is_float,
 )
-from tensorops._core.isa cimport find_kernel
-from tensorops._core.node cimport REDUCTION, constant_node, new_node
-from tensorops._core.ops cimport NoKernel, op_named
-from tensorops._core.ordering cimport common_order
+from tensorops._core.kernels.isa cimport find_kernel
+from tensorops._core.graph.node cimport REDUCTION, constant_node, new_node
+from tensorops._core.graph.ops cimport NoKernel, op_named
+from tensorops._core.graph.memory_order cimport common_order
 
 from numpy.lib.array_utils import normalize_axis_tuple
 

@@ -1,3 +1,3 @@
-from tensorops._core.node cimport Node
+from tensorops._core.graph.node cimport Node
 
 cdef Node rolled(Node leaf, tuple shifts)

@@ -1,9 +1,9 @@
 """Arrays that np.roll has shifted. A pass reads them where they lie."""
 
-from tensorops._core.casting cimport copied
-from tensorops._core.node cimport ARRAY, ROLLED, VIEW, array_node, new_node
-from tensorops._core.ops cimport BY_ITS_RULE, Op
-from tensorops._core.rules cimport adopt_rule
+from tensorops._core.graph.casts cimport copied
+from tensorops._core.graph.node cimport ARRAY, ROLLED, VIEW, array_node, new_node
+from tensorops._core.graph.ops cimport BY_ITS_RULE, Op
+from tensorops._core.graph.lowering cimport adopt_rule
 
 
 cdef Node lower_roll(Op op, list operands, tuple options, int wanted):

@@ -1,13 +1,13 @@
 """``x[mask]`` as a node, so that ``x[mask] = f(x[mask])`` never has to gather the elements."""
 
-from tensorops._core.casting cimport copied
-from tensorops._core.node cimport ELEMENTWISE, SELECTION, formula_of, new_node, rebuilt
-from tensorops._core.ops cimport BY_ITS_RULE, Op
-from tensorops._core.overlap cimport same_view
-from tensorops._core.packing cimport selected
-from tensorops._core.passes cimport run_passes
-from tensorops._core.rules cimport adopt_rule
-from tensorops._core.storing cimport weigh
+from tensorops._core.graph.casts cimport copied
+from tensorops._core.graph.node cimport ELEMENTWISE, SELECTION, formula_of, new_node, rebuilt
+from tensorops._core.graph.ops cimport BY_ITS_RULE, Op
+from tensorops._core.plan.overlap cimport same_view
+from tensorops._core.plan.compaction cimport selected
+from tensorops._core.graph.passes cimport run_passes
+from tensorops._core.graph.lowering cimport adopt_rule
+from tensorops._core.graph.cost_model cimport weigh
 
 import numpy as np
 
@@ -26,7 +26,7 @@ cdef Node lower_masked_select(Op op, list operands, tuple options, int wanted):
 
 cdef int resolve_selection(Node selection, Runner runner) except -1:
     run_passes([selection.x, selection.y], [], runner)
-    runner.settle()
+    runner.sync()
     selection.become_array(selected(selection.x.array, selection.y.array))
     return 0
 

@@ -5,13 +5,13 @@ A second operand, where there is one, is a mask of the elements that count.
 
 from libc.stdint cimport uint64_t
 
-from tensorops._core.casting cimport cast, spread
-from tensorops._core.dtypes cimport BOOL, FLOAT64, TYPES, is_complex, is_float, is_inexact
-from tensorops._core.node cimport Node, broadcast
-from tensorops._core.ops cimport BY_ITS_RULE, NoKernel, Op, op_named
-from tensorops._core.ordering cimport order_of_copy
-from tensorops._core.reductions cimport axis_bits, folded_axes, reduce, reduced_count
-from tensorops._core.rules cimport adopt_rule, apply, select, typed
+from tensorops._core.graph.casts cimport cast, spread
+from tensorops._core.base.dtypes cimport BOOL, FLOAT64, TYPES, is_complex, is_float, is_inexact
+from tensorops._core.graph.node cimport Node, broadcast
+from tensorops._core.graph.ops cimport BY_ITS_RULE, NoKernel, Op, op_named
+from tensorops._core.graph.memory_order cimport order_of_copy
+from tensorops._core.graph.reductions cimport axis_bits, folded_axes, reduce, reduced_count
+from tensorops._core.graph.lowering cimport adopt_rule, apply, select, typed
 
 import math
 

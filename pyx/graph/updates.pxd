@@ -1,4 +1,4 @@
-from tensorops._core.job cimport Job, Runner
-from tensorops._core.program cimport Program
+from tensorops._core.plan.job cimport Job, Runner
+from tensorops._core.plan.program cimport Program
 
 cdef Job plan_update(Program program, list arrays, tuple shape, int destinations, Runner runner)

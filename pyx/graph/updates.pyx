@@ -2,11 +2,11 @@
 
 cimport numpy as cnp
 
-from tensorops._core.compiler cimport compile_program
-from tensorops._core.job cimport plan_job
-from tensorops._core.node cimport Node, array_node
-from tensorops._core.ordering cimport allocate
-from tensorops._core.overlap cimport narrowed, overlaps, same_elements
+from tensorops._core.graph.compiler cimport compile_program
+from tensorops._core.plan.job cimport plan_job
+from tensorops._core.graph.node cimport Node, array_node
+from tensorops._core.graph.memory_order cimport allocate
+from tensorops._core.plan.overlap cimport narrowed, overlaps, same_elements
 
 cnp.import_array()
 
@@ -18,7 +18,7 @@ cdef Job plan_update(Program program, list arrays, tuple shape, int destinations
     cdef Py_ssize_t read = 0, written = 0
     for k in range(end - destinations, end):
         for i in range(program.inputs):
-            if overlaps(arrays[i], arrays[k]) and (
+            if isinstance(arrays[i], cnp.ndarray) and overlaps(arrays[i], arrays[k]) and (
                 not same_elements(arrays[i], arrays[k]) or program.rolls and i in program.rolls
             ):
                 read += cnp.PyArray_NBYTES(narrowed(arrays[i]))

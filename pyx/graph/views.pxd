@@ -1,7 +1,7 @@
 cimport numpy as cnp
 
-from tensorops._core.job cimport Runner
-from tensorops._core.node cimport Node
+from tensorops._core.plan.job cimport Runner
+from tensorops._core.graph.node cimport Node
 
 cdef cnp.ndarray blank_like(Node node)
 cdef cnp.ndarray viewed(cnp.ndarray array, tuple viewers)

@@ -4,19 +4,19 @@ A view is any of NumPy's functions from an array to a view of it. Since an eleme
 all positions alike, the view of its result is the op on the same view of each of its arrays.
 """
 
-from tensorops._core.casting cimport copy_kernel
-from tensorops._core.counting cimport counter_of
-from tensorops._core.dtypes cimport MAX_DIMS
-from tensorops._core.node cimport (
-    ARRAY, ELEMENTWISE, REDUCTION, ROLLED, VIEW, array_node, formula_of, new_node, rebuilt,
-    spacing_of, strides_of,
+from tensorops._core.graph.casts cimport copy_kernel
+from tensorops._core.plan.positions cimport Positions
+from tensorops._core.base.dtypes cimport MAX_DIMS
+from tensorops._core.graph.node cimport (
+    ARRAY, ELEMENTWISE, POSITION, REDUCTION, ROLLED, VIEW, array_node, formula_of, new_node,
+    position_node, rebuilt, spacing_of, strides_of,
 )
-from tensorops._core.ordering cimport lay_out
-from tensorops._core.overlap cimport narrowed, span_of, spans_meet
-from tensorops._core.passes cimport run_passes
-from tensorops._core.reductions cimport keeping_dims
-from tensorops._core.rolls cimport rolled
-from tensorops._core.storing cimport is_worth_storing, weigh, weigh_shared
+from tensorops._core.graph.memory_order cimport lay_out
+from tensorops._core.plan.overlap cimport narrowed, span_of, spans_meet
+from tensorops._core.graph.passes cimport run_passes
+from tensorops._core.graph.reductions cimport keeping_dims
+from tensorops._core.graph.rolls cimport rolled
+from tensorops._core.graph.cost_model cimport is_worth_storing, weigh, weigh_shared
 
 import mmap
 
@@ -30,15 +30,35 @@ cdef enum:
 cdef object blank_pages = b""  # mapped but never touched, so they take no memory
 
 
+cdef object blank_of(Py_ssize_t size):
+    global blank_pages
+    pages = blank_pages
+    if len(pages) < size:
+        pages = blank_pages = mmap.mmap(-1, 2 * size, access=mmap.ACCESS_READ)
+    return pages
+
+
 cdef cnp.ndarray blank_like(Node node):
     """A read-only array of bytes with the node's shape and order, on which to try a view."""
-    global blank_pages
     cdef Py_ssize_t[MAX_DIMS] shape, strides
-    pages = blank_pages
-    if len(pages) < node.size:
-        pages = blank_pages = mmap.mmap(-1, 2 * node.size, access=mmap.ACCESS_READ)
     lay_out(node, 1, shape, strides)
-    return np.ndarray(node.shape, bool, pages, 0, [strides[i] for i in range(len(node.shape))])
+    steps = [strides[i] for i in range(len(node.shape))]
+    return np.ndarray(node.shape, bool, blank_of(node.size), 0, steps)
+
+
+cdef Node viewed_positions(Positions positions, Node view):
+    """They are the offsets of a blank's bytes, so its view tells; None if that had to copy."""
+    steps = [positions.steps[axis] for axis in range(positions.ndim)]
+    highest = positions.first + sum([max(s * (n - 1), 0) for s, n in zip(steps, positions.shape)])
+    cdef cnp.ndarray source = np.broadcast_to(
+        np.ndarray(positions.shape, bool, blank_of(highest + 1), positions.first, steps),
+        view.x.shape,
+    )
+    cdef cnp.ndarray part = narrowed(viewed(source, view.viewers))
+    if not spans_meet(span_of(part), span_of(source)):
+        return None
+    first = positions.first + (part.data - source.data)
+    return position_node(first, (<object>part).shape, (<object>part).strides)
 
 
 cdef cnp.ndarray viewed(cnp.ndarray array, tuple viewers):
@@ -77,9 +97,12 @@ cdef Node pushed_down(Node view, list order):
             part = viewed(source, view.viewers)
             if not spans_meet(span_of(part), span_of(source)):
                 return None  # a reshape that had to copy
-            if counter_of(part) is not counter_of(node.array):
-                return None  # as_strided hides whose pages they are
             replacements.append(array_node(narrowed(part)))
+        elif node.kind == POSITION and view.shifts is None:
+            node = viewed_positions(node.positions, view)
+            if node is None:
+                return None
+            replacements.append(node)
         elif (
             view.appends_axis and node.kind == REDUCTION and node.shape == view.x.shape
             and not node.reducer.keepdims and node.reducer.axes == 1ULL << len(node.shape)

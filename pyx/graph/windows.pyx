@@ -6,15 +6,15 @@ A fold copies each window and then reduces it, with little to vectorise if it is
 cimport numpy as cnp
 from libc.stdint cimport uint64_t
 
-from kernels.summing cimport HUGE_SCALE, SUM_LANES
-from run.plan cimport NUMPYS_TREE
-from tensorops._core.casting cimport cast, copy_kernel, spread
-from tensorops._core.dtypes cimport FLOAT64, is_float
-from tensorops._core.node cimport ARRAY, ELEMENTWISE, array_node, has_windows, rebuilt, walk
-from tensorops._core.passes cimport run_passes
-from tensorops._core.reductions cimport axis_bits, reduce, reduced_count
-from tensorops._core.rules cimport apply, select
-from tensorops._core.views cimport blank_like, resolve_view, view_node
+from tensorops._core.kernels.sum_constants cimport HUGE_SCALE, SUM_LANES
+from tensorops._core.run.plan cimport NUMPYS_TREE
+from tensorops._core.graph.casts cimport cast, copy_kernel, spread
+from tensorops._core.base.dtypes cimport FLOAT64, is_float
+from tensorops._core.graph.node cimport ARRAY, ELEMENTWISE, array_node, has_windows, rebuilt, walk
+from tensorops._core.graph.passes cimport run_passes
+from tensorops._core.graph.reductions cimport axis_bits, reduce, reduced_count
+from tensorops._core.graph.lowering cimport apply, select
+from tensorops._core.graph.views cimport blank_like, resolve_view, view_node
 
 import itertools
 import operator
@@ -99,7 +99,7 @@ cdef cnp.ndarray stored_if_finite(Node value, Runner runner):
     cdef uint64_t axes = axis_bits(None, len(value.shape))
     cdef Node is_finite = reduce("all", apply("isfinite", value), axes, False)
     run_passes([value, is_finite], [], runner)
-    runner.settle()
+    runner.sync()
     return value.array if is_finite.array.item() else None
 
 

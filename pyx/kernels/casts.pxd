@@ -2,14 +2,14 @@
 
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint16_t, uint32_t, uint64_t
 
-from kernels.tables cimport look_up_in_registers
-from kernels.view cimport independent, view
-from scalar.arithmetic cimport maximum, minimum
-from scalar.conversion cimport (
+from tensorops._core.kernels.tables cimport look_up_in_registers
+from tensorops._core.kernels.view cimport independent, view
+from tensorops._core.scalar.arithmetic cimport maximum, minimum
+from tensorops._core.scalar.conversion cimport (
     from_bfloat, from_half, round_integer_to_odd, round_to_odd, saturate, target, to_bfloat,
     to_half,
 )
-from scalar.numbers cimport fabs, integer, number, real, unsigned_integer
+from tensorops._core.scalar.numbers cimport fabs, integer, number, real, unsigned_integer
 
 ctypedef fused word:
     int32_t

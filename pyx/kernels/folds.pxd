@@ -14,11 +14,11 @@ from libc.math cimport fabs, frexp, ldexp
 from libc.stdint cimport int16_t, int64_t, uint64_t
 from libc.string cimport memcpy, memset
 
-from kernels.signatures cimport Folding
-from kernels.summing cimport HUGE_SCALE, HUGE_TERM, SUM_LANES
-from kernels.view cimport independent, view
-from scalar.arithmetic cimport fmax, fmin, maximum, minimum
-from scalar.numbers cimport (
+from tensorops._core.kernels.signatures cimport Folding
+from tensorops._core.kernels.sum_constants cimport HUGE_SCALE, HUGE_TERM, SUM_LANES
+from tensorops._core.kernels.view cimport independent, view
+from tensorops._core.scalar.arithmetic cimport fmax, fmin, maximum, minimum
+from tensorops._core.scalar.numbers cimport (
     double_bits, infinity, nan, number, real, smallest_normal, unordered_sum_error,
     unsigned_integer,
 )

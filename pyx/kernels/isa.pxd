@@ -1,4 +1,4 @@
-from kernels.signatures cimport Address, Loop, Move
+from tensorops._core.kernels.signatures cimport Address, Loop, Move
 
 cdef enum:
     CHAIN_TYPES = 2  # float32 and float64

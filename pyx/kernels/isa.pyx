@@ -2,13 +2,13 @@
 
 cimport cython
 
-from tensorops._core.dtypes cimport FLOAT32, FLOAT64, INT64, NAMES, STRONG_CODES, TYPES
+from tensorops._core.base.dtypes cimport FLOAT32, FLOAT64, INT64, NAMES, STRONG_CODES, TYPES
 
 import importlib
 import os
 
-from tensorops._core.cpu import available_isas
-from tensorops._core.pairwise import ADDRESSES as PAIRWISE_ADDRESSES
+from tensorops._core.base.cpu import available_isas
+from tensorops._core.kernels.pairwise import ADDRESSES as PAIRWISE_ADDRESSES
 
 AVAILABLE_ISAS = available_isas()
 ISA = os.environ.get("TENSOROPS_ISA") or AVAILABLE_ISAS[len(AVAILABLE_ISAS) - 1]
@@ -20,7 +20,7 @@ if ISA not in AVAILABLE_ISAS:
     )
 
 loops, support, chains = [
-    importlib.import_module(f"tensorops._core.{name}_{ISA}")
+    importlib.import_module(f"tensorops._core.kernels.{name}_{ISA}")
     for name in ("loops", "support", "chains")
 ]
 cdef dict ADDRESSES = loops.ADDRESSES | support.ADDRESSES | chains.ADDRESSES | PAIRWISE_ADDRESSES

@@ -8,9 +8,9 @@ a constant: once inlined, each is a loop that the compiler can vectorise.
 from libc.stdint cimport int64_t, uint8_t, uint16_t, uint32_t, uint64_t
 from libc.string cimport memcpy
 
-from base.intrinsics cimport fetch_into_second_level
-from kernels.signatures cimport ADDRESS_OF_ZERO
-from scalar.numbers cimport unsigned_integer
+from tensorops._core.base.intrinsics cimport fetch_into_second_level
+from tensorops._core.kernels.signatures cimport ADDRESS_OF_ZERO
+from tensorops._core.scalar.numbers cimport unsigned_integer
 
 cdef extern from * nogil:
     """

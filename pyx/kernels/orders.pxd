@@ -3,8 +3,8 @@
 from libc.stdint cimport int32_t, uint64_t
 from libc.stdlib cimport qsort
 
-from kernels.view cimport independent, view
-from scalar.numbers cimport infinity, real
+from tensorops._core.kernels.view cimport independent, view
+from tensorops._core.scalar.numbers cimport infinity, real
 
 cdef enum:
     FEW = 8  # which are sorted, not partitioned

@@ -13,9 +13,9 @@ The time goes to waiting for additions, so wider vectors would gain nothing.
 
 from libc.string cimport memcpy
 
-from kernels.signatures cimport LEAF, Folding, Tree
-from kernels.view cimport independent
-from scalar.numbers cimport real
+from tensorops._core.kernels.signatures cimport LEAF, Folding, Tree
+from tensorops._core.kernels.view cimport independent
+from tensorops._core.scalar.numbers cimport real
 
 cdef enum:
     LANES = 8

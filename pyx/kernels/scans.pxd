@@ -1,7 +1,7 @@
 """Running totals, in NumPy's order. The result may be the input."""
 
-from kernels.view cimport independent, view
-from scalar.numbers cimport number
+from tensorops._core.kernels.view cimport independent, view
+from tensorops._core.scalar.numbers cimport number
 
 cdef enum Join:
     ADD, MULTIPLY, MINIMUM, MAXIMUM

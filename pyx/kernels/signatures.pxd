@@ -20,7 +20,7 @@ cdef enum:
     STATE_FIELDS = 3  # of eight bytes each: the most that a reduction keeps for one result
     LARGEST_STRIP = 2048  # bytes: a strip of float32, widened
     LEAF = 128  # the most elements that NumPy sums without halving them
-    ADDRESS_OF_ZERO = 8  # to the gather that counts: see plan/counting.pyx. A null one means none.
+    ADDRESS_OF_ZERO = 8  # to the gather that counts: see plan/positions.pyx. A null one means none.
 
 cdef struct Folding:  # the parameters of a reduction's kernels: see folds.pxd
     Py_ssize_t outer, rows, columns

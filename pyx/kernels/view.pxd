@@ -1,6 +1,6 @@
 """Typed memoryviews over blocks, made without the GIL, and how to loop over them."""
 
-from scalar.numbers cimport number
+from tensorops._core.scalar.numbers cimport number
 
 cdef extern from * nogil:
     """

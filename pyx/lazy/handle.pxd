@@ -1,7 +1,7 @@
 cimport cython
 cimport numpy as cnp
 
-from tensorops._core.trace cimport Holder, Trace
+from tensorops._core.lazy.trace cimport Holder, Trace
 
 
 @cython.no_gc

@@ -5,13 +5,11 @@ One that has a trace is a stand-in: it takes an array's place in a fused call's 
 
 cimport cython
 
-from tensorops._core.dtypes cimport code_of, dtype_of
-from tensorops._core.node cimport VIEW, Node, strides_of
+from tensorops._core.base.dtypes cimport code_of, dtype_of
+from tensorops._core.base.sizes cimport LARGE_SIZE
+from tensorops._core.graph.node cimport VIEW, Node, strides_of
 
 cnp.import_array()
-
-cdef enum:
-    SMALL = 1 << 14
 
 
 cdef Node node_in(Handle tensor):
@@ -80,7 +78,7 @@ cdef class Handle(Holder):
     def _runs_at_once(self):
         """Whether it is stored, and too small for the engine to gain on NumPy's own copying."""
         cdef Trace trace = open_trace(self)
-        return self.array is not None and cnp.PyArray_SIZE(self.array) < SMALL and (
+        return self.array is not None and cnp.PyArray_SIZE(self.array) < LARGE_SIZE and (
             trace is None or trace.smallest > 0 and trace.recording is None
         )
 

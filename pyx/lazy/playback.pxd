@@ -1,7 +1,7 @@
-from tensorops._core.deriving cimport Viewer
-from tensorops._core.handle cimport Handle
-from tensorops._core.recording cimport Recording
-from tensorops._core.trace cimport Trace
+from tensorops._core.lazy.viewers cimport Viewer
+from tensorops._core.lazy.handle cimport Handle
+from tensorops._core.lazy.recording cimport Recording
+from tensorops._core.lazy.trace cimport Trace
 
 cdef class Player:
     cdef Trace trace

@@ -2,13 +2,13 @@
 
 cimport numpy as cnp
 
-from tensorops._core.counterparts cimport in_numpy
-from tensorops._core.deriving cimport derive
-from tensorops._core.errstate cimport only_numpy_will_do
-from tensorops._core.meaning cimport NUMPY, TENSOROPS, LeftToNumPy
-from tensorops._core.perform cimport perform_in
-from tensorops._core.tensors cimport new_handle
-from tensorops._core.trace cimport default_smallest, new_trace
+from tensorops._core.lazy.numpy_equivalents cimport in_numpy
+from tensorops._core.lazy.viewers cimport derive
+from tensorops._core.base.errstate cimport only_numpy_will_do
+from tensorops._core.graph.meaning cimport NUMPY, TENSOROPS, LeftToNumPy
+from tensorops._core.lazy.deferral cimport perform_in
+from tensorops._core.lazy.array_types cimport new_handle
+from tensorops._core.lazy.trace cimport default_smallest, new_trace
 
 cnp.import_array()
 

@@ -6,7 +6,7 @@ aliasing, broadcasting, memory order and errors come out as if the body had run 
 
 cimport cython
 
-from tensorops._core.meaning cimport TENSOROPS
+from tensorops._core.graph.meaning cimport TENSOROPS
 
 import collections
 

@@ -3,12 +3,12 @@ cimport numpy as cnp
 from cpython.list cimport PyList_GET_SIZE
 from cpython.object cimport PyObject
 
-from tensorops._core.aliasing cimport Region
-from tensorops._core.job cimport Runner
-from tensorops._core.meaning cimport Meaning
-from tensorops._core.node cimport Node
-from tensorops._core.recording cimport Recording
-from tensorops._core.watching cimport Watcher
+from tensorops._core.lazy.aliases cimport Region
+from tensorops._core.plan.job cimport Runner
+from tensorops._core.graph.meaning cimport Meaning
+from tensorops._core.graph.node cimport Node
+from tensorops._core.lazy.recording cimport Recording
+from tensorops._core.lazy.watcher cimport Watcher
 
 
 cdef class Trace:

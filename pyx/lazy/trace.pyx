@@ -10,18 +10,19 @@ An evaluation that a signal cuts short leaves the work pending. Only a MemoryErr
 
 cimport cython
 
-from tensorops._core.aliasing cimport clear, cover, may_alias, may_map_one_file, meets
-from tensorops._core.casting cimport spread
-from tensorops._core.dtypes cimport TYPES
-from tensorops._core.evaluate cimport evaluate
-from tensorops._core.job cimport AT_ONCE, UNINTERRUPTED
-from tensorops._core.node cimport (
+from tensorops._core.lazy.aliases cimport clear, cover, may_alias, may_map_one_file, meets
+from tensorops._core.graph.casts cimport spread
+from tensorops._core.base.dtypes cimport TYPES
+from tensorops._core.base.sizes cimport DEFERRED_SIZE
+from tensorops._core.graph.evaluate cimport evaluate
+from tensorops._core.plan.job cimport AT_ONCE, UNINTERRUPTED
+from tensorops._core.graph.node cimport (
     ARRAY, REDUCTION, ROLLED, SELECTION, VIEW, WINDOWS, array_node, spacing_of, strides_of, walk,
 )
-from tensorops._core.overlap cimport lender_of, same_view
-from tensorops._core.passes cimport Write, new_write, with_their_reductions
-from tensorops._core.storing cimport is_expansion, newly_owed_bytes
-from tensorops._core.views cimport viewed
+from tensorops._core.plan.overlap cimport lender_of, same_view
+from tensorops._core.graph.passes cimport Write, new_write, with_their_reductions
+from tensorops._core.graph.cost_model cimport is_expansion, newly_owed_bytes
+from tensorops._core.graph.views cimport viewed
 
 cnp.import_array()
 
@@ -41,8 +42,7 @@ cdef enum:  # marks
     READS_OLD = 1
     READS_NEW = 2
 
-# Below this many elements, a graph costs more than the temporaries that it saves.
-cdef Py_ssize_t smallest_deferred = 2048
+cdef Py_ssize_t smallest_deferred = DEFERRED_SIZE
 
 
 def set_smallest_deferred(Py_ssize_t size):
@@ -128,7 +128,7 @@ cdef class Trace:
 
     cdef int end_trial(self) except -1:
         """Elements are read or made outside any job, so the jobs are not all of the round."""
-        return self.runner.settle() if self.in_trial else 0
+        return self.runner.sync() if self.in_trial else 0
 
     cdef int prepare_read(self, cnp.ndarray array, bint may_forward=False) except -1:
         """Commit if the array's contents are pending; return whether that was so."""

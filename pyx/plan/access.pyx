@@ -1,15 +1,15 @@
 """Decide how the kernels reach each operand's part of a block."""
 
-from base.intrinsics cimport CACHE_LINE, cache_aligned, magnitude
-from run.plan cimport (
+from tensorops._core.base.intrinsics cimport CACHE_LINE, cache_aligned, magnitude
+from tensorops._core.run.plan cimport (
     APPLY, APPLY_TO_ROWS, BUFFERED, DIRECT, IN_PLACE, LAGGED, PANELLED, REPEAT, STREAMED, WRAPPED,
     Access, Axis, Instruction, Operand, Panel, panel_extent,
 )
-from tensorops._core.chaining cimport can_stream, is_one_chain
-from tensorops._core.isa cimport Kernel
-from tensorops._core.pacing cimport DIRECT_COST, MOVE_COST
-from tensorops._core.program cimport FOREVER
-from tensorops._core.tiling cimport crosswise_axis, has_pitches, is_contiguous
+from tensorops._core.plan.linker cimport can_stream, is_one_chain
+from tensorops._core.kernels.isa cimport Kernel
+from tensorops._core.threads.pacer cimport DIRECT_COST, MOVE_COST
+from tensorops._core.plan.program cimport FOREVER
+from tensorops._core.plan.tiles cimport crosswise_axis, has_pitches, is_contiguous
 
 cdef enum:
     LARGEST_PANEL = 1 << 20  # bytes

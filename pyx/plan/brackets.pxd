@@ -8,13 +8,15 @@ from cpython.mem cimport PyMem_Free
 from libc.math cimport cbrt, sqrt
 from libc.string cimport memcpy, memset
 
-from base.intrinsics cimport atomic_add
-from kernels.orders cimport Tally, count_nan, drop_nan, scrambled, select, sift
-from kernels.signatures cimport Address
-from plan.lanes cimport Lanes, has_results, interpolated, load, lower_rank, write, write_nan
-from scalar.numbers cimport infinity, real
-from tensorops._core.system cimport allocated
-from tensorops._core.team cimport Worker, run_tasks
+from tensorops._core.base.intrinsics cimport atomic_add
+from tensorops._core.kernels.orders cimport Tally, count_nan, drop_nan, scrambled, select, sift
+from tensorops._core.kernels.signatures cimport Address
+from tensorops._core.plan.lanes cimport (
+    Lanes, has_results, interpolated, load, lower_rank, write, write_nan,
+)
+from tensorops._core.scalar.numbers cimport infinity, real
+from tensorops._core.base.system cimport allocated
+from tensorops._core.threads.team cimport Worker, run_tasks
 
 cdef enum:
     MOST_BRACKETS = 8  # each costs about an eighth of what selecting in a copy does

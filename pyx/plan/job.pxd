@@ -1,5 +1,5 @@
-from run.plan cimport Plan
-from tensorops._core.program cimport Program
+from tensorops._core.run.plan cimport Plan
+from tensorops._core.plan.program cimport Program
 
 
 cdef class Job:
@@ -15,7 +15,7 @@ cdef class Job:
 
 cdef class Runner:
     cdef int run(self, Job job) except -1
-    cdef int settle(self) except -1
+    cdef int sync(self) except -1
 
 
 cdef Runner AT_ONCE, UNINTERRUPTED

@@ -6,20 +6,20 @@ from cpython.mem cimport PyMem_Free
 from libc.stdint cimport uint64_t
 from libc.string cimport memcpy, memset
 
-from base.intrinsics cimport CACHE_LINE, cache_aligned
-from kernels.signatures cimport ADDRESS_OF_ZERO, STATE_FIELDS, Step
-from run.plan cimport (
+from tensorops._core.base.intrinsics cimport CACHE_LINE, cache_aligned
+from tensorops._core.kernels.signatures cimport ADDRESS_OF_ZERO, STATE_FIELDS, Step
+from tensorops._core.run.plan cimport (
     BUFFERED, DIRECT, Axis, Instruction, Operand, Reduction, held_bytes, operand_count,
 )
-from tensorops._core.chaining cimport MOST_STEPS
-from tensorops._core.counting cimport Counter, counter_of
-from tensorops._core.dtypes cimport TYPES, UINT8, code_of
-from tensorops._core.execute cimport run_plan
-from tensorops._core.isa cimport COUNT, GATHER, SCATTER, SWAP
-from tensorops._core.memory cimport new_array
-from tensorops._core.program cimport Reducer
-from tensorops._core.schedule cimport schedule
-from tensorops._core.system cimport allocated
+from tensorops._core.plan.linker cimport MOST_STEPS
+from tensorops._core.plan.positions cimport Positions
+from tensorops._core.base.dtypes cimport TYPES, UINT8, code_of
+from tensorops._core.run.execute cimport run_plan
+from tensorops._core.kernels.isa cimport COUNT, GATHER, SCATTER, SWAP
+from tensorops._core.plan.memory cimport new_array
+from tensorops._core.plan.program cimport Reducer
+from tensorops._core.plan.schedule cimport schedule
+from tensorops._core.base.system cimport allocated
 
 cnp.import_array()
 
@@ -39,7 +39,7 @@ cdef class Job:
         cdef int k
         self.arrays, plan.decided = arrays, False
         for k in range(len(arrays)):
-            plan.operands[k].data = address_of(<cnp.ndarray>arrays[k])
+            plan.operands[k].data = address_of(arrays[k])
         if plan.segments > 1:
             size += plan.tiles * plan.segments * plan.results * STATE_FIELDS * plan.state_stride
         if size:
@@ -58,12 +58,12 @@ cdef class Job:
 
 
 cdef class Runner:
-    """What becomes of planned jobs. This one runs them; others list them."""
+    """What becomes of planned jobs. This one runs them; others also show or capture them."""
 
     cdef int run(self, Job job) except -1:
         return run_plan(&job.plan)
 
-    cdef int settle(self) except -1:
+    cdef int sync(self) except -1:
         """The results of the jobs are about to be read."""
         return 0
 
@@ -90,7 +90,10 @@ cdef Job plan_job(Program program, list arrays, tuple shape, list clashes=None):
         plan.axes[k].length, plan.axes[k].reduced = shape[k], reduced >> k & 1
         size *= plan.axes[k].length
     for k in range(program.operands):
-        describe_operand(plan, k, <cnp.ndarray>arrays[k])
+        if type(arrays[k]) is Positions:
+            describe_positions(plan, k, arrays[k])
+        else:
+            describe_array(plan, k, arrays[k])
     if program.rolls is not None:
         describe_rolls(plan, program.rolls)
     for k in range(plan.results):
@@ -190,30 +193,44 @@ cdef int describe_rolls(Plan* plan, dict rolls) except -1:
     return 0
 
 
-cdef inline char* address_of(cnp.ndarray array):
-    cdef Counter counter = counter_of(array)
-    return array.data if counter is None else <char*>(array.data - counter.start + ADDRESS_OF_ZERO)
+cdef inline char* address_of(object operand) noexcept:
+    """The gather that counts takes a position for eight bytes."""
+    if type(operand) is Positions:
+        return <char*>(ADDRESS_OF_ZERO + 8 * (<Positions>operand).first)
+    return (<cnp.ndarray>operand).data
 
 
-cdef int describe_operand(Plan* plan, int k, cnp.ndarray array) except -1:
+cdef int describe_positions(Plan* plan, int k, Positions positions) except -1:
+    """It is not aligned, so that no kernel reads it where it lies."""
     cdef Operand* operand = &plan.operands[k]
-    cdef int i = array.ndim - 1, axis, part
-    cdef bint lacks_reduced = k >= plan.inputs + plan.outputs and array.ndim < plan.ndim
-    operand.data, operand.itemsize = address_of(array), cnp.PyArray_ITEMSIZE(array)
+    operand.data, operand.itemsize, operand.move = address_of(positions), 8, COUNT
+    return describe_axes(plan, k, positions.ndim, positions.lengths, positions.steps, 8)
+
+
+cdef int describe_array(Plan* plan, int k, cnp.ndarray array) except -1:
+    cdef Operand* operand = &plan.operands[k]
+    cdef int part
+    operand.data, operand.itemsize = array.data, cnp.PyArray_ITEMSIZE(array)
     operand.aligned = cnp.PyArray_ISALIGNED(array)
     operand.move = GATHER[operand.itemsize] if k < plan.inputs else SCATTER[operand.itemsize]
-    if counter_of(array) is not None:
-        operand.move, operand.aligned = COUNT, False  # so that no kernel reads it where it lies
     if not cnp.PyArray_ISNOTSWAPPED(array):
         part = TYPES[TYPES[code_of(array.descr)].part].size
         operand.swap, operand.parts = SWAP[part], operand.itemsize // part
+    return describe_axes(plan, k, array.ndim, array.shape, array.strides, 1)
+
+
+cdef int describe_axes(
+    Plan* plan, int k, int ndim, Py_ssize_t* shape, Py_ssize_t* strides, int unit
+) except -1:
+    cdef int i = ndim - 1, axis
+    cdef bint lacks_reduced = k >= plan.inputs + plan.outputs and ndim < plan.ndim
     for axis in reversed(range(plan.ndim)):
         if i < 0 or lacks_reduced and plan.axes[axis].reduced:
             continue
-        if array.shape[i] != 1:
-            if array.shape[i] != plan.axes[axis].length:
+        if shape[i] != 1:
+            if shape[i] != plan.axes[axis].length:
                 break
-            plan.axes[axis].strides[k] = array.strides[i]
+            plan.axes[axis].strides[k] = strides[i] * unit
         i -= 1
     if i >= 0:  # only code that reshapes an array in place can come here
         raise ValueError("an operand's shape changed during the call")

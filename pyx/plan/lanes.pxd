@@ -2,8 +2,8 @@
 
 from libc.math cimport NAN
 
-from kernels.signatures cimport Address, Loop, Move
-from scalar.numbers cimport real
+from tensorops._core.kernels.signatures cimport Address, Loop, Move
+from tensorops._core.scalar.numbers cimport real
 
 cdef struct Lanes:
     # Groups of lanes of elements, with strides in bytes.

@@ -13,10 +13,10 @@ from cpython.pycapsule cimport PyCapsule_New
 from cpython.ref cimport Py_INCREF
 from libc.string cimport memcpy, memmove, strcpy
 
-from base.intrinsics cimport PAGE, multiply_overflows
-from base.locks cimport Lock, acquire, release
-from tensorops._core.dtypes cimport TYPES, dtype_of
-from tensorops._core.system cimport map_pages, prefer_huge_pages, unmap_pages
+from tensorops._core.base.intrinsics cimport PAGE, multiply_overflows
+from tensorops._core.base.locks cimport Lock, acquire, release
+from tensorops._core.base.dtypes cimport TYPES, dtype_of
+from tensorops._core.base.system cimport map_pages, prefer_huge_pages, unmap_pages
 
 import operator
 

@@ -2,7 +2,7 @@
 
 cimport numpy as cnp
 
-from base.intrinsics cimport magnitude
+from tensorops._core.base.intrinsics cimport magnitude
 
 import numpy as np
 

@@ -1,6 +1,6 @@
 from libc.stdint cimport uint64_t
 
-from run.plan cimport Instruction, Reduction
+from tensorops._core.run.plan cimport Instruction, Reduction
 
 cdef enum:
     FOREVER = 0x7fffffff  # as the last use of a value

@@ -3,9 +3,9 @@
 cimport cython
 from cpython.mem cimport PyMem_Free
 
-from run.plan cimport FOLD_ROWS, REPEAT
-from tensorops._core.dtypes cimport NAMES
-from tensorops._core.isa cimport Kernel
+from tensorops._core.run.plan cimport FOLD_ROWS, REPEAT
+from tensorops._core.base.dtypes cimport NAMES
+from tensorops._core.kernels.isa cimport Kernel
 
 
 @cython.final

@@ -1,6 +1,6 @@
-from kernels.signatures cimport Step
-from run.plan cimport Plan
-from tensorops._core.program cimport Program
+from tensorops._core.kernels.signatures cimport Step
+from tensorops._core.run.plan cimport Plan
+from tensorops._core.plan.program cimport Program
 
 cdef enum:
     # Bytes that a pass reads and writes, from which its results are unlikely to stay in cache.

@@ -3,25 +3,25 @@
 from libc.math cimport llround
 from libc.string cimport memcpy
 
-from base.intrinsics cimport CACHE_LINE, CAN_STREAM, cache_aligned, magnitude
-from kernels.signatures cimport STATE_FIELDS, Tree
-from run.plan cimport (
+from tensorops._core.base.intrinsics cimport CACHE_LINE, CAN_STREAM, cache_aligned, magnitude
+from tensorops._core.kernels.signatures cimport STATE_FIELDS, Tree
+from tensorops._core.run.plan cimport (
     ANY_ORDER, BUFFERED, BY_SHAPE, NUMPYS_SEQUENCE, NUMPYS_TREE, STREAMED, Axis, Instruction,
     Operand, Order, operand_count,
 )
-from tensorops._core.access cimport choose_access, choose_prefetch, pass_rows_as_scalars
-from tensorops._core.chaining cimport is_one_chain, link_chains
-from tensorops._core.dtypes cimport MAX_DIMS
-from tensorops._core.lagging cimport choose_lag, make_room_to_lag
-from tensorops._core.pacing cimport MOVE_COST, task_cost
-from tensorops._core.program cimport Reducer
-from tensorops._core.system cimport usable_cores
-from tensorops._core.tiling cimport (
+from tensorops._core.plan.access cimport choose_access, choose_prefetch, pass_rows_as_scalars
+from tensorops._core.plan.linker cimport is_one_chain, link_chains
+from tensorops._core.base.dtypes cimport MAX_DIMS
+from tensorops._core.plan.lag cimport choose_lag, make_room_to_lag
+from tensorops._core.threads.pacer cimport MOVE_COST, task_cost
+from tensorops._core.plan.program cimport Reducer
+from tensorops._core.base.system cimport usable_cores
+from tensorops._core.plan.tiles cimport (
     adopt_pitches, crosswise_axis, cut, group_reduced, has_pitches, is_contiguous, merge,
     sort_by_memory,
 )
 
-from tensorops._core.cpu import WORTH_PREFETCHING
+from tensorops._core.base.cpu import WORTH_PREFETCHING
 
 cdef double[2] worth_prefetching = WORTH_PREFETCHING
 cdef int cores = usable_cores()

@@ -3,18 +3,18 @@
 from libc.stdint cimport uint64_t
 from libc.string cimport memcpy, memset
 
-from base.intrinsics cimport (
+from tensorops._core.base.intrinsics cimport (
     CACHE_LINE, atomic_load, atomic_store, cache_aligned, fetch_into_second_level,
     finish_streaming, stream,
 )
-from kernels.signatures cimport LARGEST_STRIP, STATE_FIELDS, Folding
-from run.boxes cimport Box, corner, transfer, wrap_in, wraps
-from run.instructions cimport call, finish, run_instruction
-from run.plan cimport (
+from tensorops._core.kernels.signatures cimport LARGEST_STRIP, STATE_FIELDS, Folding
+from tensorops._core.run.boxes cimport Box, corner, transfer, wrap_in, wraps
+from tensorops._core.run.instructions cimport call, finish, run_instruction
+from tensorops._core.run.plan cimport (
     DIRECT, IN_PLACE, LAGGED, PANELLED, STREAMED, WRAPPED, Axis, Operand, operand_count,
     panel_extent, place_slot, register_count,
 )
-from tensorops._core.team cimport interrupted
+from tensorops._core.threads.team cimport interrupted
 
 cdef struct Cursor:  # a worker's state for one operand
     char* buffer

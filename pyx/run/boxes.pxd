@@ -2,10 +2,10 @@
 
 from libc.stdint cimport uint64_t
 
-from base.intrinsics cimport magnitude
-from kernels.signatures cimport Address
-from run.plan cimport Axis, Operand, Plan
-from tensorops._core.dtypes cimport MAX_DIMS
+from tensorops._core.base.intrinsics cimport magnitude
+from tensorops._core.kernels.signatures cimport Address
+from tensorops._core.run.plan cimport Axis, Operand, Plan
+from tensorops._core.base.dtypes cimport MAX_DIMS
 
 cdef struct Box:
     Py_ssize_t[MAX_DIMS] start, extent

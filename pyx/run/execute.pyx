@@ -1,9 +1,10 @@
 """Run plans: a large one split over the threads, or many small ones side by side."""
 
-from run.plan cimport held_bytes
-from tensorops._core.blocks cimport merge_segments, run_task, scratch_size, store_held
-from tensorops._core.pacing cimport MOVE_COST
-from tensorops._core.team cimport Worker, raise_any, run_tasks
+from tensorops._core.run.plan cimport held_bytes
+from tensorops._core.base.counters cimport STREAMED_JOB, count
+from tensorops._core.run.blocks cimport merge_segments, run_task, scratch_size, store_held
+from tensorops._core.threads.pacer cimport MOVE_COST
+from tensorops._core.threads.team cimport Worker, raise_any, run_tasks
 
 import sys
 
@@ -56,6 +57,8 @@ cdef int run_calling_out(Plan* plan) except -1:
 
 cdef int run_plan(Plan* plan) except -1:
     cdef size_t scratch = scratch_size(plan)
+    if plan.streams:
+        count(STREAMED_JOB)
     if plan.calls_out:
         run_calling_out(plan)
     elif plan.tasks:
@@ -67,15 +70,15 @@ cdef int run_plan(Plan* plan) except -1:
     return 0
 
 
-cdef int run_side_by_side(Sequence* sequences, Py_ssize_t count, object meanwhile) except -1:
+cdef int run_side_by_side(Sequence* sequences, Py_ssize_t length, object meanwhile) except -1:
     """Run each sequence on one thread. None may write what another uses."""
     cdef size_t scratch = 0
     cdef double cost = 0
     cdef bint must_end = False
     cdef Sequence sequence
     cdef Plan* plan
-    for sequence in sequences[:count]:
+    for sequence in sequences[:length]:
         for plan in sequence.first[:sequence.end - sequence.first]:
             scratch, cost = max(scratch, scratch_size(plan)), cost + plan.cost
             must_end |= plan.must_end
-    return run_tasks(sequence_task, sequences, count, scratch, cost, must_end, meanwhile)
+    return run_tasks(sequence_task, sequences, length, scratch, cost, must_end, meanwhile)

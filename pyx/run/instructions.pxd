@@ -1,7 +1,9 @@
 """Run one instruction on a block."""
 
-from kernels.signatures cimport STATE_FIELDS, Address, Folding, Loop
-from run.plan cimport APPLY, BY_SHAPE, FOLD_ROWS, REPEAT, Instruction, Plan, Reduction
+from tensorops._core.kernels.signatures cimport STATE_FIELDS, Address, Folding, Loop
+from tensorops._core.run.plan cimport (
+    APPLY, BY_SHAPE, FOLD_ROWS, REPEAT, Instruction, Plan, Reduction,
+)
 
 
 cdef inline int call(Loop loop, char* out, char* x, Py_ssize_t n, Folding* folding) noexcept nogil:

@@ -1,6 +1,6 @@
 """What the executor needs to know of a pass, as plain C."""
 
-from kernels.signatures cimport MOST_SOURCES, Loop, Move, Step
+from tensorops._core.kernels.signatures cimport MOST_SOURCES, Loop, Move, Step
 
 cdef struct Axis:
     Py_ssize_t length
@@ -19,7 +19,7 @@ cdef enum Access:
     STREAMED  # a contiguous output that goes past the caches, from a chain or else from a buffer
     PANELLED  # a transposed input, gathered for many blocks at once
     WRAPPED  # a rolled input: where it lies, but buffered in the blocks where it wraps around
-    LAGGED  # an output that overlaps an input: held back, as plan/lagging.pyx tells
+    LAGGED  # an output that overlaps an input: held back, as plan/lag.pyx tells
 
 # A box of consecutive blocks: several tiles along one axis, and all of the axes that move faster.
 cdef struct Panel:

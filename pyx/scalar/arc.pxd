@@ -2,8 +2,10 @@
 
 from libc cimport math
 
-from scalar.derived cimport asin_tail, atan_tail, half_pi, half_pi_lo
-from scalar.numbers cimport HAS_FMA, fabs, fma, has_sign, real, root, wider, with_sign
+from tensorops._core.scalar.derived cimport asin_tail, atan_tail, half_pi, half_pi_lo
+from tensorops._core.scalar.numbers cimport (
+    HAS_FMA, fabs, fma, has_sign, real, root, wider, with_sign,
+)
 
 
 cdef inline real asin_parts(real a, real* rest) noexcept nogil:

@@ -3,7 +3,7 @@
 from libc cimport math
 from libc.stdint cimport uint16_t
 
-from scalar.numbers cimport (
+from tensorops._core.scalar.numbers cimport (
     by_type, double_bits, double_from, fabs, float_bits, float_from, infinity, number, real,
     root, with_sign,
 )

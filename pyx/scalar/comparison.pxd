@@ -2,7 +2,7 @@
 
 from libc.stdint cimport int64_t
 
-from scalar.numbers cimport fabs, has_sign, infinity, number, real
+from tensorops._core.scalar.numbers cimport fabs, has_sign, infinity, number, real
 
 
 cdef inline bint lt(number x, number y) noexcept nogil:

@@ -7,12 +7,14 @@ smaller than the other may be less accurate than a real result would be.
 from libc cimport math
 from libc.stdint cimport uint32_t, uint64_t
 
-cimport scalar.arc as arc
-cimport scalar.exponential as exponential
-cimport scalar.logarithm as logarithm
-cimport scalar.trigonometric as trigonometric
-from scalar.derived cimport cos_tail, half_pi, half_pi_lo, half_pi_lowest, sin_tail, two_over_pi
-from scalar.numbers cimport (
+cimport tensorops._core.scalar.arc as arc
+cimport tensorops._core.scalar.exponential as exponential
+cimport tensorops._core.scalar.logarithm as logarithm
+cimport tensorops._core.scalar.trigonometric as trigonometric
+from tensorops._core.scalar.derived cimport (
+    cos_tail, half_pi, half_pi_lo, half_pi_lowest, sin_tail, two_over_pi,
+)
+from tensorops._core.scalar.numbers cimport (
     HAS_FMA, at_least, at_most, by_type, double_bits, double_from, fabs, float_bits, float_from,
     fma, infinity, real, root, scale, shifter, smallest_normal, unordered_sum_error, with_sign,
 )

@@ -4,7 +4,7 @@ from libc.stdint cimport (
     int8_t, int16_t, int32_t, int64_t, uint8_t, uint16_t, uint32_t, uint64_t,
 )
 
-from scalar.numbers cimport (
+from tensorops._core.scalar.numbers cimport (
     at_least, at_most, fabs, float_bits, float_from, integer, real, unsigned_integer,
 )
 

@@ -8,11 +8,11 @@ the rare ones give the same bits.
 from libc cimport math
 from libc.stdint cimport int64_t, uint64_t
 
-from scalar.numbers cimport (
+from tensorops._core.scalar.numbers cimport (
     by_type, double_bits, double_from, fabs, float_bits, fma, infinity, integer, number, real,
     shifter, unsigned_integer, with_sign,
 )
-from scalar.rounding cimport floor, trunc
+from tensorops._core.scalar.rounding cimport floor, trunc
 
 
 cdef inline number reciprocal(number x) noexcept nogil:

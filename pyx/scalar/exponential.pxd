@@ -6,10 +6,10 @@ e**r - 1 - r. docs/numerics.md has the measured errors.
 
 from libc cimport math
 
-from scalar.derived cimport (
+from tensorops._core.scalar.derived cimport (
     erf_tail, erfc_exponent, exp2_tail, exp_tail, ln2, ln2_lo, log2_e, plain_exp_tail,
 )
-from scalar.numbers cimport (
+from tensorops._core.scalar.numbers cimport (
     HAS_FMA, at_least, at_most, by_type, divide_pairs, fabs, fma, real, scale, shifter,
     sum_error, two_to, wider, with_sign,
 )

@@ -2,10 +2,10 @@
 
 from libc cimport math
 
-from scalar.derived cimport cosh_tail, sinh_tail
-from scalar.exponential cimport exp_rest, reduce_by_ln2
-from scalar.logarithm cimport log_of_pair
-from scalar.numbers cimport (
+from tensorops._core.scalar.derived cimport cosh_tail, sinh_tail
+from tensorops._core.scalar.exponential cimport exp_rest, reduce_by_ln2
+from tensorops._core.scalar.logarithm cimport log_of_pair
+from tensorops._core.scalar.numbers cimport (
     HAS_FMA, at_least, at_most, by_type, fabs, fma, infinity, is_negligible, nan, real, root,
     scale, shifter, sum_error, two_to, unordered_sum_error, wider, with_sign,
 )

@@ -7,11 +7,11 @@ log(1 + f) = 2 atanh(s) = f - s (f - s*s P(s*s)).
 from libc cimport math
 from libc.stdint cimport int32_t, uint32_t, uint64_t
 
-from scalar.derived cimport (
+from tensorops._core.scalar.derived cimport (
     ln2, ln2_lo, log2_e, log2_e_lo, log10_e, log10_e_lo, log_tail, narrow_log_tail,
 )
-from scalar.exponential cimport exp_domain, exp_pair, reduce_by_ln2, scale_widely
-from scalar.numbers cimport (
+from tensorops._core.scalar.exponential cimport exp_domain, exp_pair, reduce_by_ln2, scale_widely
+from tensorops._core.scalar.numbers cimport (
     HAS_FMA, double_bits, double_from, fabs, float_bits, float_from, fma, infinity, nan, real,
     smallest_normal, sum_error, unordered_sum_error, wider,
 )

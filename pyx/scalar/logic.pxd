@@ -2,7 +2,7 @@
 
 from libc.stdint cimport uint8_t
 
-from scalar.numbers cimport integer
+from tensorops._core.scalar.numbers cimport integer
 
 
 cdef inline bint logical_and(uint8_t x, uint8_t y) noexcept nogil:

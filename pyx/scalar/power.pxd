@@ -2,17 +2,17 @@
 
 from libc cimport math
 
-from scalar.derived cimport (
+from tensorops._core.scalar.derived cimport (
     cbrt_two, fine_log_tail, inverse_cbrt, ln2, ln2_lo, two_thirds, two_thirds_lo, wide_exp2_tail,
     wide_log2,
 )
-from scalar.exponential cimport exp_domain, exp_pair, reduce_by_ln2, scale_widely
-from scalar.logarithm cimport log_is_rare, split, split_subnormal_too
-from scalar.numbers cimport (
+from tensorops._core.scalar.exponential cimport exp_domain, exp_pair, reduce_by_ln2, scale_widely
+from tensorops._core.scalar.logarithm cimport log_is_rare, split, split_subnormal_too
+from tensorops._core.scalar.numbers cimport (
     HAS_FMA, at_least, at_most, by_type, double_bits, fabs, float_bits, fma, has_sign, infinity,
     integer, nan, number, real, root, scale, shifter, sum_error, wider, with_sign,
 )
-from scalar.rounding cimport round
+from tensorops._core.scalar.rounding cimport round
 
 
 cdef inline double narrow_log2(double k, double f) noexcept nogil:

@@ -3,7 +3,7 @@
 from libc cimport math
 from libc.stdint cimport uint16_t, uint32_t, uint64_t
 
-from scalar.numbers cimport (
+from tensorops._core.scalar.numbers cimport (
     double_bits, double_from, fabs, float_bits, float_from, number, real, unsigned_integer,
     with_sign,
 )

@@ -6,10 +6,12 @@ and the power of two comes last in case the result is subnormal.
 
 from libc cimport math
 
-from scalar.derived cimport erf_tail, erfc_ratio, sqrt_half, sqrt_half_lo
-from scalar.exponential cimport exp_pair, reduce_by_ln2, scale_widely
-from scalar.logarithm cimport log_parts, logaddexp, split_subnormal_too, with_special_values
-from scalar.numbers cimport (
+from tensorops._core.scalar.derived cimport erf_tail, erfc_ratio, sqrt_half, sqrt_half_lo
+from tensorops._core.scalar.exponential cimport exp_pair, reduce_by_ln2, scale_widely
+from tensorops._core.scalar.logarithm cimport (
+    log_parts, logaddexp, split_subnormal_too, with_special_values,
+)
+from tensorops._core.scalar.numbers cimport (
     HAS_FMA, at_least, at_most, by_type, divide_pairs, fabs, fma, real, shifter, sum_error, two_to,
     wider, with_sign,
 )

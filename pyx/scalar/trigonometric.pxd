@@ -8,11 +8,11 @@ reduction of our own, since libm's bits vary from one machine to the next.
 from libc cimport math
 from libc.stdint cimport int64_t, uint64_t
 
-from scalar.derived cimport (
+from tensorops._core.scalar.derived cimport (
     TWO_OVER_PI_WORDS, cos_tail, half_pi, half_pi_lo, half_pi_lowest, sin_tail, tan_tail,
     two_over_pi, wide_sin_tail,
 )
-from scalar.numbers cimport (
+from tensorops._core.scalar.numbers cimport (
     HAS_FMA, by_type, double_bits, double_from, fabs, float_bits, fma, infinity, real, shifter,
     sum_error, wider,
 )

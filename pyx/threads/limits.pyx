@@ -2,15 +2,15 @@
 
 from cpython.pythread cimport PyThread_get_thread_ident
 
-from tensorops._core.system cimport openmp_limit, usable_cores
+from tensorops._core.base.system cimport openmp_limit, usable_cores
 
 import contextlib
 import contextvars
 import operator
 import os
 
-from tensorops._core.cgroup import cpu_quota
-from tensorops._core.system import THREAD_LIMIT
+from tensorops._core.base.cgroup import cpu_quota
+from tensorops._core.base.system import THREAD_LIMIT
 
 cdef enum:
     MOST_THREADS = 1024

@@ -1,6 +1,6 @@
 from cpython.ref cimport PyObject
 
-from tensorops._core.system cimport FloatMode
+from tensorops._core.base.system cimport FloatMode
 
 cdef struct Team
 

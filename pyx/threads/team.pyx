@@ -5,9 +5,11 @@ from cpython.mem cimport PyMem_Free, PyMem_Malloc
 from cpython.ref cimport Py_XDECREF
 from cython.parallel cimport prange
 
-from base.intrinsics cimport CACHE_LINE, atomic_add, atomic_load, atomic_store, cache_aligned
-from tensorops._core.pacing cimport CHEAPEST_WITHOUT_GIL, pacer
-from tensorops._core.system cimport (
+from tensorops._core.base.intrinsics cimport (
+    CACHE_LINE, atomic_add, atomic_load, atomic_store, cache_aligned,
+)
+from tensorops._core.threads.pacer cimport CHEAPEST_WITHOUT_GIL, pacer
+from tensorops._core.base.system cimport (
     allocated, get_float_mode, handles_signals, nap, now, run_with_helpers, set_float_mode,
 )
 

@@ -1,12 +1,21 @@
 """The engine, compiled from pyx/. These are the names that the Python layer uses."""
 
-from tensorops._core.arraylike import ArrayLike
-from tensorops._core.assignment import as_source, assign, from_python, is_python_data
-from tensorops._core.batches import Batch
-from tensorops._core.calls import Known, Role
-from tensorops._core.dispatch import call_op
-from tensorops._core.dtypes import checked_dtype, code_for, is_supported, is_usual_dtype
-from tensorops._core.entering import (
+from tensorops._core.api import functions
+from tensorops._core.api.arraylike import ArrayLike
+from tensorops._core.api.assignment import as_source, assign, from_python, is_python_data
+from tensorops._core.api.dispatch import call_op
+from tensorops._core.api.indexing import take
+from tensorops._core.api.operand import INTERCEPTORS, as_array, is_foreign, is_labelled, is_operand
+from tensorops._core.api.protocols import RULES, View, call_method
+from tensorops._core.base.counters import counts
+from tensorops._core.base.dtypes import checked_dtype, code_for, is_supported, is_usual_dtype
+from tensorops._core.base.errstate import is_from_a_signal, raises_warnings
+from tensorops._core.base.errstate import state_acts_on_errors as acts_on_errors
+from tensorops._core.base.sizes import HUGE_FACTOR
+from tensorops._core.base.system import OPENMP
+from tensorops._core.batch.items import Batch
+from tensorops._core.fusing.calls import Known, Role
+from tensorops._core.fusing.entry import (
     MODE,
     Entry,
     call_watched,
@@ -16,43 +25,38 @@ from tensorops._core.entering import (
     record_call,
     top_level_helpers,
 )
-from tensorops._core.errstate import is_from_a_signal, raises_warnings
-from tensorops._core.errstate import state_acts_on_errors as acts_on_errors
-from tensorops._core.handle import Handle
-from tensorops._core.handover import as_a_pass, quietly, through_numpy
-from tensorops._core.helpers import Helpers
-from tensorops._core.hooks import hooks
-from tensorops._core.indexing import take
-from tensorops._core.isa import AVAILABLE_ISAS, ISA
-from tensorops._core.limits import get_num_threads, set_num_threads, threads
-from tensorops._core.meaning import LeftToNumPyError
-from tensorops._core.memory import set_cache_limit
-from tensorops._core.operand import INTERCEPTORS, as_array, is_foreign, is_labelled, is_operand
-from tensorops._core.operators import OPERATOR_NAMES
-from tensorops._core.ops import OPS
-from tensorops._core.overlap import overlaps
-from tensorops._core.playback import play
-from tensorops._core.protocols import RULES, View, call_method
-from tensorops._core.ranking import write_quantiles
-from tensorops._core.recording import Recording
-from tensorops._core.routines import Routine
-from tensorops._core.scanning import scan_dense
-from tensorops._core.system import OPENMP
-from tensorops._core.tensors import (
+from tensorops._core.fusing.helpers import Helpers
+from tensorops._core.fusing.hooks import hooks
+from tensorops._core.fusing.operators import OPERATOR_NAMES
+from tensorops._core.fusing.routines import Routine
+from tensorops._core.fusing.tracer import is_exact, make_all_exact
+from tensorops._core.fusing.values import Bundle, Carrier, Trait, settle
+from tensorops._core.graph.meaning import LeftToNumPyError
+from tensorops._core.graph.ops import OPS
+from tensorops._core.kernels.isa import AVAILABLE_ISAS, ISA
+from tensorops._core.lazy.array_types import (
     class_of_results,
     empty_beside,
     is_numpy_code,
     needs_numpys_bits,
     wrap,
 )
-from tensorops._core.tracer import is_exact, make_all_exact
-from tensorops._core.trees import leaves, map_leaves
-from tensorops._core.values import Bundle, Carrier, Trait, settle
+from tensorops._core.lazy.containers import leaves, map_leaves
+from tensorops._core.lazy.handle import Handle
+from tensorops._core.lazy.numpy_calls import USING_BLAS, as_a_pass, quietly, through_numpy
+from tensorops._core.lazy.playback import play
+from tensorops._core.lazy.recording import Recording
+from tensorops._core.lazy.watcher import Cause, Watcher
+from tensorops._core.plan.memory import set_cache_limit
+from tensorops._core.plan.overlap import overlaps
+from tensorops._core.plan.quantiles import write_quantiles
+from tensorops._core.plan.scans import scan_dense
+from tensorops._core.threads.limits import get_num_threads, set_num_threads, threads
 from tensorops._core.version import VERSION
-from tensorops._core.watching import Cause, Watcher
 
 __all__ = [
     "AVAILABLE_ISAS",
+    "HUGE_FACTOR",
     "INTERCEPTORS",
     "ISA",
     "MODE",
@@ -60,6 +64,7 @@ __all__ = [
     "OPERATOR_NAMES",
     "OPS",
     "RULES",
+    "USING_BLAS",
     "VERSION",
     "ArrayLike",
     "Batch",
@@ -89,9 +94,11 @@ __all__ = [
     "class_of_results",
     "close_helpers",
     "code_for",
+    "counts",
     "empty_beside",
     "exactly",
     "from_python",
+    "functions",
     "get_num_threads",
     "hooks",
     "is_exact",

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 from typing_extensions import disjoint_base
 
+from tensorops._core.api import functions
 from tensorops._tensor import Tensor
 from tensorops._types import Array, Operand
 
@@ -15,6 +16,7 @@ _T = TypeVar("_T")
 
 __all__ = [
     "AVAILABLE_ISAS",
+    "HUGE_FACTOR",
     "INTERCEPTORS",
     "ISA",
     "MODE",
@@ -22,6 +24,7 @@ __all__ = [
     "OPERATOR_NAMES",
     "OPS",
     "RULES",
+    "USING_BLAS",
     "VERSION",
     "ArrayLike",
     "Batch",
@@ -51,9 +54,11 @@ __all__ = [
     "class_of_results",
     "close_helpers",
     "code_for",
+    "counts",
     "empty_beside",
     "exactly",
     "from_python",
+    "functions",
     "get_num_threads",
     "hooks",
     "is_exact",
@@ -91,6 +96,8 @@ AVAILABLE_ISAS: list[str]
 INTERCEPTORS: list[Callable[[object], Callable[..., Any] | None]]
 ISA: str
 MODE: str
+HUGE_FACTOR: int
+USING_BLAS: set[Any]
 OPENMP: bool
 OPERATOR_NAMES: list[str]
 OPS: dict[str, Any]
@@ -189,7 +196,7 @@ class Watcher:
     is_strict: ClassVar[bool]
     lists_jobs: ClassVar[bool]
     discards_results: ClassVar[bool]
-    def record(self) -> None: ...
+    def defer(self) -> None: ...
     def compute(self) -> None: ...
     def job(self, description: str) -> None: ...
     def made(self, array: Array) -> None: ...
@@ -224,6 +231,7 @@ class Known:
         reads: int = -1,
         cause: Cause = ...,
         fold: Any = None,
+        takes_maps: bool = False,
     ) -> None: ...
 
 @disjoint_base
@@ -269,15 +277,13 @@ class Entry:
     def _strict(self) -> bool: ...
     @property
     def _exact(self) -> bool: ...
-    @property
-    def _labels(self) -> Any: ...
     def __init__(
         self,
         body: Callable[..., Any],
         strict: bool,
-        labels: str | None,
         exact: bool,
         may_go_cold: bool = False,
+        joins: bool = True,
     ) -> None: ...
     def __call__(self, *args: Any, **kwargs: Any) -> Any: ...
 
@@ -327,6 +333,7 @@ class LeftToNumPyError(TypeError): ...
 
 def acts_on_errors() -> bool: ...
 def exactly(function: Callable[..., _T], args: tuple[Any, ...], kwargs: dict[str, Any]) -> _T: ...
+def counts() -> dict[str, int]: ...
 def is_exact() -> bool: ...
 def is_from_a_signal(error: BaseException) -> bool: ...
 def is_numpy_code(*operands: object) -> bool: ...

@@ -1,14 +1,16 @@
-# Each .pyx of these folders is an extension module. A folder imports only from those before it.
-folders = ['base', 'kernels', 'threads', 'run', 'plan', 'graph', 'lazy', 'api', 'fusing']
+# Each of these folders is a subpackage, and imports only from those before it. Each .pyx in them is
+# an extension module, and needs a name that no other has.
+folders = [
+  'base', 'kernels', 'threads', 'run', 'plan', 'graph', 'lazy', 'quick', 'api', 'fusing', 'batch',
+]
 kernel_templates = ['loops', 'support', 'chains']
 
 cc = meson.get_compiler('c')
 checks = get_option('boundscheck') ? 'True' : 'False'
 translator = files(pyx / 'codegen/translate.py')
 translate = [
-  py, translator, '@OUTDIR@', '@DEPFILE@', '@INPUT@', '--', '-3',
-  '-I', pyx, '-I', pyx / 'base',
-  '-I', meson.project_build_root(), '-I', meson.project_build_root() / 'pyx',
+  '@OUTDIR@', '@DEPFILE@', '@INPUT@', '--', '-3',
+  '-I', pyx, '-I', pyx / 'base', '-I', meson.project_build_root() / 'pyx',
   '-X', f'boundscheck=@checks@,wraparound=False,initializedcheck=False,cdivision=True,cpow=True',
   '-X', 'auto_pickle=False,freethreading_compatible=True,emit_code_comments=False',
 ]
@@ -53,10 +55,7 @@ foreach folder : folders
   names = []
   foreach file : run_command(list_files, pyx / folder, '*.p[xy][dx]*', check: true).stdout().split()
     name = file.split('.')[0]
-    if file.endswith('.pxd') and fs.exists(pyx / folder / name + '.pyx')
-      # Cython looks for the declarations of tensorops._core.x in tensorops/_core/x.pxd.
-      configure_file(input: pyx / folder / file, output: file, copy: true)
-    elif file.endswith('.pyx')
+    if file.endswith('.pyx')
       runs += {folder: runs.get(folder, {}) + {name: pyx / folder / file}}
     elif file.endswith('.pyx.in')
       runs += {name: {name: custom_target(
@@ -73,7 +72,8 @@ foreach folder : folders
       outputs += name + '.c'
     endforeach
     translated = custom_target(
-      input: inputs, output: outputs, depfile: run + '.d', command: translate,
+      input: inputs, output: outputs, depfile: run + '.d',
+      command: [py, translator, folder, translate],
       depends: folder == 'kernels' ? derived : [],
     )
     foreach i : range(outputs.length())
@@ -83,6 +83,9 @@ foreach folder : folders
     endforeach
   endforeach
   modules += {folder: names}
+  foreach file : run_command(list_files, pyx / folder, '*.py', check: true).stdout().split()
+    py.install_sources(pyx / folder / file, subdir: 'tensorops/_core' / folder)
+  endforeach
 endforeach
 
 isas = {'baseline': []}
@@ -140,21 +143,21 @@ foreach isa : built_isas
     py.extension_module(
       f'@name@_@isa@', sources[name],
       c_args: c_args + tuning + isas[isa] + inline_all + [f'-DPyInit_@name@=PyInit_@name@_@isa@'],
-      dependencies: libm, subdir: 'tensorops/_core', install: true,
+      dependencies: libm, subdir: 'tensorops/_core/kernels', install: true,
     )
   endforeach
 endforeach
 
 # Small steps are nothing but overhead, and so is the way from one block to the next.
-hot = ['blocks', 'quick', 'tensors', 'direct', 'arranging', 'dispatch', 'values', 'operators']
+hot = ['blocks', 'small_ops', 'array_types', 'buffers', 'grids', 'dispatch', 'values', 'operators']
 # These have kernels that gain too little from an instruction set to be built for each.
-looping = ['pairwise', 'scanning', 'ranking', 'packing']
+looping = ['pairwise', 'scans', 'quantiles', 'compaction']
 # These seldom run.
-cold = ['cpu', 'isa', 'watching', 'dlpack', 'counterparts', 'playback', 'shortcuts']
+cold = ['cpu', 'isa', 'watcher', 'dlpack', 'numpy_equivalents', 'playback', 'shortcuts']
 # Every pass goes through these. The rest are mostly calls into Python, which -O2 barely speeds up.
 warm_folders = ['threads', 'run', 'plan', 'graph']
-warm = ['dtypes', 'errstate', 'trace', 'perform', 'handle', 'tracer', 'helpers', 'members', 'calls']
-warm += ['looping', 'frames', 'entering', 'routines', 'template', 'batches', 'reuse']
+warm = ['dtypes', 'errstate', 'trace', 'deferral', 'handle', 'tracer', 'helpers', 'members', 'calls']
+warm += ['iteration', 'frames', 'entry', 'routines', 'template', 'items', 'shared_calls']
 levels = {
   'hot': ['-O3'] + cc.get_supported_arguments('-finline-limit=2000', '-fno-plt'),
   'looping': lean + inline_all,
@@ -180,7 +183,7 @@ foreach folder, names : modules
       name, sources[name],
       c_args: c_args + ['-I' + pyx / folder] + (is_release ? levels[level] : []),
       kwargs: {'dependencies': [numpy, libm]} + linking.get(name, {}),
-      subdir: 'tensorops/_core', install: true,
+      subdir: 'tensorops/_core' / folder, install: true,
     )
     # A second static copy of OpenMP would have a pool that system cannot end.
     if windows and name == 'system'
@@ -197,12 +200,8 @@ py.extension_module(
   c_args: c_args + levels['warm'], subdir: 'tensorops/_core', install: true,
 )
 
-py.install_sources('__init__.pyi', pyx / 'base/cgroup.py', subdir: 'tensorops/_core')
-custom_target(
-  input: pyx / 'api/functions.pyi.in', output: 'functions.pyi', command: render,
-  depend_files: render_inputs,
-  install: true, install_dir: py.get_install_dir() / 'tensorops/_core', install_tag: 'python-runtime',
-)
+py.install_sources('__init__.pyi', subdir: 'tensorops/_core')
+subdir('api')
 configure_file(
   input: 'version.py.in', output: 'version.py', configuration: {'version': meson.project_version()},
   install_dir: py.get_install_dir() / 'tensorops/_core',

@@ -56,7 +56,7 @@ def fuse_callbacks(
     def fused(value: Any) -> Any:
         # A solver's calls come in a fixed order, so they may share a count of what fusing gains.
         if is_users_function(value):
-            return Fused(value, False, None, is_exact(), is_solver)
+            return Fused(value, False, is_exact(), is_solver)
         # Another thread does not inherit the exactness of this call.
         return fuse(value, exact=True) if isinstance(value, Fused) and is_exact() else value
 

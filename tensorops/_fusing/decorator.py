@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, Concatenate, Generic, Literal, ParamSpec,
 import numpy as np
 
 from tensorops._core import Entry, exactly, map_leaves
-from tensorops._fusing.explaining import explain
+from tensorops._fusing.explain import explain
 from tensorops._fusing.routines import is_users
 from tensorops._fusing.strictness import Strictness
 from tensorops._interop.dask import on_chunks
@@ -30,6 +30,8 @@ _OF_THE_FUNCTION = "__code__", "__defaults__", "__kwdefaults__"
 
 class Fused(Entry, Generic[P, R]):
     """A function whose array maths runs in as few passes over memory as it can."""
+
+    _labels: Labels = None
 
     if TYPE_CHECKING:
 
@@ -51,10 +53,8 @@ class Fused(Entry, Generic[P, R]):
         str
             Each pass's shapes and instructions, and each stop's line and cause.
         """
-        given = self._without_labels(args, kwargs) if self._labels == "drop" else (args, kwargs)
-        if self._exact:
-            return exactly(explain, (self._body, *given), {})
-        return explain(self._body, *given)
+        given: Any = self._body, *self._arguments(args, kwargs)
+        return exactly(explain, given, {}) if self._exact else explain(*given)
 
     @property
     def _options(self) -> dict[str, Any]:
@@ -63,8 +63,8 @@ class Fused(Entry, Generic[P, R]):
     def _watcher(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Strictness:
         return Strictness((args, kwargs))
 
-    def _without_labels(self, args: tuple[Any, ...], kwargs: dict[str, Any] | None) -> Any:
-        return map_leaves(without_labels, (args, kwargs))
+    def _arguments(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+        return args, kwargs
 
     def _on_chunks(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         return on_chunks(self._body, args, kwargs)
@@ -80,7 +80,7 @@ class Fused(Entry, Generic[P, R]):
         bound = self._body if bind is None else bind(self._body, instance, owner)
         if bound is self._body:
             return self
-        method: Any = Fused(bound, self._strict, self._labels, self._exact)
+        method: Any = type(self)(bound, self._strict, self._exact)
         method.__doc__, method.__module__ = self.__doc__, self.__module__
         return method
 
@@ -140,6 +140,22 @@ class Fused(Entry, Generic[P, R]):
         new.__kwdefaults__, new.__qualname__ = old.__kwdefaults__, f"{self.__qualname__}._function"
         new.__module__, new.__name__, new.__doc__ = self.__module__, old.__name__, old.__doc__
         return new
+
+
+class _FusedWithoutLabels(Fused[P, R]):
+    """With ``labels="drop"``."""
+
+    _labels: Labels = "drop"
+
+    def __init__(self, body: Any, strict: bool, exact: bool) -> None:
+        super().__init__(body, strict, exact, joins=False)
+
+    def __call__(self, /, *args: P.args, **kwargs: P.kwargs) -> R:
+        plain, named = self._arguments(args, kwargs)
+        return super().__call__(*plain, **named)
+
+    def _arguments(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+        return map_leaves(without_labels, (args, kwargs))
 
 
 def _plain(value: Any) -> Any:
@@ -225,7 +241,7 @@ def fuse(
         strict, exact = strict or function._strict, exact or function._exact
         function, labels = function._body, labels or function._labels
     _follow_autoreload()
-    fused: Any = Fused(function, bool(strict), labels, exact)
+    fused: Any = (_FusedWithoutLabels if labels == "drop" else Fused)(function, bool(strict), exact)
     # All else is looked up on the function itself.
     fused.__doc__, fused.__module__ = function.__doc__, getattr(function, "__module__", None)
     return fused

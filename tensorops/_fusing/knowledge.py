@@ -1,4 +1,7 @@
-"""The functions that need no flush. Any that is not listed here may do anything."""
+"""What the helpers know of functions: NumPy's from their table, and Python's and tensorops's.
+
+Any other function may do anything, so pending work is flushed before it runs.
+"""
 
 import builtins
 import functools
@@ -10,7 +13,7 @@ from typing import Any
 
 import numpy as np
 
-from tensorops import _ordered, _rules
+from tensorops import _ordered
 from tensorops._astype import astype
 from tensorops._core import (
     OPERATOR_NAMES,
@@ -25,42 +28,15 @@ from tensorops._core import (
     is_from_a_signal,
     map_leaves,
 )
-from tensorops._fusing import creating
-from tensorops._rewriting.compiling import ignoring_warnings
-from tensorops._rules.simple import ALIKE
+from tensorops._numpy.simple import ALIKE
+from tensorops._numpy.table import ANY, ROW_OF, RULES
+from tensorops._rewriter.compiler import ignoring_warnings
 from tensorops._tensor import Tensor
 
-_ANY = 99
-# Functions that only read, and how many positional arguments they take before an `out`.
-_NUMPY_READERS = {
-    _ANY: """
-        allclose arange argsort argwhere array array_equal asanyarray asarray ascontiguousarray
-        astype atleast_1d atleast_2d atleast_3d average bincount broadcast_shapes broadcast_to
-        convolve copy correlate count_nonzero diag diagonal diff dtype empty empty_like errstate
-        expand_dims eye finfo flatnonzero flatten flip full full_like histogram identity iinfo
-        inner interp isclose isin issubdtype kron moveaxis nonzero ones ones_like pad polyval
-        promote_types ravel repeat reshape roll searchsorted select squeeze swapaxes tensordot
-        tile transpose tril triu unique vdot view where zeros zeros_like
-    """,
-    3: "clip cumprod cumsum mean nanmean nanstd nansum nanvar prod std sum take var",
-    2: "all any argmax argmin concatenate dot matmul max min nanmax nanmin outer ptp round stack",
-}
-_LINEAR_ALGEBRA = "cholesky det eig eigh eigvalsh inv lstsq norm pinv qr slogdet solve svd"
 _PYTHON_READERS = """
     all any bool complex divmod enumerate float int list max min pow range repr reversed round slice
     sorted str sum tuple zip
 """
-# The least arrays that a rule wants, if not large ones. These may give a large result:
-_WANTED = dict.fromkeys(["outer", "where"], Trait.SIZED)
-# For these NumPy takes as long as for several ops, or the size alone is to decide the last bits:
-_FROM_MEDIUM = """
-    allclose amax amin angle average clip isclose max mean median min nanmax nanmean nanmedian
-    nanmin nanpercentile nanquantile nanstd nansum nanvar norm percentile prod ptp quantile roll std
-    sum var
-"""
-_WANTED |= dict.fromkeys(_FROM_MEDIUM.split(), Trait.MEDIUM)
-_FOLDS = {name: OPS[name] for name in ("all", "any", "max", "mean", "min", "prod", "sum")}
-_FOLDS |= {"amax": OPS["max"], "amin": OPS["min"]}
 _ABOUT_TYPES = (
     isinstance, type, hasattr, callable, np.ndim, np.isscalar, np.result_type, np.can_cast,
     np.iscomplexobj, np.isrealobj, np.isdtype,
@@ -87,30 +63,23 @@ def _operator(spelling: int, helpers: Helpers, /, *operands: Any) -> Any:
 
 def _entries() -> list[Known]:
     """Later ones replace earlier ones."""
-    reads: dict[Any, int] = {np.sort: _ANY}
-    for count, names in _NUMPY_READERS.items():
-        owners = [(owner, name) for name in names.split() for owner in (np, np.ndarray)]
-        reads |= {getattr(owner, name): count for owner, name in owners if hasattr(owner, name)}
-    reads |= {getattr(np.linalg, name): _ANY for name in _LINEAR_ALGEBRA.split()}
-    reads.pop(np.ndarray.dtype, None)
-    rules = {key: rule for key, rule in _rules.TABLE.items() if key is not None}
-    rules[np.ndarray.copy] = Tensor.copy
-    found = [Known(function, reads=count) for function, count in reads.items()]
-    for function, rule in rules.items():
-        wanted = _WANTED.get(function.__name__, Trait.LARGE)
-        count = reads.get(function, -1 if function is np.ndarray.fill else 1)
-        fold = _FOLDS.get(function.__name__)
-        # The helpers have already seen that the arguments are plain.
-        rule = getattr(rule, "__wrapped__", rule)
-        found.append(Known(function, rule, wanted=wanted, reads=count, fold=fold))
-    for function, (rule, traits) in creating.RULES.items():
-        found.append(Known(function, rule, Role.DIRECT, traits, reads=reads.get(function, _ANY)))
-
+    found = [
+        Known(
+            function,
+            row.constructor or RULES.get(function),
+            Role.DIRECT if row.constructor else Role.NUMPYS,
+            row.wants,
+            reads=row.reads,
+            fold=OPS.get(row.fold),
+            takes_maps=row.takes_maps,
+        )
+        for function, row in ROW_OF.items()
+    ]
     looking = [getattr(builtins, name) for name in _PYTHON_READERS.split()]
     looking += [function for function in vars(math).values() if type(function) is type(abs)]
     looking += [np.dtype(letter).type for letter in "?bhilqBHILQefdFD"]
     looking += [np.ndarray.item, Tensor]
-    found += [Known(function, reads=_ANY, cause=Cause.READ_A_VALUE) for function in looking]
+    found += [Known(function, reads=ANY, cause=Cause.READ_A_VALUE) for function in looking]
     found += [Known(function, cause=Cause.READ_A_VALUE) for function in (print, format)]
     found.append(Known(abs, _absolute, wanted=Trait.SIZED, barred=Trait.UNKNOWN, reads=1))
     for spelling, name in enumerate(OPERATOR_NAMES):
@@ -122,7 +91,7 @@ def _entries() -> list[Known]:
     found += [Known(function, role=Role.ASKS_SHAPE) for function in (len, np.shape, np.size)]
 
     for op in (astype, call_op, *(getattr(functions, name) for name in functions.__all__)):
-        count = -1 if op is call_op or op.__name__.endswith("_") else _ANY
+        count = -1 if op is call_op or op.__name__.endswith("_") else ANY
         found.append(Known(op, op, Role.OURS, Trait.LARGE | Trait.PENDING, Trait.UNKNOWN, count))
     for name in _ordered.__all__:
         op = getattr(_ordered, name)

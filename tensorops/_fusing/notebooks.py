@@ -4,7 +4,7 @@ import ast
 import contextlib
 from typing import Any
 
-from tensorops._fusing.profiling import profile
+from tensorops._fusing.profiler import profile
 from tensorops._fusing.programs import fusing, rewritten_module
 
 _MAGIC = "tensorops_profile"

@@ -6,8 +6,8 @@ import contextlib
 from collections.abc import Iterator
 
 from tensorops._core import MODE, close_helpers, top_level_helpers
-from tensorops._rewriting.compiling import HELPERS
-from tensorops._rewriting.statements import Rewriter
+from tensorops._rewriter.compiler import HELPERS
+from tensorops._rewriter.statements import Rewriter
 
 
 def rewritten_module(module: ast.Module) -> ast.Module:

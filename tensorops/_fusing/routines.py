@@ -11,11 +11,11 @@ import time
 from types import CodeType, FunctionType
 
 from tensorops._core import Routine
-from tensorops._rewriting.compiling import HELPERS, class_of, compiled, with_originals
-from tensorops._rewriting.decompiling import decompiled
-from tensorops._rewriting.scopes import evaluates_unseen_text, frame_reader, own_locals
-from tensorops._rewriting.sources import source_of
-from tensorops._rewriting.statements import Rewriter
+from tensorops._rewriter.compiler import HELPERS, class_of, compiled, with_originals
+from tensorops._rewriter.decompiler import decompiled
+from tensorops._rewriter.scopes import evaluates_unseen_text, frame_reader, own_locals
+from tensorops._rewriter.sources import source_of
+from tensorops._rewriter.statements import Rewriter
 
 _STANDARD_LIBRARY = os.path.join(os.path.dirname(inspect.__file__), "")
 _PAUSES = inspect.CO_GENERATOR | inspect.CO_COROUTINE | inspect.CO_ASYNC_GENERATOR

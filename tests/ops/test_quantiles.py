@@ -7,7 +7,7 @@ import pytest
 from oracle import DTYPES, INTEGERS, assert_same, peak_growth, random_values
 
 import tensorops as to
-from tensorops._rules import quantiles
+from tensorops._numpy import quantiles
 
 CALLS = {
     "median": lambda x, **named: np.median(x, **named),

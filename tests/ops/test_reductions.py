@@ -1,7 +1,7 @@
 import itertools
 import math
 
-import fusing
+import fusion_oracle
 import numpy as np
 import pytest
 from hypothesis import given
@@ -155,7 +155,7 @@ def test_a_last_block_of_one_column_in_any_order_of_axes(shape, dtype, rng):
         for axis in range(x.ndim):
             assert_same(to.sum(other, axis), x.sum(axis), order=False)
             assert_same(doubled(other, axis), 2 * x.sum(axis), order=False)
-            fusing.check(lambda x, axis: (x * 2).sum(axis), other, axis)
+            fusion_oracle.check(lambda x, axis: (x * 2).sum(axis), other, axis)
 
 
 def test_sums_fit_in_a_workers_small_stack():

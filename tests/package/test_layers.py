@@ -3,14 +3,17 @@
 import ast
 import fnmatch
 import graphlib
+import itertools
 import re
+from os.path import basename
 from pathlib import Path
 
 import pytest
 
 ROOT = Path(__file__).parents[2]
 TABLE, CODEGEN, CORE = "tensorops/_table", "pyx/codegen", "tensorops._core"
-FOLDERS = ["base", "scalar", "kernels", "threads", "run", "plan", "graph", "lazy", "api", "fusing"]
+ENGINE = ["base", "scalar", "kernels", "threads", "run", "plan", "graph"]
+FOLDERS = [*ENGINE, "lazy", "quick", "api", "fusing", "batch"]
 # From the bottom. The build runs pyx/codegen before anything is compiled.
 LAYERS = [TABLE, CODEGEN, *(f"pyx/{folder}" for folder in FOLDERS), "tensorops"]
 SOURCE = re.compile(r"\w+\.(py|pyx|pxd)(\.in)?")
@@ -62,7 +65,7 @@ class Tree:
             return [".".join([top, *parts]).removesuffix(".__init__")]
         if module.startswith(CODEGEN + "/"):
             return [".".join(parts), parts[-1]]
-        return [".".join(parts), f"{CORE}.{parts[-1]}"]
+        return [".".join([CORE, *parts]).removesuffix(".__init__")]
 
     def find(self, pattern):
         names = [name for name in self.named if fnmatch.fnmatchcase(name, pattern)]
@@ -74,13 +77,13 @@ class Tree:
         is_python = path.suffix == ".py"
         for origin, name in python_imports(ast.parse(text)) if is_python else cython_imports(text):
             if dots := len(origin) - len(origin.lstrip(".")):
-                here = module if module.startswith("tensorops/") else "tensorops/_core/module"
+                here = module.replace("pyx/", "tensorops/_core/")
                 origin = ".".join([*here.split("/")[:-dots], origin[dots:]]).rstrip(".")
             wanted = f"{origin}.{name}" if origin else name
             found = [] if name == "*" else self.find(wanted)
             if not found or (origin == CORE and module.startswith("tensorops/")):
                 found += self.find(origin)
-            if not found and wanted.split(".")[0] in ("tensorops", *FOLDERS):
+            if not found and wanted.split(".")[0] == "tensorops":
                 found = [origin or name]
             yield from (other for other in found if other != module)
 
@@ -91,8 +94,10 @@ def height(module):
 
 def faults(root):
     tree, found, graph = Tree(root), set(), {}
-    for name, modules in tree.named.items():
-        if len(modules) > 1:
+    # The build keeps the C of all the compiled modules in one folder.
+    compiled = sorted({module for path, module in tree.files.items() if ".pyx" in path.suffixes})
+    for name, modules in itertools.groupby(sorted(compiled, key=basename), basename):
+        if len(modules := list(modules)) > 1:
             found.add(f"{name} is the name of {' and '.join(modules)}")
     for path, module in tree.files.items():
         if height(module) is None:
@@ -137,15 +142,16 @@ SOUND = {
     "pyx/base/dtypes.pxd": "cimport numpy as cnp",
     "pyx/base/dtypes.pyx": '"""Use it so:\n\nimport tensorops\n"""\n# from tensorops import batch',
     "pyx/scalar/numbers.pxd": "from libc cimport math",
-    "pyx/scalar/power.pxd": "from scalar.numbers cimport (\n    real,\n    fma,\n)",
-    "pyx/kernels/loops.pyx.in": "{{py: import signatures}}\ncimport scalar.{{name}} as {{name}}",
-    "pyx/plan/job.pyx": "from tensorops._core.tiling cimport Axis",
-    "pyx/plan/tiling.pxd": "from tensorops._core cimport dtypes",
+    "pyx/scalar/power.pxd": "from tensorops._core.scalar.numbers cimport (\n    real,\n    fma,\n)",
+    "pyx/kernels/loops.pyx.in": "{{py: import signatures}}\ncimport tensorops._core.scalar.{{name}} as {{name}}",
+    "pyx/plan/job.pyx": "from tensorops._core.plan.tiling cimport Axis",
+    "pyx/plan/tiling.pxd": "from tensorops._core.base cimport dtypes",
     "pyx/api/functions.pyx": "from tensorops._table import ROWS",
-    "tensorops/_core/__init__.py": "from tensorops._core.job import Job",
+    "tensorops/_core/__init__.py": "from tensorops._core.plan.job import Job",
     "tensorops/_tensor.py": "from tensorops._core import Job\nif TYPE_CHECKING:\n import tensorops",
     "tensorops/batch.py": "from tensorops import _tensor",
-    "pyx/fusing/calls.pyx": "from tensorops._core cimport functions",
+    "pyx/fusing/calls.pyx": "from tensorops._core.api cimport functions",
+    "pyx/batch/items.pyx": "from tensorops._core.fusing.calls cimport call",
     "tensorops/_fusing/labelled/pandas.py": "from tensorops import _tensor",
     "tensorops/__init__.py": "from tensorops import batch",
 }
@@ -165,28 +171,34 @@ def test_a_sound_tree_passes(tmp_path):
 @pytest.mark.parametrize(
     ("name", "addition", "fault"),
     [
-        ("pyx/base/dtypes.pxd", "from scalar.numbers cimport real", "upward"),
-        ("pyx/base/dtypes.pyx", "cimport cython, scalar.power as power", "upward"),
-        ("pyx/base/cpu.pxd.in", "cimport scalar.{{name}} as {{name}}", "upward"),
-        ("pyx/base/cpu.py", "from tensorops._core import functions", "upward"),
-        ("pyx/plan/job.pyx", "def f():\n    import tensorops._core.functions", "upward"),
-        ("pyx/plan/job.pxd", "from tensorops._core cimport (\n dtypes,\n functions)", "upward"),
+        ("pyx/base/dtypes.pxd", "from tensorops._core.scalar.numbers cimport real", "upward"),
+        ("pyx/base/dtypes.pyx", "cimport cython, tensorops._core.scalar.power as power", "upward"),
+        ("pyx/base/cpu.pxd.in", "cimport tensorops._core.scalar.{{name}} as {{name}}", "upward"),
+        ("pyx/base/cpu.py", "from tensorops._core.api import functions", "upward"),
+        ("pyx/plan/job.pyx", "def f():\n    import tensorops._core.api.functions", "upward"),
+        (
+            "pyx/plan/job.pxd",
+            "from tensorops._core.api cimport (\n dispatch,\n functions)",
+            "upward",
+        ),
         ("pyx/api/functions.pyx", "from tensorops._core import Job", "upward"),
         ("pyx/api/functions.pyx", "from tensorops._tensor import Tensor", "upward"),
-        ("tensorops/_table.py", "from tensorops._core.dtypes import CODES", "upward"),
-        ("pyx/plan/tiling.pyx", "from tensorops._core.job cimport Job", "circle"),
-        ("pyx/scalar/numbers.pxd", "from scalar.power cimport pow", "circle"),
+        ("tensorops/_table.py", "from tensorops._core.base.dtypes import CODES", "upward"),
+        ("pyx/plan/tiling.pyx", "from tensorops._core.plan.job cimport Job", "circle"),
+        ("pyx/scalar/numbers.pxd", "from tensorops._core.scalar.power cimport pow", "circle"),
         ("tensorops/_tensor.py", "def f():\n    from tensorops import batch", "circle"),
         ("tensorops/_tensor.py", "else:\n from . import batch", "circle"),
         ("tensorops/batch.py", "from tensorops import Tensor", "circle"),
         ("tensorops/_core/__init__.py", "from tensorops._tensor import Tensor", "circle"),
-        ("pyx/api/functions.pyx", "from tensorops._core.calls cimport call", "upward"),
+        ("pyx/api/functions.pyx", "from tensorops._core.fusing.calls cimport call", "upward"),
         ("pyx/fusing/calls.pyx", "from tensorops._fusing.labelled import pandas", "upward"),
         ("tensorops/_tensor.py", "from tensorops._fusing.labelled import pandas", "circle"),
         ("pyx/api/functions.pyx", "import signatures", "for templates"),
         ("pyx/api/functions.pyx", "from tensorops._core.gone cimport f", "no layer"),
         ("pyx/extras/tool.pyx", "", "no layer"),
         ("pyx/run/job.pyx", "", "is the name of"),
+        ("pyx/quick/grids.pyx", "from tensorops._core.api cimport functions", "upward"),
+        ("pyx/fusing/calls.pyx", "from ..batch.items cimport Batch", "upward"),
     ],
 )
 def test_a_faulty_tree_fails(name, addition, fault, tmp_path):

@@ -23,10 +23,10 @@ KERNELS = {
     "accuracy and folds": ["ops/test_accuracy.py", "ops/test_reductions.py"],
     "chains and moves": [
         "ops/test_layouts.py",
-        "fusion/test_streaming.py",
-        "fusion/test_random_formulas.py::test_chains",
-        "fusion/test_masks_and_tables.py::test_masks_on_every_dtype_and_shape",
-        "fusion/test_masks_and_tables.py::test_tables_and_indices_of_every_dtype",
+        "plan/test_streaming.py",
+        "graph/test_random_formulas.py::test_chains",
+        "graph/test_masks_and_tables.py::test_masks_on_every_dtype_and_shape",
+        "graph/test_masks_and_tables.py::test_tables_and_indices_of_every_dtype",
     ],
 }
 
@@ -66,7 +66,7 @@ def test_the_same_bits_on_every_cpu_with_fma(isa):
 @pytest.mark.parametrize("name", ["loops", "support"])
 def test_wide_kernels_leave_the_registers_clean(name, isa):
     """Without vzeroupper, the SSE code of other libraries runs several times slower afterwards."""
-    compiled = Path(importlib.util.find_spec(f"tensorops._core.{name}_{isa}").origin)
+    compiled = Path(importlib.util.find_spec(f"tensorops._core.kernels.{name}_{isa}").origin)
     assert compiled.read_bytes().count(bytes.fromhex("c5f877")) > 100
 
 

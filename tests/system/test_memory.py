@@ -156,3 +156,16 @@ def test_a_million_calls_leak_nothing():
         assert tracemalloc.get_traced_memory()[0] - traced < 50_000
     finally:
         tracemalloc.stop()
+
+
+@sanitized
+@pytest.mark.skipif(sys.platform != "linux", reason="limits the address space")
+def test_a_range_needs_no_more_address_space_than_its_elements():
+    code = """
+        import resource, numpy as np, tensorops as to
+        to.set_num_threads(1)
+        used = int(open("/proc/self/statm").read().split()[0]) * resource.getpagesize()
+        resource.setrlimit(resource.RLIMIT_AS, (used + (300 << 20),) * 2)
+        print(to.fuse(lambda: np.arange(50_000_000, dtype=np.int32))()[-1])
+    """
+    assert run_python(code).split() == ["49999999"]

@@ -14,7 +14,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from oracle import assert_same, run_python
-from tensorops._core.cgroup import cpu_quota
+from tensorops._core.base.cgroup import cpu_quota
 
 import tensorops as to
 
@@ -223,7 +223,7 @@ def test_kernels_release_the_gil():
 
 POOL = """
 import multiprocessing, sys, numpy as np, tensorops as to
-from tensorops._core.pacing import PACER
+from tensorops._core.threads.pacer import PACER
 
 @to.fuse
 def total(x):
@@ -298,7 +298,7 @@ def test_ctrl_c(call):
 def test_ctrl_c_at_any_moment_of_a_batch():
     code = """
         import signal, numpy as np, tensorops as to
-        from tensorops._core.pacing import PACER
+        from tensorops._core.threads.pacer import PACER
         PACER.always = True
         signal.signal(signal.SIGALRM, signal.default_int_handler)
         items = [np.ones((3, 100))] * 10**7
@@ -385,7 +385,7 @@ def test_ctrl_c_in_long_programs_and_under_gevent(first, work):
 
 PARALLEL = """
         import ctypes, os, signal, threading, numpy as np, tensorops as to
-        from tensorops._core.pacing import PACER
+        from tensorops._core.threads.pacer import PACER
         PACER.always = True
         to.set_num_threads(3)
 """

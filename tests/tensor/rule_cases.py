@@ -198,6 +198,7 @@ CASES = {
     ],
     "real imag": ["x", "v"],
     "iscomplexobj isrealobj ndim shape": ["x", "z"],
+    "ndarray.copy": ["x", "x, 'K'", "x, order='F'"],
     "ndarray.conj": ["x", "x, y"],
     "ndarray.conjugate": ["x", "x, y"],
     "size": ["x", "x, axis=1", "x, 3"],

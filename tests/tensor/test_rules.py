@@ -10,10 +10,11 @@ import numpy as np
 import pytest
 from oracle import DTYPES
 from rule_cases import CASES, UFUNCS
-from tensorops._core.dtypes import UnsupportedError
+from tensorops._core.base.dtypes import UnsupportedError
 
 import tensorops as to
-from tensorops._rules import TABLE, joining, products
+from tensorops._numpy import joins, products
+from tensorops._numpy.table import TENSOR_RULES
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 
@@ -77,7 +78,7 @@ def plainly(function, args, kwargs):
 def by_rule(function, args, kwargs):
     """For what a Tensor does not dispatch to its rule. What that leaves, NumPy does anyway."""
     try:
-        return TABLE[function](*args, **kwargs)
+        return TENSOR_RULES[function](*args, **kwargs)
     except UnsupportedError:
         return NotImplemented
 
@@ -167,12 +168,12 @@ def check(name, how, settings):
 
 @pytest.fixture(autouse=True)
 def at_any_size(monkeypatch):
-    monkeypatch.setattr(joining, "FEWEST_COPIED", 0)
+    monkeypatch.setattr(joins, "FEWEST_COPIED", 0)
     monkeypatch.setattr(products, "FEWEST_MULTIPLIED", 0)
 
 
 def test_every_rule_has_cases():
-    assert set(TABLE) - {None} == set(map(function_named, CALLS))
+    assert set(TENSOR_RULES) - {None} == set(map(function_named, CALLS))
 
 
 @pytest.mark.parametrize("name", [name for name in CALLS if not name.startswith("ndarray.")])

@@ -5,11 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from tensorops._core import OPERATOR_NAMES, Handle, Helpers, is_usual_dtype
+from tensorops._core import HUGE_FACTOR, OPERATOR_NAMES, Handle, Helpers, is_usual_dtype
 from tensorops._lazy_array import LazyArray
-
-# The library's own work on labels takes as long as an op on this many times a large array.
-_LARGE_FACTOR = 8
 
 # By Python's function for an operator, its number among the helpers' spellings.
 OPERATORS = {
@@ -21,7 +18,7 @@ OPERATORS = {
 
 def is_large(helpers: Helpers, size: int) -> bool:
     """Whether an object of that many elements is worth fusing."""
-    return size > 0 and size >= _LARGE_FACTOR * helpers.large
+    return size > 0 and size >= HUGE_FACTOR * helpers.large
 
 
 def is_plain(value: Any) -> bool:

@@ -1,0 +1,1 @@
+"""What ops, Tensors and lazy arrays are called through: operands, indexing, NumPy's protocols."""

@@ -1,0 +1,1 @@
+"""Dtypes as C data, sizes, locks, and all that depends on the CPU, compiler or system."""

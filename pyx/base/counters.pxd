@@ -1,0 +1,9 @@
+cdef enum Path:
+    QUICK_OP, STREAMED_JOB, CACHED_JOB, BOUND_ITEM, REPEATED_ROUND
+    PATHS
+
+cdef Py_ssize_t[PATHS] TAKEN
+
+
+cdef inline void count(Path path) noexcept:
+    TAKEN[<int>path] += 1

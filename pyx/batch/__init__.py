@@ -1,0 +1,1 @@
+"""Batches: one recording's jobs, bound to each item's arrays."""

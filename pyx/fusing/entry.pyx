@@ -1,0 +1,167 @@
+"""The way from plain code into a fused call, and back."""
+
+cimport numpy as cnp
+from cpython.function cimport PyFunction_GetCode
+
+from tensorops._core.base.sizes cimport LARGE_SIZE
+from tensorops._core.fusing.calls cimport call
+from tensorops._core.lazy.handle cimport Handle
+from tensorops._core.fusing.helpers cimport Helpers
+from tensorops._core.fusing.hooks cimport HOOKS
+from tensorops._core.fusing.iteration cimport release_sources
+from tensorops._core.fusing.routines cimport Routine, Wrapper, rewritten, routine_of
+from tensorops._core.lazy.array_types cimport is_tensor
+from tensorops._core.fusing.tracer cimport EXACTNESS, HELPER_COST, call_nested, is_exact, new_tracer
+from tensorops._core.fusing.values cimport LARGE, UNKNOWN, Bundle, settle, traits_of_all
+
+import os
+import sys
+import types
+
+from tensorops._core.lazy.trace import set_smallest_deferred
+from tensorops._core.fusing.tracer import make_all_exact
+
+cnp.import_array()
+
+MODE = os.environ.get("TENSOROPS_FUSE") or "auto"
+if MODE not in ("auto", "all", "exact", "all,exact", "exact,all", "off"):
+    raise ImportError(
+        f"TENSOROPS_FUSE is {MODE!r}, which is unknown; choose from auto, all, exact, off, "
+        "or write all,exact"
+    )
+if "all" in MODE:
+    set_smallest_deferred(0)
+if "exact" in MODE:
+    make_all_exact()
+cdef dict MODULES = sys.modules
+cdef type FUNCTION = types.FunctionType
+cdef bint IS_OFF = MODE == "off"
+
+
+cdef class Entry(Wrapper):
+    """Its subclass has `_watcher` and `_on_chunks`."""
+
+    cdef Routine routine
+    cdef object code  # the plain code that `routine` is for
+
+    cdef bint is_usual(self) except -1:
+        """Whether the body has a rewritten form, and `call` would do no more than enter that."""
+        if type(self._body) is not FUNCTION:
+            return False
+        code = <object>PyFunction_GetCode(self._body)
+        if self.routine is None and id(self._body) not in HOOKS.known:
+            self.code = code
+            self.routine = routine_of(self._body)
+        return code is self.code and self.routine is not None and (
+            self.routine.code is not None and not self.routine.pauses
+        )
+
+    def __call__(self, /, *args, **kwargs):
+        if self._exact and not is_exact():
+            return exactly(self, args, kwargs)
+        cdef int traits = traits_of_all(args, kwargs, LARGE_SIZE)
+        if traits & UNKNOWN and not IS_OFF and "dask.array" in MODULES:
+            result = self._on_chunks(args, kwargs)
+            if result is not NotImplemented:
+                return result
+        if IS_OFF or self.site is not None and self.site.rest and not traits & LARGE:
+            if not IS_OFF:
+                self.site.rest -= 1
+            return self._body(*args, **kwargs)
+        cdef Tracer tracer = open_tracer(self._watcher(args, kwargs) if self._strict else None)
+        if traits & UNKNOWN or not self.is_usual():
+            result = run_call(tracer, self._body, args, kwargs)
+        else:
+            try:
+                result = call_nested(rewritten(self._body, self.routine, tracer), args, kwargs)
+            finally:
+                close_helpers(tracer)
+            result = settle(result)
+        if self.site is not None:
+            self.site.seen, self.site.own_results = 20 * HELPER_COST, 0
+            self.site.is_hot(tracer)
+        return result
+
+
+cpdef object exactly(object function, tuple args, dict kwargs):
+    """Call it so that every fused call on the way is exact."""
+    token = EXACTNESS.set(True)
+    try:
+        return function(*args, **kwargs)
+    finally:
+        EXACTNESS.reset(token)
+
+
+cdef Tracer open_tracer(object watcher):
+    cdef Tracer tracer = new_tracer(Helpers)
+    if watcher is None and HOOKS.new_watcher is not None:
+        watcher = HOOKS.new_watcher()
+    if watcher is not None:
+        tracer.watch(watcher)
+    return tracer
+
+
+cdef object run_call(Tracer tracer, object function, tuple args, dict kwargs, bint settles=True):
+    """Whether it returns or raises, nothing is left pending."""
+    try:
+        result = call(tracer, function, args, kwargs, True)
+    finally:
+        close_helpers(tracer)
+    return settle(result) if settles else result
+
+
+cpdef close_helpers(Tracer tracer):
+    try:
+        tracer.trace.complete(False)  # after an error, nothing has the values
+        release_sources(tracer)
+    finally:
+        tracer.trace.is_open = False
+        if tracer.trace.watcher is not None:
+            tracer.trace.watcher.finish()
+
+
+def call_watched(watcher, function, tuple args not None, dict kwargs not None):
+    """Make a fused call."""
+    return run_call(open_tracer(watcher), function, args, kwargs)
+
+
+def top_level_helpers():
+    """For the rewritten top level of a program."""
+    cdef Tracer tracer = open_tracer(None)
+    tracer.runs_once = tracer.large > 0
+    return tracer
+
+
+def record_call(Recording recording not None, function, arrange, list arrays not None):
+    """Record a call on the arrays. ``arrange(stand_ins)`` gives its args and kwargs.
+
+    Return the result, with its stand-ins in plain containers.
+    """
+    cdef Tracer tracer = new_tracer(Helpers)
+    cdef list stand_ins = [tracer.lift(array) for array in arrays]
+    start_recording(tracer, recording, stand_ins)
+    args, kwargs = arrange(stand_ins)
+    return unbundled(run_call(tracer, function, args, kwargs, False))
+
+
+cdef int start_recording(Tracer tracer, Recording recording, list stand_ins) except -1:
+    tracer.trace.recording, tracer.trace.smallest, tracer.large = recording, 0, 0
+    tracer.may_cool = False
+    for number, stand_in in enumerate(stand_ins, 1):
+        (<Handle>stand_in).number = number
+        tracer.adopt(stand_in, is_tensor(stand_in))
+    return 0
+
+
+cdef object unbundled(object value):
+    if type(value) is not Bundle:
+        return value
+    items = (<Bundle>value).items
+    if type(items) is dict:
+        return {key: unbundled(item) for key, item in items.items()}
+    return type(items)([unbundled(item) for item in items])
+
+
+def number_of(value):
+    """Which value of its call's recording a stand-in is; -1 for anything else."""
+    return (<Handle>value).number - 1 if isinstance(value, Handle) else -1

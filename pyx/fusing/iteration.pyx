@@ -1,0 +1,213 @@
+"""The ``for`` loops and comprehensions of rewritten code. Each has a hot form and a plain one."""
+
+cimport cython
+cimport numpy as cnp
+from cpython.ref cimport Py_REFCNT
+
+from tensorops._core.fusing.frames cimport before_releasing, holds_pending_values
+from tensorops._core.fusing.repeater cimport Repeater, new_repeater
+from tensorops._core.lazy.trace cimport has_work
+from tensorops._core.fusing.tracer cimport HELPER_COST, Site, Source, is_busy
+from tensorops._core.fusing.values cimport NUMBER, UNKNOWN, Bundle, carry, settle, traits_of
+from tensorops._core.lazy.watcher cimport RAN_UNSEEN_CODE, STORED, WENT_COLD
+
+import operator
+
+cnp.import_array()
+
+cdef enum:
+    LONGEST_STRETCH = 1 << 14  # of plain rounds, beyond which a loop is not looked at again
+    SHORT = 64
+
+cdef enum Effect:  # of taking an iterator's next item
+    UNTESTED, NO_EFFECT, READS_AN_ARRAY, ANY_EFFECT
+
+cdef set OF_SEQUENCES = {type(iter([])), type(iter(())), type(reversed([]))}
+cdef set INERT = {type(iter(each)) for each in (range(0), {}, {}.values(), {}.items())}
+cdef type OF_ARRAYS = type(iter(cnp.PyArray_Arange(0, 1, 1, cnp.NPY_INTP)))
+
+
+cdef tuple parts_of(object iterator):
+    """The iterators inside a zip or an enumerate."""
+    parts = iterator.__reduce__()[1]
+    return parts if type(iterator) is zip else parts[:1]
+
+
+cdef Effect effect_of(object iterator) except UNTESTED:
+    cdef type kind = type(iterator)
+    if kind in INERT:
+        return NO_EFFECT
+    if kind is zip or kind is enumerate:
+        return max([effect_of(part) for part in parts_of(iterator)] or [NO_EFFECT])
+    if kind is not OF_ARRAYS and kind not in OF_SEQUENCES:
+        return ANY_EFFECT
+    source = iterator.__reduce__()[1][0]
+    if kind is OF_ARRAYS:
+        is_array = type(source) is cnp.ndarray
+        return ANY_EFFECT if not is_array else READS_AN_ARRAY if source.ndim == 1 else NO_EFFECT
+    # If only the iterator has the items, their finalisers run at its end.
+    return ANY_EFFECT if Py_REFCNT(source) <= 2 and traits_of(source, 0) & UNKNOWN else NO_EFFECT
+
+
+cdef bint is_short(object iterable) except -1:
+    cdef type kind = type(iterable)
+    if kind is zip or kind is enumerate:
+        return any([is_short(part) for part in parts_of(iterable)])
+    is_builtin = kind.__module__ == "builtins" or kind is Bundle or kind is cnp.ndarray
+    return is_builtin and operator.length_hint(iterable, SHORT + 1) <= SHORT
+
+
+cdef object for_unpacking(Tracer tracer, object value, int depth):
+    """What to give a pattern of that depth. A negative one has a target that other code may see."""
+    if not depth:
+        return value
+    if type(value) is Bundle and depth > 0 and type((<Bundle>value).items) is not dict:
+        if depth == 1:
+            return value
+        return carry([for_unpacking(tracer, item, depth - 1) for item in value])
+    value = settle(value)
+    if not is_busy(tracer):
+        pass
+    elif depth < 0:
+        tracer.barrier(STORED, None)
+    elif type(value) is tuple or type(value) is list:
+        for item in value if depth > 1 else ():
+            for_unpacking(tracer, item, depth - 1)
+    elif type(value) is cnp.ndarray:
+        tracer.before_reading(value)
+    elif traits_of(value, 0) & ~NUMBER:
+        tracer.barrier(RAN_UNSEEN_CODE, "unpacking")
+    return value
+
+
+@cython.final
+cdef class Loop:
+    """Yields whether each stretch of rounds is hot, and leaves their iterator with the tracer."""
+
+    cdef Tracer tracer
+    cdef Site site
+    cdef Source source
+    cdef tuple names  # of the targets; None in a comprehension, which cannot settle its locals
+    cdef int depth
+    cdef bint is_done, must_stay_hot
+    cdef Repeater repeater  # or None
+
+    def __dealloc__(self):
+        if self.repeater is not None:
+            self.repeater.sync()
+        # A generator that is left half-way runs its `finally` clauses as it goes. The pending work
+        # comes first, and might fail, so both wait for the helper that follows the loop.
+        if not self.is_done and self.tracer is not None and has_work(self.tracer.trace):
+            self.source.other, self.tracer.left = self.tracer.left, self.source
+
+    def __iter__(self):
+        return self
+
+    def __next__(self):
+        if self.is_done:
+            raise StopIteration
+        cdef Tracer tracer = self.tracer
+        if self.site.rest and self.names is None and not self.must_stay_hot:
+            self.must_stay_hot = holds_pending_values()
+        cdef Rounds rounds = Rounds.__new__(Rounds)
+        rounds.loop, rounds.is_hot = self, self.must_stay_hot or not self.site.rest
+        tracer.handed = rounds
+        tracer.gain -= 8 * HELPER_COST
+        if rounds.is_hot:
+            self.site.resume(tracer)
+            return True
+        tracer.trace.end_trial()
+        tracer.trace.flush()
+        tracer.stop(WENT_COLD, None)
+        if self.site.rest > LONGEST_STRETCH:
+            tracer.handed, self.source, self.is_done = self.source.iterator, None, True
+        return False
+
+
+cdef int prepare_next(Tracer tracer, Source source) except -1:
+    if source.effect == UNTESTED:
+        source.effect = effect_of(source.iterator)
+    if source.effect == ANY_EFFECT:
+        tracer.barrier(RAN_UNSEEN_CODE, f"the next item of a {type(source.iterator).__name__}")
+    elif source.effect == READS_AN_ARRAY and tracer.trace.writes:
+        tracer.trace.commit()
+    return 0
+
+
+cdef int release_sources(Tracer tracer) except -1:
+    """Let go of the iterators of the loops that have ended early, innermost first."""
+    cdef list sources = []
+    cdef Source source
+    while tracer.left is not None:
+        source = tracer.left
+        tracer.left, source.other = source.other, None
+        sources.append(source)
+    for source in sources:
+        if (source.effect or effect_of(source.iterator)) == ANY_EFFECT:
+            tracer.trace.complete()
+            prepare_next(tracer, source)
+    for source in reversed(sources):
+        source.iterator = None
+    return 0
+
+
+@cython.final
+@cython.freelist(4)
+cdef class Rounds:
+    cdef Loop loop
+    cdef bint is_hot
+
+    def __iter__(self):
+        return self
+
+    def __next__(self):
+        cdef Loop loop = self.loop
+        if self.is_hot and loop.repeater is not None and not loop.repeater.before_round():
+            loop.repeater = None
+        if not self.is_hot:
+            if not loop.site.rest:
+                raise StopIteration
+            loop.site.rest -= 1
+        elif not loop.must_stay_hot and not loop.site.is_hot(loop.tracer):
+            loop.tracer.trace.end_trial()
+            raise StopIteration
+        elif is_busy(loop.tracer):
+            prepare_next(loop.tracer, loop.source)
+            loop.tracer.trace.end_statement()
+        item = next(loop.source.iterator, loop)
+        if item is loop:
+            loop.is_done = True
+            raise StopIteration
+        if self.is_hot:
+            loop.tracer.gain -= HELPER_COST
+            item = for_unpacking(loop.tracer, item, loop.depth)
+            if loop.names:
+                before_releasing(loop.tracer, loop.names)
+        return item
+
+
+cdef object hot_rounds(Tracer tracer, object iterable, int depth):
+    cdef Rounds rounds = Rounds.__new__(Rounds)
+    rounds.loop = new_loop(tracer, None, iterable, None, depth, None)
+    rounds.is_hot = rounds.loop.must_stay_hot = True
+    return rounds
+
+
+cdef object new_loop(
+    Tracer tracer, object key, object iterable, tuple names, int depth, tuple updated
+):
+    cdef Loop loop = Loop.__new__(Loop)
+    cdef Source source = Source.__new__(Source)
+    cdef type kind = type(iterable)
+    if kind is Bundle:
+        loop.must_stay_hot, source.effect = True, NO_EFFECT
+    elif kind is not range and kind is not list and kind is not tuple:
+        tracer.trace.observe()  # an iterator keeps its place
+        iterable = settle(iterable)
+        if type(iterable) is not cnp.ndarray and kind.__module__ != "builtins":
+            tracer.barrier(RAN_UNSEEN_CODE, f"iterating over a {kind.__name__}")
+    source.iterator, loop.source = iter(iterable), source
+    loop.tracer, loop.site, loop.names, loop.depth = tracer, tracer.site(key), names, depth
+    if kind is range and updated is not None:
+        loop.repeater = new_repeater(tracer, loop.site, source.iterator, updated)
+    return loop

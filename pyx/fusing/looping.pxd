@@ -1,9 +1,0 @@
-from tensorops._core.tracer cimport Tracer
-
-cdef object new_loop(
-    Tracer tracer, object key, object iterable, tuple names, int depth, tuple updated
-)
-cdef object hot_rounds(Tracer tracer, object iterable, int depth)
-cdef object for_unpacking(Tracer tracer, object value, int depth)
-cdef int release_sources(Tracer tracer) except -1
-cdef bint is_short(object iterable) except -1

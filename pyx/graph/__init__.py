@@ -1,0 +1,1 @@
+"""Expression graphs: lowering ops to nodes, and cutting nodes into passes and programs."""

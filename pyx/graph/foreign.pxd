@@ -1,3 +1,0 @@
-from tensorops._core.isa cimport Kernel
-
-cdef Kernel loop_kernel(object ufunc, int code, int result, tuple are_single, float cost)

@@ -1,0 +1,1 @@
+"""Fused-type loops over typed memoryviews, built for each instruction set."""

@@ -1,0 +1,1 @@
+"""Deferring ops: lazy arrays, the trace of pending work, and recordings."""

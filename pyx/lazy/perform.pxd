@@ -1,8 +1,0 @@
-from tensorops._core.meaning cimport Meaning
-from tensorops._core.ops cimport Op
-from tensorops._core.trace cimport Trace
-
-cdef object perform(Op op, list operands, tuple options, int wanted, object out)
-cdef object perform_in(
-    Trace trace, Meaning meaning, Op op, list operands, tuple options, int wanted, object out
-)

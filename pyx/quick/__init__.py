@@ -1,0 +1,1 @@
+"""Small ops, which run at once with no graph."""

@@ -1,0 +1,1 @@
+"""Running a job: loading, computing and storing its blocks."""
