@@ -1,6 +1,6 @@
 """How often each fast path has been taken, so that tests can show it. Threads may lose a count."""
 
-NAMES = "quick_op", "streamed_job", "cached_job", "bound_item", "repeated_round"
+NAMES = "quick_op streamed_job cached_job bound_item repeated_round machine_run handover".split()
 
 
 def counts():

@@ -9,7 +9,9 @@ cdef extern from "numpy/arrayobject.h":
     ctypedef Py_ssize_t npy_intp
 
     enum:
-        NPY_INTP, NPY_ARRAY_OWNDATA, NPY_ARRAY_WRITEABLE
+        NPY_BOOL, NPY_INTP, NPY_INT64, NPY_UINT64, NPY_FLOAT, NPY_DOUBLE, NPY_FLOAT64, NPY_CFLOAT
+        NPY_ARRAY_OWNDATA, NPY_ARRAY_WRITEABLE, NPY_ARRAY_ALIGNED, NPY_ARRAY_BEHAVED
+        NPY_ARRAY_C_CONTIGUOUS, NPY_ARRAY_F_CONTIGUOUS, NPY_ARRAY_WRITEBACKIFCOPY
 
     ctypedef class numpy.dtype [object PyArray_Descr, check_size ignore]:
         cdef PyTypeObject* typeobj
@@ -47,6 +49,7 @@ cdef extern from "numpy/arrayobject.h":
     bint PyArray_EquivTypes(dtype, dtype)
     bint PyArray_EquivTypenums(int, int)
     dtype PyArray_DescrFromScalar(object)
+    dtype PyArray_DescrFromType(int)
     void PyArray_ScalarAsCtype(object, void*)
     object PyArray_Scalar(void* data, dtype, PyObject* base)
     object PyArray_Arange(double, double, double, int)
@@ -76,6 +79,7 @@ cdef extern from "numpy/arrayobject.h" nogil:
     bint PyArray_ISNOTSWAPPED(ndarray)
     bint PyArray_ISONESEGMENT(ndarray)
     bint PyArray_ISWRITEABLE(ndarray)
+    bint PyTypeNum_ISUNSIGNED(int)
     bint PyTypeNum_ISUSERDEF(int)
     PyObject* PyDataType_METADATA(dtype)
 

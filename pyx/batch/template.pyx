@@ -229,12 +229,6 @@ cdef bint take_view(Template template, ViewStep step, list arrays, Py_ssize_t* l
     return spans_meet(span_of(part), span_of(source)) and (
         matches(part, template.shapes[step.target], lengths)
     )
-    cdef Py_ssize_t[MAX_DIMS] shape
-    cdef int ndim = decode(step[3], lengths, shape)
-    job = plan_job(<Program>step[0], arrays, tuple([shape[i] for i in range(ndim)]))
-    if only_reads and is_flat(job):
-        step[4] = job
-    return job
 
 
 @cython.final

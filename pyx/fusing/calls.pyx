@@ -12,17 +12,21 @@ from tensorops._core.fusing.operators cimport apply_op, by_library
 from tensorops._core.graph.ops cimport Op
 from tensorops._core.api.protocols cimport OPS_BY_UFUNC
 from tensorops._core.quick.small_ops cimport quick_call, quick_reduction
-from tensorops._core.fusing.routines cimport Routine, Wrapper, rewritten, routine_of
+from tensorops._core.fusing.routines cimport (
+    Routine, Wrapper, call_on_machine, rewritten, routine_of,
+)
 from tensorops._core.lazy.trace cimport has_work
 from tensorops._core.fusing.tracer cimport (
-    HELPER_COST, MOST_CREDIT, QUICK_GAIN, REFUSALS, call_nested, is_nested_deeply,
+    HELPER_COST, MOST_CREDIT, REFUSALS, Site, call_nested, gain_at_once, is_nested_deeply,
 )
 from tensorops._core.fusing.values cimport (
     ARRAY, CALLBACK, LABELLED, LARGE, MAPPED, MEDIUM, NUMBER, PENDING, SIZED, TENSOR, UNKNOWN,
     Bundle, carry, is_pending, is_scalar, operand_traits, settle, settle_all, settle_named,
     specimen, traits_of, traits_of_all,
 )
-from tensorops._core.lazy.watcher cimport COMPUTED_ELSEWHERE, NOT_REWRITTEN, READ_A_VALUE, Cause
+from tensorops._core.lazy.watcher cimport (
+    COMPUTED_ELSEWHERE, NOT_REWRITTEN, ON_THE_MACHINE, READ_A_VALUE, Cause,
+)
 
 import functools
 import gc
@@ -268,6 +272,10 @@ cdef object call_python(
         (routine.is_users or routine.is_short and not routine.pauses and has_work(tracer.trace))
         and tracer.site(routine).is_hot(tracer)
     )):
+        if routine.is_users and not routine.pauses and not constructs:
+            result = call_cold(tracer, inner, routine, first + args, kwargs)
+            if result is not routine:
+                return result
         return by_library(tracer, function, args, kwargs, traits | UNKNOWN)
     if routine.is_users and traits & LARGE:
         # Or its recursion would fill the C stack, which Python 3.13 limits to 10,000 calls.
@@ -290,6 +298,27 @@ cdef object call_python(
     if result is not None:
         raise TypeError(f"__init__() should return None, not '{type(settle(result)).__name__}'")
     return instance
+
+
+cdef object call_cold(Tracer tracer, object function, Routine routine, tuple args, dict kwargs):
+    """As `call_on_machine`."""
+    cdef Site site = tracer.site(routine)
+    cdef double saving = min(routine.saving, 0)
+    routine.saving = saving
+    tracer.trace.observe()
+    tracer.trace.flush()
+    if routine.program and not routine.wait:
+        tracer.stop(ON_THE_MACHINE, function)
+    result = call_on_machine(function, routine, settle_all(args), settle_named(kwargs))
+    if tracer.trace.watcher is not None:
+        tracer.trace.watcher.resume()
+    if result is not routine:
+        tracer.saving += routine.saving - saving
+        if routine.met_large:
+            site.wakes()
+    elif not site.is_plain:
+        site.is_plain, site.rest = True, 0
+    return result
 
 
 cdef tuple wrapped_arrays(object value):
@@ -344,7 +373,7 @@ cdef object fold_quickly(Tracer tracer, Op op, tuple args, dict kwargs):
     ):
         return None
     result = quick_reduction(op, args[0], axis, keepdims, tracer.trace)
-    tracer.gain += 3 * QUICK_GAIN * (result is not None)
+    tracer.gain += gain_at_once(None if result is None else args[0])
     return result
 
 
@@ -448,7 +477,7 @@ cdef object by_op(
     y = args[1] if inputs == 2 else None
     if traits == NUMBER and not writes:
         result = quick_call(op, args[0], y, None, None, UNSET, tracer.trace)
-        tracer.gain += QUICK_GAIN * (result is not None)
+        tracer.gain += gain_at_once(result)
         return NotImplemented if result is None else result
     out = None if not writes else kwargs["out"] if kwargs else args[inputs]
     return apply_op(tracer, op, args[0], y, out[0] if type(out) is tuple and len(out) == 1 else out)

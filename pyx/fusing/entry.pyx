@@ -9,30 +9,36 @@ from tensorops._core.lazy.handle cimport Handle
 from tensorops._core.fusing.helpers cimport Helpers
 from tensorops._core.fusing.hooks cimport HOOKS
 from tensorops._core.fusing.iteration cimport release_sources
-from tensorops._core.fusing.routines cimport Routine, Wrapper, rewritten, routine_of
+from tensorops._core.fusing.routines cimport (
+    Routine, Wrapper, call_on_machine, rewritten, routine_of,
+)
 from tensorops._core.lazy.array_types cimport is_tensor
 from tensorops._core.fusing.tracer cimport EXACTNESS, HELPER_COST, call_nested, is_exact, new_tracer
-from tensorops._core.fusing.values cimport LARGE, UNKNOWN, Bundle, settle, traits_of_all
+from tensorops._core.fusing.values cimport LARGE, MEDIUM, UNKNOWN, Bundle, settle, traits_of_all
 
 import os
 import sys
 import types
 
 from tensorops._core.lazy.trace import set_smallest_deferred
-from tensorops._core.fusing.tracer import make_all_exact
+from tensorops._core.fusing.tracer import force_loops, make_all_exact
 
 cnp.import_array()
 
 MODE = os.environ.get("TENSOROPS_FUSE") or "auto"
-if MODE not in ("auto", "all", "exact", "all,exact", "exact,all", "off"):
+if MODE not in ("auto", "off") and not {"all", "exact", "loops"}.issuperset(MODE.split(",")):
     raise ImportError(
-        f"TENSOROPS_FUSE is {MODE!r}, which is unknown; choose from auto, all, exact, off, "
-        "or write all,exact"
+        f"TENSOROPS_FUSE is {MODE!r}, which is unknown; choose from auto, all, exact, off, loops, "
+        "or join some as in all,exact"
     )
+force_loops("loops" in MODE)
 if "all" in MODE:
     set_smallest_deferred(0)
 if "exact" in MODE:
     make_all_exact()
+cdef enum:
+    FEWEST_SMALL_CALLS = 50  # which take about as long as compiling the function for the machine
+
 cdef dict MODULES = sys.modules
 cdef type FUNCTION = types.FunctionType
 cdef bint IS_OFF = MODE == "off"
@@ -43,6 +49,7 @@ cdef class Entry(Wrapper):
 
     cdef Routine routine
     cdef object code  # the plain code that `routine` is for
+    cdef int small_calls  # in a row, in which fusing has gained nothing and changed no bit
 
     cdef bint is_usual(self) except -1:
         """Whether the body has a rewritten form, and `call` would do no more than enter that."""
@@ -64,12 +71,19 @@ cdef class Entry(Wrapper):
             result = self._on_chunks(args, kwargs)
             if result is not NotImplemented:
                 return result
+        if self.small_calls >= FEWEST_SMALL_CALLS and not traits & (LARGE | MEDIUM) and (
+            HOOKS.new_watcher is None and self.is_usual()
+        ):
+            result = call_on_machine(self._body, self.routine, args, kwargs)
+            if result is not self.routine:
+                self.small_calls *= not self.routine.met_large
+                return result
         if IS_OFF or self.site is not None and self.site.rest and not traits & LARGE:
             if not IS_OFF:
                 self.site.rest -= 1
             return self._body(*args, **kwargs)
         cdef Tracer tracer = open_tracer(self._watcher(args, kwargs) if self._strict else None)
-        if traits & UNKNOWN or not self.is_usual():
+        if not self.is_usual() or traits & UNKNOWN:
             result = run_call(tracer, self._body, args, kwargs)
         else:
             try:
@@ -77,7 +91,11 @@ cdef class Entry(Wrapper):
             finally:
                 close_helpers(tracer)
             result = settle(result)
-        if self.site is not None:
+        is_small = tracer.gain <= 0 and not tracer.trace.own_results and not self._strict
+        self.small_calls = min(self.small_calls + 1, FEWEST_SMALL_CALLS) * is_small
+        if self.site is not None and (self.routine is None or self.routine.wait or (
+            self.routine.program is False
+        )):
             self.site.seen, self.site.own_results = 20 * HELPER_COST, 0
             self.site.is_hot(tracer)
         return result

@@ -17,10 +17,19 @@ import numpy as np
 cnp.import_array()
 
 cdef extern from "locals.h":
-    object local_named(object name)
+    object get_local(object name, object otherwise)
+    int put_local(object name, object value) except -1
 
 cdef set WITHOUT_FINALISER = {int, float, types.FunctionType, types.ModuleType, type, np.errstate}
 cdef object count_weak_references = weakref.getweakrefcount
+
+
+cdef object local_or(object name, object otherwise):
+    return get_local(name, otherwise)
+
+
+cdef int set_local(object name, object value) except -1:
+    return put_local(name, value)
 
 
 cdef bint may_have_finaliser(object value) except -1:
@@ -37,11 +46,11 @@ cdef int before_releasing(Tracer tracer, tuple names) except -1:
         return 0
     cdef Py_ssize_t own
     for name in names:
-        value = local_named(name)
+        value = get_local(name, None)
         if may_have_finaliser(value):
             own = 1  # this loop's reference, and one for each local
             for other in names:
-                own += local_named(other) is value
+                own += get_local(other, None) is value
             if Py_REFCNT(value) <= own:
                 return tracer.barrier(RAN_UNSEEN_CODE, f"the end of a {type(value).__name__}")
     return 0
@@ -50,7 +59,7 @@ cdef int before_releasing(Tracer tracer, tuple names) except -1:
 cdef bint hold_arrays(tuple names) except -1:
     """Whether each of the locals is an array, which an update leaves the same object."""
     for name in names:
-        if not operand_traits(local_named(name), 0) & SIZED:
+        if not operand_traits(get_local(name, None), 0) & SIZED:
             return False
     return True
 

@@ -10,7 +10,8 @@ cimport tensorops._core.fusing.values as values
 from tensorops._core.fusing.frames cimport before_releasing
 from tensorops._core.lazy.handle cimport Handle
 from tensorops._core.fusing.iteration cimport (
-    for_unpacking, hot_rounds, is_short, new_loop, release_sources,
+    LEFT, RETURNED, for_unpacking, hot_rounds, is_short, new_loop, new_while, release_sources,
+    run_cold,
 )
 from tensorops._core.fusing.members cimport get_attribute, get_part, is_imported, new_place
 from tensorops._core.fusing.operators cimport OPERATORS
@@ -19,7 +20,7 @@ from tensorops._core.fusing.values cimport (
     ARRAY, PENDING, SPENT, UNKNOWN, Bundle, is_pending, is_stand_in, operand_traits,
     traits_of,
 )
-from tensorops._core.lazy.watcher cimport RAN_UNSEEN_CODE, READ_A_VALUE, STORED, WENT_COLD
+from tensorops._core.lazy.watcher cimport RAN_UNSEEN_CODE, READ_A_VALUE, STORED
 
 import itertools
 import operator
@@ -37,9 +38,9 @@ cdef object ADD = OPERATORS[OPERATOR_NAMES.index("add")]
 
 # The helpers that tell a recording of all that they do. Any other spoils it.
 REPLAYABLE = set("""
-    attribute binary bind callee carry contains cooled drain drains each finish has_stand_ins hot
+    attribute binary bind callee carry contains drain drains each finish has_stand_ins hot
     importing is_array is_hot item joined leave leave_block left_loop loop manager method operand
-    place quiet read same settle spent spread starred take truth unary unbound unpack update
+    place quiet read repeating same settle spent spread starred take truth unary unbound unpack update
     updating
 """.split())
 
@@ -252,8 +253,30 @@ cdef class Helpers(Tracer):
             self.barrier(RAN_UNSEEN_CODE, "leaving a with block")
 
     def loop(self, key, iterable, tuple names, int depth, tuple updated=None, /):
-        """`updated` is given if each round may do what the last did: see repeating.pyx."""
+        """`updated` is given if each round may do what the last did: see repeater.pyx."""
         return new_loop(self, key, iterable, names, depth, updated)
+
+    def repeating(self, key, /):
+        """As `loop`, for ``while``."""
+        return new_while(self, key)
+
+    def leaves_cold(self, shared=None, /):
+        """Run a cold stretch on the machine, and say whether it met a ``break`` or a ``return``.
+
+        What is then left to `take` is the returned value, or else the rounds to run plain.
+        """
+        cdef int ending = run_cold(self, shared)
+        self.returns = ending == RETURNED
+        return ending >= LEFT
+
+    def trim(self):
+        """An error from the machine has this function's line, so the loop's own line must go."""
+        error = sys.exception()
+        entry = error.__traceback__
+        if entry.tb_next is not None and (
+            entry.tb_next.tb_frame.f_code.co_qualname == entry.tb_frame.f_code.co_qualname
+        ):
+            error.__traceback__ = entry.tb_next
 
     def each(self, iterable, int depth, /):
         """The items, for a loop that has no plain form."""
@@ -265,17 +288,9 @@ cdef class Helpers(Tracer):
         return handed
 
     def is_hot(self, key, /):
-        """For each round of a ``while`` loop. `cooled` then says why the loop ended."""
+        """For each round of a ``while`` loop."""
         self.has_cooled = not self.site(key).is_hot(self)
-        if self.has_cooled:
-            self.trace.end_trial()
-            self.trace.flush()
-            self.stop(WENT_COLD, None)
         return not self.has_cooled
-
-    def cooled(self):
-        has_cooled, self.has_cooled = self.has_cooled, False
-        return has_cooled
 
     def joined(self, list parts, /):
         """The lists or dicts of a comprehension's stretches, as one."""

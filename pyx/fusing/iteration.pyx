@@ -1,15 +1,19 @@
-"""The ``for`` loops and comprehensions of rewritten code. Each has a hot form and a plain one."""
+"""The loops and comprehensions of rewritten code, which run in stretches of rounds.
+
+A hot stretch runs the rewritten body. A cold one runs on the loop machine, or else the plain body.
+"""
 
 cimport cython
 cimport numpy as cnp
 from cpython.ref cimport Py_REFCNT
 
 from tensorops._core.fusing.frames cimport before_releasing, holds_pending_values
+from tensorops._core.fusing.hooks cimport HOOKS
 from tensorops._core.fusing.repeater cimport Repeater, new_repeater
 from tensorops._core.lazy.trace cimport has_work
 from tensorops._core.fusing.tracer cimport HELPER_COST, Site, Source, is_busy
 from tensorops._core.fusing.values cimport NUMBER, UNKNOWN, Bundle, carry, settle, traits_of
-from tensorops._core.lazy.watcher cimport RAN_UNSEEN_CODE, STORED, WENT_COLD
+from tensorops._core.lazy.watcher cimport ON_THE_MACHINE, RAN_UNSEEN_CODE, STORED, WENT_COLD
 
 import operator
 
@@ -86,7 +90,10 @@ cdef class Loop:
 
     cdef Tracer tracer
     cdef Site site
-    cdef Source source
+    cdef object key
+    cdef Source source  # None for a ``while`` loop
+    cdef bint is_private  # nothing else has its iterator
+    cdef bint was_hot
     cdef tuple names  # of the targets; None in a comprehension, which cannot settle its locals
     cdef int depth
     cdef bint is_done, must_stay_hot
@@ -97,31 +104,79 @@ cdef class Loop:
             self.repeater.sync()
         # A generator that is left half-way runs its `finally` clauses as it goes. The pending work
         # comes first, and might fail, so both wait for the helper that follows the loop.
-        if not self.is_done and self.tracer is not None and has_work(self.tracer.trace):
+        if not self.is_done and self.source is not None and has_work(self.tracer.trace):
             self.source.other, self.tracer.left = self.tracer.left, self.source
 
     def __iter__(self):
         return self
 
     def __next__(self):
+        cdef Tracer tracer = self.tracer
+        if self.source is None and self.was_hot:
+            self.is_done, tracer.has_cooled = not tracer.has_cooled, False
         if self.is_done:
             raise StopIteration
-        cdef Tracer tracer = self.tracer
         if self.site.rest and self.names is None and not self.must_stay_hot:
             self.must_stay_hot = holds_pending_values()
         cdef Rounds rounds = Rounds.__new__(Rounds)
         rounds.loop, rounds.is_hot = self, self.must_stay_hot or not self.site.rest
-        tracer.handed = rounds
+        tracer.handed, self.was_hot = rounds, rounds.is_hot
         tracer.gain -= 8 * HELPER_COST
         if rounds.is_hot:
             self.site.resume(tracer)
             return True
         tracer.trace.end_trial()
         tracer.trace.flush()
-        tracer.stop(WENT_COLD, None)
-        if self.site.rest > LONGEST_STRETCH:
-            tracer.handed, self.source, self.is_done = self.source.iterator, None, True
         return False
+
+
+cdef object on_machine(Loop loop, object shared):
+    """As `run_loop`. A program is made again if it counts on a variable that has no value."""
+    cdef Site site = loop.site
+    iterator = None if loop.source is None else loop.source.iterator
+    outcome = ""
+    while type(outcome) is str:
+        if site.program is None or outcome:
+            site.program = HOOKS.loop_program(loop.key, outcome)
+        if type(site.program) is str:
+            site.is_plain = True
+            return None
+        loop.tracer.stop(ON_THE_MACHINE, None)
+        outcome = HOOKS.run_loop(site.program, site, iterator, loop.is_private, shared)
+    return outcome
+
+
+cdef int run_cold(Tracer tracer, object shared) except -1:
+    cdef Rounds rounds = tracer.handed
+    cdef Loop loop = rounds.loop
+    cdef Site site = loop.site
+    cdef double saving = min(site.saving, 0)
+    cdef bint was_plain = site.is_plain
+    tracer.handed, site.saving = None, saving
+    outcome = None if was_plain else on_machine(loop, shared)
+    if site.is_plain and not was_plain:  # its inner loops may yet gain
+        site.rest, tracer.handed = 0, ()
+    elif outcome is None:
+        tracer.stop(WENT_COLD, site.program if type(site.program) is str else None)
+        tracer.handed = rounds
+        if loop.source is None:
+            site.rest, loop.is_done = site.rest - 1, True
+        elif site.rest > LONGEST_STRETCH:
+            tracer.handed, loop.source, loop.is_done = loop.source.iterator, None, True
+    if outcome is None:
+        return GOES_ON
+    ending, value, hindrance = outcome
+    tracer.saving += site.saving - saving
+    if tracer.trace.watcher is not None:
+        if hindrance is not None:
+            tracer.trace.watcher.hindered(*hindrance)
+        tracer.trace.watcher.resume()
+    loop.is_done = ending != "paused"
+    if ending == "returned" or loop.names is None:  # a comprehension returns its items so far
+        tracer.handed = value
+        return RETURNED
+    tracer.handed = None if ending == "broken" else ()
+    return LEFT if ending == "broken" else GOES_ON
 
 
 cdef int prepare_next(Tracer tracer, Source source) except -1:
@@ -193,6 +248,12 @@ cdef object hot_rounds(Tracer tracer, object iterable, int depth):
     return rounds
 
 
+cdef object new_while(Tracer tracer, object key):
+    cdef Loop loop = Loop.__new__(Loop)
+    loop.tracer, loop.key, loop.site, loop.names = tracer, key, tracer.site(key), ()
+    return loop
+
+
 cdef object new_loop(
     Tracer tracer, object key, object iterable, tuple names, int depth, tuple updated
 ):
@@ -206,8 +267,10 @@ cdef object new_loop(
         iterable = settle(iterable)
         if type(iterable) is not cnp.ndarray and kind.__module__ != "builtins":
             tracer.barrier(RAN_UNSEEN_CODE, f"iterating over a {kind.__name__}")
-    source.iterator, loop.source = iter(iterable), source
     loop.tracer, loop.site, loop.names, loop.depth = tracer, tracer.site(key), names, depth
+    source.iterator, loop.source, loop.key = iter(iterable), source, key
+    # The machine takes a zip or an enumerate apart only if the loop's own header has made it.
+    loop.is_private = kind in (range, list, tuple, zip, enumerate) or kind is cnp.ndarray
     if kind is range and updated is not None:
         loop.repeater = new_repeater(tracer, loop.site, source.iterator, updated)
     return loop

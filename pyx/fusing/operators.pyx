@@ -14,7 +14,7 @@ from tensorops._core.graph.ops cimport op_named
 from tensorops._core.lazy.deferral cimport perform_in
 from tensorops._core.fusing.operator_quirks cimport follow_temporary, op_behind_power
 from tensorops._core.quick.small_ops cimport quick_call
-from tensorops._core.fusing.tracer cimport HELPER_COST, QUICK_GAIN, REFUSALS, gain_on
+from tensorops._core.fusing.tracer cimport HELPER_COST, gain_at_once, REFUSALS, gain_on
 from tensorops._core.fusing.values cimport (
     ARRAY, LABELLED, LARGE, MAPPED, NUMBER, PENDING, SIZED, TENSOR, UNKNOWN, is_python_number,
     is_scalar, operand_traits, settle, traits_of,
@@ -223,7 +223,7 @@ cdef inline object quickly(Tracer tracer, Op op, object x, object y, object out,
     if spare is None and out is None:
         spare, tracer.scrap, tracer.older_scrap = tracer.scrap, tracer.older_scrap, None
     result = quick_call(op, x, y, out, None, UNSET, tracer.trace, spare)
-    tracer.gain += QUICK_GAIN * (result is not None)
+    tracer.gain += gain_at_once(result)
     return result
 
 

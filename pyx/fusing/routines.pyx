@@ -25,7 +25,10 @@ cdef dict routines = {}  # by the id of the plain code, for as long as that live
 
 
 cdef class Routine:
-    """A subclass has `rewrite(function)`, which is tried until it calls `accept` or `refuse`."""
+    """A subclass has `rewrite(function)`, which is tried until it calls `accept` or `refuse`.
+
+    It also has `compile(function)`, which gives a program for the loop machine, or None.
+    """
 
     def __init__(self, bint is_users, bint pauses, bint is_short, double price):
         self.price = price
@@ -37,6 +40,11 @@ cdef class Routine:
 
     def refuse(self, str reason not None):
         self.refusal = reason
+
+    cdef void rest(self) noexcept:
+        """The machine did not suit its last call."""
+        self.backoff = min(8 * self.backoff + 16, 1 << 30)
+        self.wait, self.saving = self.backoff, 0
 
 
 cdef class Wrapper:
@@ -55,6 +63,23 @@ cdef Routine routine_of(object function):
         weakref.finalize(function.__code__, routines.pop, key, None).atexit = False
         routines[key] = found
     return <Routine>found
+
+
+cdef object program_of(object function, Routine routine):
+    """Or None."""
+    if routine.program is None:
+        routine.program = routine.compile(function) or False
+    return routine.program or None
+
+
+cdef object call_on_machine(object function, Routine routine, tuple args, dict kwargs):
+    """The result; or the routine, if the call has not been made."""
+    if routine.wait:
+        routine.wait -= 1
+        return routine
+    if routine.program is False or program_of(function, routine) is None:
+        return routine
+    return HOOKS.run_call(function, routine, args, kwargs)
 
 
 cdef object rewritten(object function, Routine routine, Tracer tracer):

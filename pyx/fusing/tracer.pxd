@@ -1,9 +1,10 @@
 cimport numpy as cnp
 
+from tensorops._core.base.sizes cimport DEFERRED_SIZE
 from tensorops._core.lazy.trace cimport Trace, has_work
 from tensorops._core.lazy.watcher cimport Cause, Watcher
 
-cdef enum:  # nanoseconds: what a helper adds to the plain code, and what the quick path saves
+cdef enum:  # nanoseconds: what a helper adds to the plain code, and the least that a large op saves
     HELPER_COST = 30
     QUICK_GAIN = 300
     MOST_CREDIT = 1_000_000  # that a site may have
@@ -17,22 +18,28 @@ cdef class Site:
     # Its plain form has NumPy's bits, so it stays hot once `own_results` show that it had others.
     cdef Py_ssize_t own_results
     cdef bint is_pinned
+    # While it is cold it runs on the loop machine, unless that cannot or does not gain.
+    cdef bint is_plain
+    cdef object program  # or why there is none
+    cdef double saving, seen_saving
+    cdef Py_ssize_t skips, backoff  # the rounds with large arrays to sit out, now and the next time
 
     cdef void resume(self, Tracer tracer) noexcept
-
     cdef bint is_hot(self, Tracer tracer) noexcept
+    cdef bint wakes(self) noexcept
 
 
 cdef class Source:
     cdef object iterator
-    cdef int effect  # see looping.pyx
+    cdef int effect  # see iteration.pyx
     cdef Source other  # that a loop has left, too
 
 cdef class Tracer:
     cdef Trace trace
     cdef readonly Py_ssize_t large  # the elements from which an array is worth a rule or a callee
     cdef double gain  # a rough count of the nanoseconds that rewriting has saved so far
-    cdef bint may_cool
+    cdef double saving  # and of those that the loop machine has
+    cdef bint may_cool, has_cooled
     cdef bint runs_once  # as a program does, so no later call wins back the time of rewriting
     cdef dict sites
     # Arrays that nothing else has: two on their way from an operator, and two used ones.
@@ -61,6 +68,7 @@ cdef object EXACTNESS
 
 cdef Tracer new_tracer(type kind)
 cpdef bint is_exact() except -1
+cdef bint are_loops_forced() noexcept
 cdef bint is_nested_deeply() noexcept
 cdef object call_nested(object function, tuple args, dict kwargs)
 
@@ -75,3 +83,9 @@ cdef inline bint is_busy(Tracer tracer) noexcept:
 cdef inline double gain_on(Py_ssize_t elements) noexcept:
     """Less than any op saves by being put off."""
     return QUICK_GAIN + 0.2 * elements
+
+
+cdef inline double gain_at_once(object array) noexcept:
+    """By the quick path. On small arrays the loop machine does better."""
+    cdef Py_ssize_t size = cnp.PyArray_SIZE(array) if cnp.PyArray_Check(array) else 0
+    return gain_on(size) if size >= DEFERRED_SIZE else -3 * HELPER_COST

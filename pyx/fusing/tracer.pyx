@@ -53,7 +53,18 @@ REFUSALS = (TypeError, ValueError, LookupError, ArithmeticError, AttributeError,
 
 # Whether a call with `exact` is running, and whether all calls are to be exact.
 EXACTNESS = contextvars.ContextVar("tensorops.exact", default=False)
-cdef bint always_exact = False
+cdef bint always_exact = False, starts_cold = False
+
+
+def force_loops(bint is_on):
+    """Give every loop to the machine from its first round, gain or not. Return the old setting."""
+    global starts_cold
+    was_on, starts_cold = starts_cold, is_on
+    return was_on
+
+
+cdef bint are_loops_forced() noexcept:
+    return starts_cold
 
 
 def make_all_exact():
@@ -93,7 +104,7 @@ cdef Tracer new_tracer(type kind):
 @cython.final
 @cython.no_gc
 cdef class Site:
-    """A loop or a function. It goes back to its plain form while rewriting does not pay.
+    """A loop or a function. It goes cold while rewriting does not pay.
 
     Only counts of this one call decide, so no result depends on timing or on earlier calls.
     """
@@ -101,6 +112,7 @@ cdef class Site:
     cdef void resume(self, Tracer tracer) noexcept:
         """What the tracer has done since this last looked was not this site's work."""
         self.seen, self.own_results = tracer.gain, tracer.trace.own_results
+        self.seen_saving = tracer.saving
 
     cdef bint is_hot(self, Tracer tracer) noexcept:
         """For the next round or call."""
@@ -109,8 +121,10 @@ cdef class Site:
             self.resume(tracer)
             return False
         self.is_pinned |= self.own_results != tracer.trace.own_results
+        if self.is_plain:  # going cold would take the loops inside it from the machine
+            self.balance += tracer.saving - self.seen_saving
         self.balance = min(self.balance + tracer.gain - self.seen, MOST_CREDIT)
-        self.seen, self.visits = tracer.gain, self.visits + 1
+        self.seen, self.seen_saving, self.visits = tracer.gain, tracer.saving, self.visits + 1
         if self.visits <= FEWEST_VISITS or self.is_pinned or not tracer.may_cool or (
             -self.balance < (PATIENCE_WITH_WORK if has_work(tracer.trace) else PATIENCE)
         ):
@@ -118,6 +132,15 @@ cdef class Site:
         self.visits = self.rest = min(REST_FACTOR * self.visits, 1 << 40)
         self.balance = 0
         return False
+
+    cdef bint wakes(self) noexcept:
+        """The machine has met large arrays. Whether the next round is to be hot."""
+        if self.skips or starts_cold:
+            self.skips -= self.skips > 0
+            return False
+        self.skips = self.backoff = min(8 * self.backoff + 1, 1 << 30)
+        self.rest = 0
+        return True
 
 
 @cython.final
@@ -151,6 +174,7 @@ cdef class Tracer:
         cdef Site site = self.sites.get(key)
         if site is None:
             site = self.sites[key] = Site.__new__(Site)
+            site.rest = (1 << 40) * (starts_cold and self.may_cool)
             site.resume(self)
         return site
 

@@ -6,7 +6,8 @@ cpdef enum Cause:  # of a stop: a place where work leaves the engine
     RAN_UNSEEN_CODE
     STORED  # where other code may look
     NOT_REWRITTEN
-    WENT_COLD
+    WENT_COLD  # a loop goes on as plain Python
+    ON_THE_MACHINE  # a loop or a function goes on in the loop machine
 
 
 cdef class Watcher(Runner):

@@ -36,6 +36,9 @@ cdef class Watcher(Runner):
     def stop(self, cause, culprit, values):
         """Something other than the engine is about to run, on these values."""
 
+    def hindered(self, program, step):
+        """Python most often had to run this step, of those that the loop machine has just met."""
+
     def resume(self):
         """The rewritten code goes on."""
 

@@ -2,6 +2,7 @@
 # an extension module, and needs a name that no other has.
 folders = [
   'base', 'kernels', 'threads', 'run', 'plan', 'graph', 'lazy', 'quick', 'api', 'fusing', 'batch',
+  'machine',
 ]
 kernel_templates = ['loops', 'support', 'chains']
 
@@ -161,6 +162,8 @@ warm += ['iteration', 'frames', 'entry', 'routines', 'template', 'items', 'share
 levels = {
   'hot': ['-O3'] + cc.get_supported_arguments('-finline-limit=2000', '-fno-plt'),
   'looping': lean + inline_all,
+  # A vector load of a register that was just stored in parts would stall.
+  'machine': ['-O2', '-fno-tree-vectorize'] + inline_all + cc.get_supported_arguments('-fno-plt'),
   'warm': ['-O2'] + plain + cc.get_supported_arguments('-fno-plt'),
   'usual': ['-O1'] + cc.get_supported_arguments('-fno-plt'),
   'cold': [gcc ? '-Og' : '-O1'],
@@ -175,7 +178,8 @@ endif
 
 foreach folder, names : modules
   foreach name : names
-    level = folder in warm_folders ? 'warm' : 'usual'
+    level = folder in warm_folders ? 'warm' : folder
+    level = level in levels ? level : 'usual'
     foreach other, members : {'hot': hot, 'warm': warm, 'looping': looping, 'cold': cold}
       level = name in members ? other : level
     endforeach

@@ -158,6 +158,11 @@ class _FusedWithoutLabels(Fused[P, R]):
         return map_leaves(without_labels, (args, kwargs))
 
 
+def fused_exactly(function: Any) -> Any:
+    """For a callee of cold code, whose bits must be those of the plain call."""
+    return function if isinstance(function, Fused) else Fused(function, False, True)
+
+
 def _plain(value: Any) -> Any:
     return value._body if isinstance(value, Fused) else value
 

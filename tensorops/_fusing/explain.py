@@ -13,7 +13,7 @@ import numpy as np
 
 from tensorops._core import Cause, Recording, Watcher, call_watched, map_leaves, record_call
 from tensorops._fusing.copies import expendable
-from tensorops._fusing.stops import Line, arrays_in, describe, hint_for, running_line
+from tensorops._fusing.stops import Line, arrays_in, describe, hindrance, hint_for, running_line
 
 _MOST_LINES_IN_FULL = 40  # beyond which a pass takes one line
 _MOST_ENTRIES = 50
@@ -49,6 +49,7 @@ class _Stop:
     cause: Cause
     words: str
     count: int = 0
+    hindrance: str = ""
 
 
 def _is_pythons_own(culprit: Any) -> bool:
@@ -69,6 +70,7 @@ class _Journal(Watcher):
         self.computing: list[Line] = []
         self.has_just_computed = False
         self.refused: Any = None
+        self.latest: Any = None  # of the stops
 
     def defer(self) -> None:
         self.recorded.append(running_line())
@@ -98,12 +100,17 @@ class _Journal(Watcher):
             Cause.COMPUTED_ELSEWHERE,
             Cause.NOT_REWRITTEN,
             Cause.WENT_COLD,
+            Cause.ON_THE_MACHINE,
         ):
             entry = _Stop(
                 running_line(), running_line(True), cause, describe(cause, culprit, values)
             )
-            self.entries.setdefault((entry.line, entry.words), entry).count += 1
+            self.latest = self.entries.setdefault((entry.line, entry.words), entry)
+            self.latest.count += 1
         self.has_just_computed = False
+
+    def hindered(self, program: Any, step: Any) -> None:
+        self.latest.hindrance = hindrance(program, step)
 
     def listing(self, in_full: bool) -> list[str]:
         lines, hints, passes = [], set(), 0
@@ -118,10 +125,12 @@ class _Journal(Watcher):
                 )
                 lines += entry.instructions.splitlines() if in_full else []
                 continue
-            lines.append(f"stop: {entry.line}: {entry.words}{times}")
+            kind = "loop" if entry.cause == Cause.ON_THE_MACHINE else "stop"
+            lines.append(f"{kind}: {entry.line}: {entry.words}{times}")
             if in_full and entry.line.text:
                 caller = f"  (called from {entry.caller})" if entry.caller != entry.line else ""
                 lines.append(f"  {entry.line.text}{caller}")
+            lines += [f"  held back: {entry.hindrance}"] if entry.hindrance else []
             lines += [] if entry.cause in hints else [f"  hint: {hint_for(entry.cause)}"]
             hints.add(entry.cause)
         if len(self.entries) > _MOST_ENTRIES:

@@ -15,7 +15,7 @@ import numpy as np
 from tensorops._core import Cause, Watcher, hooks
 from tensorops._fusing.callbacks import is_users_function
 from tensorops._fusing.routines import REWRITING, is_users
-from tensorops._fusing.stops import Line, describe, name_of, running_line
+from tensorops._fusing.stops import Line, describe, hindrance, name_of, running_line
 
 if TYPE_CHECKING:
     from collections.abc import Iterator
@@ -51,7 +51,9 @@ def _runner(cause: Cause, culprit: Any, values: tuple[Any, ...]) -> _Runner:
         cause = Cause.COMPUTED_ELSEWHERE
     words = describe(cause, culprit, values)
     if cause == Cause.WENT_COLD:
-        return _Runner("Python", words, "if it is over elements, use whole arrays")
+        return _Runner("Python", words)
+    if cause == Cause.ON_THE_MACHINE:
+        return _Runner(_ENGINE.name, words)
     if cause == Cause.NOT_REWRITTEN:
         return _Runner("Python", words, "move its array maths into a function that can be fused")
     callback = next(filter(is_users_function, values), None)
@@ -132,6 +134,10 @@ class _Clock(Watcher):
 
     _is_refused = False
 
+    def hindered(self, program: Any, step: Any) -> None:
+        if self._runner is not None:
+            self._runner = self._runner._replace(advice=hindrance(program, step))
+
     def resume(self) -> None:
         self._charge()
         self._begin(_PYTHON)
@@ -184,7 +190,7 @@ _HTML_HEADER = _cells("th", ["time", "share", "", "ran in", "line", "source"])
 
 
 def _html_row(row: _Row, share: float) -> str:
-    colour = "#2a9d5c" if row.runner is _ENGINE else "#e0862c"
+    colour = "#2a9d5c" if row.runner.name == _ENGINE.name else "#e0862c"
     bar = f'<div style="width: {100 * share:.0f}px; height: 0.8em; background: {colour}"></div>'
     source = f"<code>{html.escape(row.source)}</code>"
     source += f'<div style="opacity: 0.7">{html.escape(row.rest.note)}</div>'
@@ -231,7 +237,7 @@ class Report:
         for (line, runner), seconds in entries:
             by_line[line][runner] = seconds
         rows = [_row(line, times) for line, times in by_line.items()]
-        ours = sum(seconds for (_, runner), seconds in entries if runner is _ENGINE)
+        ours = sum(seconds for (_, runner), seconds in entries if runner.name == _ENGINE.name)
         heading = f"{_duration(total)} in fused calls, {ours / total:.0%} of it in tensorops"
         ranked = sorted(rows, key=lambda row: -row.seconds)[:_MOST_LINES]
         least = max(_LEAST_SHARE * total, _LEAST_SECONDS)

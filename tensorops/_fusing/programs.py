@@ -6,8 +6,11 @@ import contextlib
 from collections.abc import Iterator
 
 from tensorops._core import MODE, close_helpers, top_level_helpers
+from tensorops._fusing import cold
 from tensorops._rewriter.compiler import HELPERS
 from tensorops._rewriter.statements import Rewriter
+
+_sites: list[int] = []  # of the loops in the top levels that are running
 
 
 def rewritten_module(module: ast.Module) -> ast.Module:
@@ -15,7 +18,10 @@ def rewritten_module(module: ast.Module) -> ast.Module:
     if MODE == "off":
         return module
     rewriter = Rewriter(module.body, set(), None)
-    return ast.Module(rewriter.module(), module.type_ignores)
+    body = rewriter.module()
+    cold.remember(rewriter.loops, None)
+    _sites.extend(rewriter.loops)
+    return ast.Module(body, module.type_ignores)
 
 
 @contextlib.contextmanager
@@ -28,6 +34,8 @@ def fusing() -> Iterator[None]:
     finally:
         if outer is None:
             del names[HELPERS]
+            cold.forget(_sites)
+            _sites.clear()
         else:
             names[HELPERS] = outer
         close_helpers(helpers)

@@ -8,13 +8,16 @@ import opcode
 import os
 import threading
 import time
+import weakref
 from types import CodeType, FunctionType
+from typing import Any
 
 from tensorops._core import Routine
+from tensorops._fusing import cold
 from tensorops._rewriter.compiler import HELPERS, class_of, compiled, with_originals
 from tensorops._rewriter.decompiler import decompiled
 from tensorops._rewriter.scopes import evaluates_unseen_text, frame_reader, own_locals
-from tensorops._rewriter.sources import source_of
+from tensorops._rewriter.sources import Source, source_of
 from tensorops._rewriter.statements import Rewriter
 
 _STANDARD_LIBRARY = os.path.join(os.path.dirname(inspect.__file__), "")
@@ -68,6 +71,17 @@ def _known_names(function: FunctionType) -> dict[str, object]:
 
 
 class _Routine(Routine):
+    _read: tuple[Source, cold.Surroundings] | str | None = None
+
+    def compile(self, function: FunctionType) -> Any:
+        read = None if self.pauses or not self.is_users else self._source_of(function)
+        return cold.function_program(read[1]) if isinstance(read, tuple) else None
+
+    def _source_of(self, function: FunctionType) -> tuple[Source, cold.Surroundings] | str:
+        """Or why it must run as it is."""
+        self._read = self._read or _read(function)
+        return self._read
+
     def rewrite(self, function: FunctionType) -> None:
         start = time.perf_counter()
         # The trees would set off full collections, which take longer than the rewriting.
@@ -86,25 +100,36 @@ class _Routine(Routine):
         REWRITING.seconds += time.perf_counter() - start
 
     def _rewrite(self, function: FunctionType) -> None:
-        code = function.__code__
-        source = source_of(code, function.__globals__) or decompiled(code)
-        if source is None:
-            return self.refuse("its source is missing, or has changed since it was imported")
-        if reader := frame_reader(source.body, code):
-            return self.refuse(f"it uses {reader}, which may look at any local")
-        by_user = is_users(code.co_filename)
-        own = own_locals(source.body, code, by_user)
-        if evaluates_unseen_text(source.body, code, _known_names(function)):
-            own = {name for name in own if not name.isidentifier()}
-        rewriter = Rewriter(source.body, own, class_of(code))
-        body = rewriter.function(source.parameters, code.co_cellvars, self.pauses)
+        code, read = function.__code__, self._source_of(function)
+        if isinstance(read, str):
+            return self.refuse(read)
+        source, surroundings = read
+        rewriter = Rewriter(source.body, surroundings.own, class_of(code))
+        body = rewriter.function(source.parameters, code.co_cellvars, code.co_freevars, self.pauses)
         made = with_originals(
             compiled(code, source.parameters, body, source.imported), source.originals
         )
         cells = [
             -1 if name == HELPERS else code.co_freevars.index(name) for name in made.co_freevars
         ]
+        if rewriter.loops:
+            cold.remember(rewriter.loops, surroundings)
+            weakref.finalize(made, cold.forget, list(rewriter.loops)).atexit = False
         return self.accept(made, tuple(cells))
+
+
+def _read(function: FunctionType) -> tuple[Source, cold.Surroundings] | str:
+    code = function.__code__
+    source = source_of(code, function.__globals__) or decompiled(code)
+    if source is None:
+        return "its source is missing, or has changed since it was imported"
+    if reader := frame_reader(source.body, code):
+        return f"it uses {reader}, which may look at any local"
+    own = own_locals(source.body, code, is_users(code.co_filename))
+    if evaluates_unseen_text(source.body, code, _known_names(function)):
+        own = {name for name in own if not name.isidentifier()}
+    # With a copy of the code, or this record would keep alive the code that it lasts as long as.
+    return source, cold.Surroundings(code.replace(), source.body, own)
 
 
 def _price(code: CodeType) -> float:

@@ -4,6 +4,7 @@ import functools
 import linecache
 import os
 import sys
+import textwrap
 from types import FrameType
 from typing import Any, NamedTuple
 
@@ -22,7 +23,8 @@ _HINTS = {
     Cause.STORED: "other code could look, so all that was pending ran first; "
     "keep steps in local variables, and store the results at the end",
     Cause.NOT_REWRITTEN: "it runs as it would without fuse, and so do the functions that it calls",
-    Cause.WENT_COLD: "it works on elements or on tiny arrays; use whole arrays",
+    Cause.WENT_COLD: "neither fusing nor the loop machine gained on it",
+    Cause.ON_THE_MACHINE: "it works on numbers or on small arrays, with no passes",
 }
 
 
@@ -120,10 +122,21 @@ def describe(cause: Cause, culprit: Any, values: tuple[Any, ...]) -> str:
         case Cause.NOT_REWRITTEN:
             return f"{name} cannot be fused: {values[0]}"
         case Cause.WENT_COLD:
-            return "a loop went on as plain Python"
+            return "a loop went on as plain Python" + (f": {culprit}" if culprit else "")
+        case Cause.ON_THE_MACHINE:
+            return f"{name if culprit else 'a loop'} ran on the loop machine"
     if isinstance(culprit, str):  # a piece of syntax, such as "leaving a with block"
         return f"{name} may run other code"
     return f"{name} ran unfused" if culprit else "code that fuse does not follow ran"
+
+
+def hindrance(program: Any, step: Any) -> str:
+    """Words for a step that the loop machine left to Python."""
+    node = step.node
+    line = Line(program.scope.code.co_filename, node.lineno)
+    end = node.end_col_offset if node.end_lineno == node.lineno else None
+    text = linecache.getline(*line).encode()[node.col_offset : end].decode(errors="replace").strip()
+    return f"Python had to run {textwrap.shorten(text, 60, placeholder='...') or 'a step'} at {line}"
 
 
 def hint_for(cause: Cause) -> str:

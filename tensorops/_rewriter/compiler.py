@@ -62,13 +62,27 @@ def class_of(code: CodeType) -> str | None:
     return next((name for name in reversed(outer) if name.isidentifier()), None)
 
 
+def mangled(name: str, owner: str | None) -> str:
+    """As it is spelt inside the class of that name."""
+    owner = (owner or "").lstrip("_")
+    is_private = owner and name.startswith("__") and not name.endswith("__")
+    return f"_{owner}{name}" if is_private else name
+
+
 def compiled(
-    code: CodeType, parameters: ast.arguments, body: list[ast.stmt], imported: Iterable[str] = ()
+    code: CodeType,
+    parameters: ast.arguments,
+    body: list[ast.stmt],
+    imported: Iterable[str] = (),
+    free: Iterable[str] | None = None,
 ) -> CodeType:
-    """The code for that body. Python compiles calls on `imported` names in a way of their own."""
+    """The code for that body, with the same free variables unless others are given.
+
+    Python compiles calls on `imported` names in a way of their own.
+    """
     owner = class_of(code)
     lines = [f"import {name}" for name in imported]
-    lines += [f"def outer({', '.join(code.co_freevars)}):"]
+    lines += [f"def outer({', '.join(code.co_freevars if free is None else free)}):"]
     lines += [f" class {'_' * 9}{owner}:"] if owner else []  # mangling ignores those underscores
     lines += ["  async def f(): pass" if _is_async(code) else "  def f(): pass"]
     module = ast.parse("\n".join(lines))

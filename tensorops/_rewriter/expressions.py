@@ -3,9 +3,10 @@
 import ast
 import itertools
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 from tensorops._core import OPERATOR_NAMES
+from tensorops._rewriter.compiler import mangled
 from tensorops._rewriter.nodes import (
     LOAD,
     STORE,
@@ -17,7 +18,7 @@ from tensorops._rewriter.nodes import (
     load,
     member,
 )
-from tensorops._rewriter.scopes import can_rewrite
+from tensorops._rewriter.scopes import can_rewrite, names_in
 
 _NAMES = {
     ast.Add: "add", ast.Sub: "sub", ast.Mult: "mul", ast.Div: "truediv", ast.FloorDiv: "floordiv",
@@ -63,11 +64,22 @@ def depth_of(target: ast.expr) -> int:
     return 0
 
 
+class ColdLoop(NamedTuple):
+    """A loop or a list comprehension, as the loop machine may be given it."""
+
+    node: Any
+    live: frozenset[str]  # the variables that it may read before it binds them
+    enclosing: frozenset[str]  # those of the comprehensions around it
+
+
 class Expressions:
     """`pending` gives an expression whose value may be pending, and `real` one whose is not."""
 
     def __init__(self, own: set[str], owner: str | None) -> None:
-        self.own, self.owner = own, (owner or "").lstrip("_")
+        self.own, self.owner = own, owner
+        self.cells: set[str] = set()  # the variables that it shares with scopes that it cannot see
+        self.loops: dict[int, ColdLoop] = {}  # by site
+        self.enclosing: frozenset[str] = frozenset()
         self.last_uses: set[ast.Name] = set()
         self.has_branches = False  # so a last use may be skipped
 
@@ -120,8 +132,16 @@ class Expressions:
         return changed(node, **{name: visit(child) for name, child in ast.iter_fields(node)})
 
     def mangled(self, name: str) -> str:
-        is_private = self.owner and name.startswith("__") and not name.endswith("__")
-        return f"_{self.owner}{name}" if is_private else name
+        return mangled(name, self.owner)
+
+    def leaving_cold(self, key: int, node: Any, place: Any, live: Any = ()) -> ast.expr:
+        """The call that runs the loop on the machine. A lambda's closure gives that the cells."""
+        self.loops[key] = ColdLoop(node, frozenset(live), self.enclosing)
+        if not self.cells:
+            return helper(place, "leaves_cold")
+        cells = at(place, ast.Tuple([load(place, name) for name in sorted(self.cells)], LOAD))
+        parameters = ast.arguments([], [], None, [], [], None, [])
+        return helper(place, "leaves_cold", at(place, ast.Lambda(parameters, cells)))
 
     def spread(self, node: ast.expr) -> ast.expr:
         if isinstance(node, ast.Starred):
@@ -149,6 +169,13 @@ class Expressions:
         return at(node, ast.IfExp(test, hot, plain(cold)))
 
     def _hot(self, node: Any, items: ast.expr) -> ast.expr:
+        outer = self.enclosing
+        self.enclosing |= names_in(*(each.target for each in node.generators))
+        hot = self._with_hot_parts(node, items)
+        self.enclosing = outer
+        return hot
+
+    def _with_hot_parts(self, node: Any, items: ast.expr) -> ast.expr:
         generators = [
             changed(
                 each,
@@ -168,10 +195,10 @@ class Expressions:
         first, *others = node.generators
         if isinstance(node, ast.GeneratorExp) or not can_rewrite(node):
             return changed(node, generators=[changed(first, iter=self.real(first.iter)), *others])  # type: ignore[no-any-return]
-        loop = helper(
-            node, "loop", next(sites), self.pending(first.iter), None, depth_of(first.target)
-        )
+        key = next(sites)
+        loop = helper(node, "loop", key, self.pending(first.iter), None, depth_of(first.target))
         cold = changed(node, generators=[changed(first, iter=helper(node, "take")), *others])
+        cold = at(node, ast.IfExp(self.leaving_cold(key, node, node), helper(node, "take"), cold))
         stretch = ast.IfExp(member(node, "hot"), self._hot(node, helper(node, "take")), cold)
         stretches = ast.comprehension(member(node, "hot", STORE), loop, [], 0)
         return helper(node, "joined", at(node, ast.ListComp(at(node, stretch), [stretches])))

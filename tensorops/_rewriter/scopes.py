@@ -25,6 +25,7 @@ _EVALUATORS = {
     "statsmodels": {"from_formula"},
 }
 _READING_STRINGS = set().union(*_EVALUATORS.values()) - {"validate"}  # too common a name
+_READING_THE_STACK = {"print_stack", "extract_stack", "format_stack", "walk_stack"}
 _UNKNOWN = object()
 _IDENTIFIER = re.compile(r"[^\W\d]\w*")
 
@@ -32,6 +33,31 @@ _IDENTIFIER = re.compile(r"[^\W\d]\w*")
 def names_in(*nodes: ast.AST) -> set[str]:
     """Whether they are read or written."""
     return {each.id for each in walk(*nodes) if isinstance(each, ast.Name)}
+
+
+def names_bound_in(*nodes: ast.AST) -> set[str]:
+    """Those that they bind or delete in their own scope."""
+    found: set[str] = set()
+    pending = list(nodes)
+    while pending:
+        match node := pending.pop():
+            case ast.Name(name, ast.Store() | ast.Del()):
+                found.add(name)
+            case ast.alias(name, other):
+                found.add(other or name.partition(".")[0])
+            case ast.comprehension():
+                pending += [node.iter, *node.ifs]
+            case ast.Lambda():
+                pending.append(node.args)
+            case ast.FunctionDef(name) | ast.AsyncFunctionDef(name) | ast.ClassDef(name):
+                found.add(name)
+                pending += [each for each in children(node) if not isinstance(each, ast.stmt)]
+            case ast.ExceptHandler(_, str(name)) | ast.MatchAs(_, str(name)) | ast.MatchStar(str(name)) | ast.MatchMapping(rest=str(name)):
+                found.add(name)
+                pending += children(node)
+            case _:
+                pending += children(node)
+    return found
 
 
 def is_pattern_of_names(target: ast.expr) -> bool:
@@ -59,7 +85,11 @@ def frame_reader(body: Iterable[ast.stmt], code: CodeType) -> str | None:
     """The name of something in it that may look at any local."""
     if {*_READING_THE_FRAME, *_READING_ANY_FRAME, "vars", "dir"}.isdisjoint(code.co_names):
         return None
-    for node in walk(*body):
+    return _frame_reader_among(walk(*body))
+
+
+def _frame_reader_among(nodes: Iterable[ast.AST]) -> str | None:
+    for node in nodes:
         match node:
             case ast.Name(name) if name in _READING_THE_FRAME or name in _READING_ANY_FRAME:
                 return name
@@ -68,6 +98,17 @@ def frame_reader(body: Iterable[ast.stmt], code: CodeType) -> str | None:
             case ast.Call(ast.Name("vars" | "dir" as name), []):
                 return name
     return None
+
+
+def looks_at_the_stack(nodes: list[ast.AST]) -> str | None:
+    """The name of something among them that needs this very frame, or those of its callers."""
+    for node in nodes:
+        match node:
+            case ast.keyword("stacklevel" | "stack_info" as name) | ast.Name("super" | "__class__" as name):
+                return name
+            case ast.Name(name) | ast.Attribute(_, name) if name in _READING_THE_STACK:
+                return name
+    return _frame_reader_among(nodes)
 
 
 def _meaning(node: ast.AST, known: Mapping[str, object]) -> Any:

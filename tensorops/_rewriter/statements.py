@@ -65,9 +65,10 @@ class Rewriter(Expressions):
         return self.body[:count] + self.declarations + self.block(self.body[count:], ())
 
     def function(
-        self, parameters: ast.arguments, cells: Iterable[str], pauses: bool
+        self, parameters: ast.arguments, cells: Iterable[str], free: Iterable[str], pauses: bool
     ) -> list[ast.stmt]:
         """`cells` are the locals that inner scopes share."""
+        self.cells = {*free} - {"__class__"} | {*cells} - self.own
         self.is_function, self.pauses = True, pauses
         declared = (name for each in self.declarations for name in getattr(each, "names", ()))
         self.shared = {*cells, *self._spelt(declared)}
@@ -269,15 +270,30 @@ class Rewriter(Expressions):
         body, orelse = self.block(node.body, held), self.block(node.orelse, held)
         return [changed(node, test=test, body=body, orelse=orelse)]
 
-    def _cooling(self, node: ast.For | ast.While) -> list[ast.stmt]:
-        """Before a loop's plain form, which reads the locals directly."""
+    def _cooling(self, key: int, node: ast.For | ast.While, start: ast.stmt) -> list[ast.stmt]:
+        """Settle the locals, which cold code reads directly, and let the machine run the rounds."""
         parts = [node.test if isinstance(node, ast.While) else node.target, *node.body]
-        return self._for_pending(
-            node, "settle", self.liveness.reads(*parts) & self.liveness.kept[node]
-        )
+        live = self.liveness.reads(*parts) & self.liveness.kept[node]
+        leaving: list[ast.stmt] = [at(start, ast.Break())]
+        if any(type(each) is ast.Return for each in walk(*node.body)):
+            returning: list[ast.stmt] = [at(start, ast.Return(helper(start, "take")))]
+            leaving.insert(0, at(start, ast.If(member(start, "returns"), returning, [])))
+        run = at(start, ast.If(self.leaving_cold(key, node, start, live), leaving, []))
+        trimming = ast.ExceptHandler(None, None, [step(start, "trim"), at(start, ast.Raise())])
+        attempt = at(start, ast.Try([run], [at(start, trimming)], [], []))
+        return [*self._for_pending(node, "settle", live), attempt]
+
+    def _in_stretches(
+        self, node: ast.For | ast.While, stretches: ast.expr, hot: ast.stmt, cold: list[ast.stmt]
+    ) -> ast.stmt:
+        """Each form ends in ``continue``, unless the user's code breaks."""
+        start = at(stretches, ast.Pass())
+        body = [at(start, ast.If(member(start, "hot"), [hot], cold)), at(start, ast.Break())]
+        orelse = self.block(node.orelse, self.liveness.kept[node])
+        return at(node, ast.For(member(start, "hot", STORE), stretches, body, orelse))
 
     def _on_For(self, node: ast.For) -> list[ast.stmt]:
-        """Stretches of hot rounds and of plain ones take turns."""
+        """Stretches of hot rounds and of cold ones take turns."""
         self._note_last_uses(node, node.iter)
         items, depth, target = self.pending(node.iter), depth_of(node.target), node.target
         self.last_uses = set()
@@ -288,18 +304,11 @@ class Rewriter(Expressions):
         start = at(node.iter, ast.Pass())
         rounds = {"iter": helper(start, "take"), "orelse": [at(start, ast.Continue())]}
         hot = changed(node, target=target, body=self.block(node.body, held & self.own), **rounds)
-        choice = ast.If(
-            member(start, "hot"), [hot], [*self._cooling(node), changed(node, **rounds)]
-        )
-        names = self._spelt(names_in(node.target) & self.own)
+        key, names = next(sites), self._spelt(names_in(node.target) & self.own)
+        cold = [*self._cooling(key, node, start), changed(node, **rounds)]
+        stretches = helper(start, "loop", key, items, names, depth, self._updated(node))
         return [
-            changed(
-                node,
-                target=member(start, "hot", STORE),
-                iter=helper(start, "loop", next(sites), items, names, depth, self._updated(node)),
-                body=[at(start, choice), at(start, ast.Break())],
-                orelse=self.block(node.orelse, self.liveness.kept[node]),
-            ),
+            self._in_stretches(node, stretches, hot, cold),
             *[step(start, "left_loop")] * any(type(each) is ast.Break for each in walk(node)),
         ]
 
@@ -318,14 +327,16 @@ class Rewriter(Expressions):
         return self._spelt({each.id for each in carried}) if targets.issuperset(carried) else None
 
     def _on_While(self, node: ast.While) -> list[ast.stmt]:
-        """Once it has gone cold, it ends in its plain form."""
+        """As for ``for``, but its plain form runs to the end."""
         self.bound |= self._assigned(node)
-        held, start = self.liveness.kept[node], at(node.test, ast.Pass())
-        test = ast.BoolOp(ast.And(), [helper(start, "is_hot", next(sites)), self.test(node.test)])
-        body, orelse = self.block(node.body, held), self.block(node.orelse, held)
-        cold = [*self._cooling(node), changed(node, orelse=orelse)]
-        ending = at(start, ast.If(helper(start, "cooled"), cold, orelse))
-        return [changed(node, test=at(start, test), body=body, orelse=[ending])]
+        key, start = next(sites), at(node.test, ast.Pass())
+        onward: list[ast.stmt] = [at(start, ast.Continue())]
+        test = at(start, ast.BoolOp(ast.And(), [helper(start, "is_hot", key), self.test(node.test)]))
+        body = self.block(node.body, self.liveness.kept[node])
+        hot = changed(node, test=test, body=body, orelse=onward)
+        plain = at(start, ast.If(helper(start, "take"), [changed(node, orelse=onward)], onward))
+        cold = [*self._cooling(key, node, start), plain]
+        return [self._in_stretches(node, helper(start, "repeating", key), hot, cold)]
 
     def _on_AsyncFor(self, node: ast.AsyncFor) -> list[ast.stmt]:
         self.bound |= self._assigned(node)

@@ -13,7 +13,7 @@ import pytest
 ROOT = Path(__file__).parents[2]
 TABLE, CODEGEN, CORE = "tensorops/_table", "pyx/codegen", "tensorops._core"
 ENGINE = ["base", "scalar", "kernels", "threads", "run", "plan", "graph"]
-FOLDERS = [*ENGINE, "lazy", "quick", "api", "fusing", "batch"]
+FOLDERS = [*ENGINE, "lazy", "quick", "api", "fusing", "batch", "machine"]
 # From the bottom. The build runs pyx/codegen before anything is compiled.
 LAYERS = [TABLE, CODEGEN, *(f"pyx/{folder}" for folder in FOLDERS), "tensorops"]
 SOURCE = re.compile(r"\w+\.(py|pyx|pxd)(\.in)?")

@@ -1,0 +1,44 @@
+from cpython.object cimport PyObject
+
+from tensorops._core.fusing.tracer cimport Site
+from tensorops._core.machine.code cimport Code
+from tensorops._core.machine.registers cimport State, Step, Value
+
+cdef enum:  # nanoseconds
+    MOST_LOSS = 30_000
+
+
+cdef class Machine:
+    cdef State state
+    cdef dict globals, codes
+    cdef object errstate
+    cdef Py_ssize_t runs, loads, refuels, depth
+    cdef Code code  # that is running
+    cdef Value result
+    # Of a loop:
+    cdef Site site
+    cdef Step* turning
+    cdef bint has_paused
+    cdef long long place  # of its first cursor, as it paused
+    # The step that Python has most often had to run:
+    cdef Code worst_code
+    cdef Step* worst
+
+    cdef int start(self, double saving) except -1
+    cdef int look_at_errstate(self) except -1
+    cdef Code code_for(self, object program, PyObject* names)
+    cdef Code free_code(self, Code code)
+    cdef Code code_to_call(self, Step* step, PyObject* function)
+    cdef bint bind(self, Code code, object function, Value** given, int total, tuple keywords) except -1
+    cdef Step* enter(self, Step* step, PyObject* function, Value* receiver, int first) except NULL
+    cdef Step* call(self, Step* step) except NULL
+    cdef Step* give_back(self, Step* step) noexcept
+    cdef Step* perform(self, Step* step) except NULL
+    cdef int in_python(self, Step* step, object wrap) except -1
+    cdef void count_saving(self) noexcept
+    cdef int refuel(self, Step* step) except -1
+    cdef bint must_pause(self) except -1
+    cdef object interpret(self)
+    cdef object run(self, Code code)
+
+cdef bint is_traced() except -1
