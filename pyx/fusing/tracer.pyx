@@ -286,7 +286,7 @@ cdef class Tracer:
         size = size_in(result)
         for value in args:
             size = max(size, size_in(value))
-        self.gain += gain_on(size)
+        self.gain += gain_on(size) if size >= self.trace.smallest else -RULE_COST
         return self.adopt(result, traits & TENSOR)
 
     cdef object reading(

@@ -2,17 +2,24 @@
 
 from cpython.object cimport PyTypeObject
 from cpython.ref cimport Py_XINCREF
+from libc.stdint cimport int64_t, uint8_t
 from libc.string cimport memcpy
 
 from tensorops._core.machine.registers cimport (
-    DONE, DTYPES, ITEM_SIZE, NEW_ARRAY, NEW_SCALAR, POOLED_BYTES, Dtype, drop_reference, give,
-    read_element, size_of_type, type_of, write_element,
+    INT64, TAG_OF_TYPE, UINT8, DONE, DTYPES, ITEM_SIZE, NEW_ARRAY, NEW_SCALAR, POOLED_BYTES, Dtype,
+    drop_reference, give, read_element, size_of_type, type_of, write_element,
 )
 
 cnp.import_array()
 
-cdef extern from "numpy/arrayobject.h":
+cdef extern from "registers.h":
     enum: CONTIGUITY "(NPY_ARRAY_C_CONTIGUOUS | NPY_ARRAY_F_CONTIGUOUS)"
+
+
+ctypedef fused common:
+    uint8_t
+    int64_t
+    double
 
 
 cdef inline Array* reused(State* state, int rank, Py_ssize_t size, PyObject* dtype) noexcept:
@@ -154,9 +161,23 @@ cdef bint may_overlap(Part* a, Part* b, Py_ssize_t item_size) noexcept:
     return first[0] < second[1] and second[0] < first[1]
 
 
+cdef inline char* widen(common* source, Py_ssize_t n, Py_ssize_t stride, double* target) noexcept:
+    cdef Py_ssize_t i
+    for i in range(n):
+        target[i] = (<common*>(<char*>source + i * stride))[0]
+    return <char*>(target + n)
+
+
 cdef char* cast_from(State* state, Part* part, char* source, int axis, char* target, int dtype) noexcept:
     cdef Py_ssize_t i, size = size_of_type(dtype)
     cdef Value number
+    if axis == part.rank - 1 and dtype == cnp.NPY_DOUBLE:  # the commonest casts, which cannot fail
+        if TAG_OF_TYPE[part.dtype] == UINT8:
+            return widen(<uint8_t*>source, part.shape[axis], part.strides[axis], <double*>target)
+        if TAG_OF_TYPE[part.dtype] == INT64:
+            return widen(<int64_t*>source, part.shape[axis], part.strides[axis], <double*>target)
+        if part.dtype == dtype:
+            return widen(<double*>source, part.shape[axis], part.strides[axis], <double*>target)
     for i in range(part.shape[axis]):
         if axis < part.rank - 1:
             target = cast_from(state, part, source, axis + 1, target, dtype)

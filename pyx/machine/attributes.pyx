@@ -9,7 +9,7 @@ from tensorops._core.machine.natives cimport native_for
 from tensorops._core.machine.registers cimport (
     ARRAY, COMPLEX, DECLINED, DONE, FLOAT, FLOAT64, INT, METHOD, OBJECT, UNLOADED, Array, Global,
     box, copy, give, give_float, give_int, global_named, is_complex, load_global, release,
-    unbox,
+    type_of, unbox,
 )
 from tensorops._core.machine.typed_steps cimport for_module_attribute
 
@@ -25,6 +25,7 @@ cdef extern from *:
     #define HAS_NO_DICT(o) (!Py_TYPE(o)->tp_dictoffset && !PyType_HasFeature(Py_TYPE(o), 1 << 4))
     #define IS_DESCRIPTOR(o) (Py_TYPE(o)->tp_descr_get || Py_TYPE(o)->tp_descr_set)
     #define IS_FROZEN(o) PyType_HasFeature(Py_TYPE(o), Py_TPFLAGS_IMMUTABLETYPE)
+    #define VERSION_OF(o) (Py_TYPE(o)->tp_version_tag) /* 0 once its class has been changed */
     #define LOOK_UP(type, name) _PyType_Lookup((PyTypeObject *) (type), (PyObject *) (name))
     """
     bint HAS_USUAL_GETTER(object value) noexcept
@@ -32,6 +33,8 @@ cdef extern from *:
     bint HAS_NO_DICT(object value) noexcept
     bint IS_DESCRIPTOR(PyObject* value) noexcept
     bint IS_FROZEN(object value) noexcept
+    unsigned int VERSION_OF(object value) noexcept
+    object PyObject_GenericGetAttr(object owner, PyObject* name)
     PyObject* LOOK_UP(object kind, PyObject* name) noexcept
     PyObject* PyModule_GetDict(PyObject* module) noexcept
 
@@ -40,6 +43,7 @@ cdef enum:  # as in KNOWN
     COST = 15  # nanoseconds beyond Python's own way, which has a cache
 
 cdef list KNOWN = ["", "shape", "size", "ndim", "dtype", "T", "real", "imag"]
+cdef set kept = set()  # the builtin types whose addresses steps have
 cdef type MODULE = types.ModuleType, MEMBER = types.MemberDescriptorType
 cdef set PLAIN = {
     types.FunctionType, MEMBER, types.MethodDescriptorType, staticmethod,
@@ -103,13 +107,20 @@ cdef int get_attribute(State* state, Step* step, Value* out) except -1:
     owner = <object>value.o
     if type(owner) is MODULE:
         return of_module(state, step, out)
-    if not is_plain(LOOK_UP(type(owner), step.detail)) or not (
-        HAS_USUAL_GETTER(owner) or type(owner) is type and is_plain(LOOK_UP(owner, step.detail))
-    ):
-        return DECLINED
     state.saving -= COST
-    found = getattr(owner, <object>step.detail, KNOWN)
-    return DECLINED if found is KNOWN else give(found, out)
+    if not step.version or step.version != VERSION_OF(owner):
+        if not is_plain(LOOK_UP(type(owner), step.detail)):
+            return DECLINED
+        if not HAS_USUAL_GETTER(owner):
+            is_found = type(owner) is type and LOOK_UP(owner, step.detail) != NULL
+            return is_found and is_plain(LOOK_UP(owner, step.detail)) and (
+                give(getattr(owner, <object>step.detail), out)
+            )
+        step.version = VERSION_OF(owner)
+    try:
+        return give(PyObject_GenericGetAttr(owner, step.detail), out)
+    except AttributeError:
+        return DECLINED
 
 
 cdef object getter_of(Step* step):
@@ -126,18 +137,20 @@ cdef int get_method(State* state, Step* step, Value* out) except -1:
     if value.tag != ARRAY and value.tag != OBJECT:
         return DECLINED
     owner = <object>value.o
+    if step.identity != NULL and step.native == <PyObject*>type_of(value.o):
+        Py_XINCREF(value.o)
+        out.tag, out.o, out.method = METHOD, value.o, <PyObject*>step.identity
+        return DONE
     if not HAS_NO_DICT(owner) or not IS_FROZEN(owner) or not HAS_USUAL_GETTER(owner):
         return get_attribute(state, step, out)
     cdef PyObject* member = LOOK_UP(type(owner), step.detail)
     if member == NULL or not IS_DESCRIPTOR(member) or not callable(<object>member):
         return get_attribute(state, step, out)
-    if native_for(<object>member) is None and type(<object>member) not in PLAIN or (
-        type(<object>member) is staticmethod
-    ):
-        return DECLINED
-    Py_XINCREF(value.o)
-    out.tag, out.o, out.method = METHOD, value.o, member
-    return DONE
+    if native_for(<object>member) is None:
+        return is_plain(member) and give(getattr(owner, <object>step.detail), out)
+    step.identity, step.native = member, <PyObject*>type_of(value.o)
+    kept.add(type(owner))
+    return get_method(state, step, out)
 
 
 cdef int set_attribute(State* state, Step* step, Value* out) except -1:
@@ -145,11 +158,14 @@ cdef int set_attribute(State* state, Step* step, Value* out) except -1:
     if step.near[0].tag != OBJECT:
         return DECLINED
     owner, name = <object>step.near[0].o, <object>step.detail
-    cdef PyObject* member = LOOK_UP(type(owner), step.detail)
-    if not HAS_USUAL_SETTER(owner) or not HAS_USUAL_GETTER(owner) or isinstance(owner, MODULE) or (
-        member != NULL and IS_DESCRIPTOR(member) and type(<object>member) is not MEMBER
-    ):
-        return DECLINED
+    cdef PyObject* member
+    if not step.version or step.version != VERSION_OF(owner):
+        member = LOOK_UP(type(owner), step.detail)
+        if not HAS_USUAL_SETTER(owner) or not HAS_USUAL_GETTER(owner) or isinstance(owner, MODULE) or (
+            member != NULL and IS_DESCRIPTOR(member) and type(<object>member) is not MEMBER
+        ):
+            return DECLINED
+        step.version = VERSION_OF(owner)
     state.saving -= 2 * COST
     unbox(getattr(owner, name, None), &old)
     try:

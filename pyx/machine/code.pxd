@@ -20,12 +20,15 @@ cdef class Code:
     cdef int positional
     cdef Code deeper  # for a call while this one is running
     cdef Py_ssize_t large_in  # the last run in which it met large arrays
+    cdef double balance  # what its calls have saved. Once that is a loss, Python makes them.
     # Of the call that is running:
     cdef bint is_running
     cdef Value function
+    cdef Value instance  # that it initialises, if a class was called
     cdef Code caller
     cdef Step* call
     cdef Py_ssize_t callers_largest
+    cdef double callers_saving
 
     cdef Value* register(self, object name) except NULL
     cdef void clear(self, State* state) noexcept

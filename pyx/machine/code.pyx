@@ -30,6 +30,7 @@ cdef class Code:
         for k in range(self.changing):
             release(state, &self.registers[k])
         release(state, &self.function)
+        release(state, &self.instance)
         self.is_running, self.caller = False, None
 
 

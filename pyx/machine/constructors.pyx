@@ -11,7 +11,7 @@ from tensorops._core.machine.arrays cimport (
 from tensorops._core.machine.natives cimport Arguments, Native, define, pure
 from tensorops._core.machine.registers cimport (
     ARRAY, DECLINED, DONE, DTYPES, FLOAT64, INT, INT64, ITEM_COUNT, ITEM_SIZE, ITEMS,
-    MOST_RANK, NUMBER_TYPES, OBJECT, TAG_OF_TYPE, TYPE_OF, TYPE_OF_TAG, Array, copy, give_int,
+    MOST_RANK, NUMBER_TYPES, OBJECT, TAG_OF_TYPE, TYPE_OF, TYPE_OF_TAG, Array, copy, give, give_int,
     is_exactly, is_index, is_none, is_number, number_in, read_element, release,
     unbox, write_element,
 )
@@ -267,11 +267,29 @@ cdef int joined(State* state, Native native, Arguments* given, Value* out) excep
     return DONE
 
 
+cdef int flattened(State* state, Native native, Arguments* given, Value* out) except -1:
+    cdef Array* array = small_array_in(state, given.at[0])
+    cdef Part source, target
+    cdef int axis
+    if array == NULL or not array.nd or not size_of(array):
+        return DECLINED
+    whole_of(array, &source)
+    target = source
+    for axis in range(target.rank):
+        target.strides[axis] = ITEM_SIZE(array) * product(source.shape + axis + 1, source.rank - axis - 1)
+    cdef Py_ssize_t size = size_of(array)
+    target.data = give_new(state, 1, &size, source.dtype, out).data
+    copy_part(&source, &target, ITEM_SIZE(array))
+    return DONE
+
+
 cdef int reshaped(State* state, Native native, Arguments* given, Value* out) except -1:
     """A dense array has a view of any shape. ``ravel`` has no shape."""
     cdef Array* array = array_in(given.at[0])
     cdef Part part
     cdef int axis, unknown = -1
+    if native.least == 1 and array != NULL and not is_dense(array):
+        return flattened(state, native, given, out)
     if array == NULL or not is_dense(array) or not size_of(array):
         return pure(state, native, given, out)
     part.rank, part.shape[0] = 1, -1
@@ -293,6 +311,10 @@ cdef int reshaped(State* state, Native native, Arguments* given, Value* out) exc
     return give_view(state, array, &part, out)
 
 
+cdef int named_dtype(State* state, Native native, Arguments* given, Value* out) except -1:
+    return dtype_in(given.at[0]) >= 0 and give(<object>DTYPES[dtype_in(given.at[0])], out)
+
+
 cdef int scalar(State* state, Native native, Arguments* given, Value* out) except -1:
     """Of the dtype that is its `variant`."""
     cdef double cell[2]
@@ -311,6 +333,7 @@ cdef int define_all() except -1:
         TYPES[id(kind)] = TYPES[kind.__name__] = np.dtype(kind).num
     define(np.array, converted, "_ dtype=")
     define(np.asarray, converted, "_ dtype=", True)
+    define(np.asanyarray, converted, "_ dtype=", True)
     define(np.copy, converted, "_")
     define(np.ndarray.copy, converted, "_")
     define(np.ndarray.astype, converted, "_ dtype")
@@ -325,6 +348,8 @@ cdef int define_all() except -1:
     define(np.vstack, joined, "_", True)
     define(np.ndarray.reshape, reshaped, "_ _ _= _= _=")
     define(np.reshape, reshaped, "_ _", 0, np.ndarray.reshape)
+    define(np.ndarray.flatten, flattened, "_")
+    define(np.dtype, named_dtype, "_")
     define(np.ndarray.ravel, reshaped, "_")
     define(np.ravel, reshaped, "_", 0, np.ndarray.ravel)
     return 0

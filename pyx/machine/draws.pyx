@@ -10,15 +10,18 @@ from cpython.pycapsule cimport PyCapsule_GetPointer
 from cpython.ref cimport Py_INCREF
 from libc.math cimport isfinite
 from libc.stdint cimport int64_t, uint32_t, uint64_t
+from libc.string cimport memcpy
 
-from tensorops._core.machine.arrays cimport ARRAY_SAVING, array_in
+from tensorops._core.machine.arrays cimport (
+    ARRAY_SAVING, array_in, give_new, is_dense, small_array_in,
+)
 from tensorops._core.machine.constructors cimport from_items
 from tensorops._core.machine.natives cimport (
     MOST_ARGUMENTS, Arguments, Function, Native, make, register,
 )
 from tensorops._core.machine.registers cimport (
-    DECLINED, DONE, FLOAT, INT, INT64, OBJECT, UNBOUND, Value, box, give, give_float, give_int,
-    is_float, is_index, real_of, release, unbox, unlock,
+    ARRAY, DECLINED, DONE, FLOAT, INT, INT64, ITEM_SIZE, OBJECT, TYPE_OF, UNBOUND, Array, Value,
+    box, copy, give_float, give_int, is_float, is_index, is_none, real_of, release, unbox, unlock,
 )
 from tensorops._core.machine.subscripts cimport item_at
 
@@ -35,6 +38,7 @@ cdef extern from "numpy/random/bitgen.h":
 cdef enum:  # the variants
     LEGACY, MODERN
 
+cdef dict MODULES = sys.modules
 cdef list classes = []  # by variant, once they are learnt
 
 
@@ -125,24 +129,81 @@ cdef int integer(State* state, Native native, Arguments* given, Value* out) exce
     return give_int(low + below(bits, high - low, native.variant), INT64 if native.variant else INT, out)
 
 
+cdef int weighted(State* state, Native native, Arguments* given, Py_ssize_t count, Value* out) except -1:
+    """An index, by its share of the running total of the weights."""
+    cdef Value holder
+    cdef double total = 0, so_far = 0, draw
+    cdef double* weights
+    cdef Array* array
+    cdef bitgen_t* bits
+    cdef Py_ssize_t i
+    holder.tag = UNBOUND
+    try:
+        if given.at[3].tag == ARRAY:
+            copy(given.at[3], &holder)
+        elif not from_items(state, given.at[3], -1, &holder):
+            return DECLINED
+        array = small_array_in(state, &holder)
+        if array == NULL or TYPE_OF(array) != cnp.NPY_DOUBLE or array.nd != 1 or (
+            not is_dense(array) or array.dimensions[0] != count or state.tiny > 0
+        ):
+            return DECLINED
+        weights = <double*>array.data
+        for i in range(count):
+            total += weights[i] if weights[i] >= 0 else 9
+        bits = bits_of(state, native, given.at[0]) if 1 - 1e-9 < total < 1 + 1e-9 else NULL
+        if bits == NULL:
+            return DECLINED
+        draw = bits.next_double(bits.state)
+        for i in range(count - 1):
+            so_far += weights[i]
+            if draw < so_far / total:
+                return give_int(i, INT, out)
+        return give_int(count - 1, INT, out)
+    finally:
+        release(state, &holder)
+
+
 cdef int choice(State* state, Native native, Arguments* given, Value* out) except -1:
+    """Of one item, alone or with ``size=1`` in a vector."""
     cdef Value items, count, index
     cdef Arguments bounds = given[0]
-    if is_index(given.at[1]):
-        return integer(state, native, given, out) and give_int(out.i, INT, out)
-    items.tag, bounds.at[1] = UNBOUND, &count
-    cdef Value* vector = given.at[1] if array_in(given.at[1]) else &items
+    cdef Value* pool = given.at[1]
+    cdef Array* array = NULL
+    cdef Py_ssize_t one = 1
+    if not is_none(given.at[2]) and not (given.at[2].tag == INT and given.at[2].i == 1):
+        return DECLINED
+    items.tag, bounds.count, bounds.at[1] = UNBOUND, 2, pool if is_index(pool) else &count
     try:
-        if vector == &items and not from_items(state, given.at[1], -1, &items) or array_in(vector).nd != 1:
+        if not is_index(pool):
+            if pool.tag != ARRAY and from_items(state, pool, -1, &items):
+                pool = &items
+            array = array_in(pool)
+            if array == NULL or array.nd != 1:
+                return DECLINED
+            give_int(array.dimensions[0], INT, &count)
+        if not (
+            integer(state, native, &bounds, &index) if is_none(given.at[3])
+            else weighted(state, native, given, bounds.at[1].i, &index)
+        ):
             return DECLINED
-        give_int(array_in(vector).dimensions[0], INT, &count)
-        return integer(state, native, &bounds, &index) and item_at(state, vector, index.i, out)
+        state.saving += 20 * ARRAY_SAVING
+        if is_none(given.at[2]):
+            return give_int(index.i, INT, out) if array == NULL else item_at(state, pool, index.i, out)
+        if array == NULL:
+            (<int64_t*>give_new(state, 1, &one, cnp.NPY_INT64, out).data)[0] = index.i
+        else:
+            memcpy(
+                give_new(state, 1, &one, TYPE_OF(array), out).data,
+                array.data + index.i * array.strides[0], ITEM_SIZE(array),
+            )
+        return DONE
     finally:
         release(state, &items)
 
 
 cdef bint agrees(State* state, Native native, object make_generator, list samples) except -1:
-    cdef Value values[3]
+    cdef Value values[4]
     cdef Value out
     cdef Arguments given
     cdef int k
@@ -157,8 +218,9 @@ cdef bint agrees(State* state, Native native, object make_generator, list sample
         unlock(state)
         for k in range(given.count):
             release(state, &values[k])
-        wanted = native.original(theirs, *sample)
-        if type(drawn) is not type(wanted) or drawn != wanted:
+        release(state, &out)
+        wanted = native.original(theirs, *sample[:2], **dict(zip(native.names[3:], sample[2:])))
+        if type(drawn) is not type(wanted) or repr(drawn) != repr(wanted):
             return False
     return ours.random() == theirs.random()
 
@@ -176,10 +238,11 @@ cdef int try_draws(State* state, int variant, str names, Function function, str 
 
 cdef int learn_draws(State* state) except -1:
     """Once the program has imported numpy.random."""
-    if classes or not hasattr(sys.modules.get("numpy.random"), "set_bit_generator"):
+    if classes or "numpy.random" not in MODULES or not hasattr(sys.modules.get("numpy.random"), "set_bit_generator"):
         return 0
     random = sys.modules["numpy.random"]
     classes.extend([random.RandomState, random.Generator])
+    choices = [(5,), ([1.5, 2, 3],), (4, 1), (3, None, [0.2, 0.5, 0.3]), ([7, 8], 1, [0.4, 0.6])]
     for variant in LEGACY, MODERN:
         try_draws(state, variant, "rand random random_sample", uniform, "_", [()])
         try_draws(state, variant, "uniform", uniform, "_ low= high=", [(), (0.1, 0.7), (-3.3, 1e3)])
@@ -187,5 +250,5 @@ cdef int learn_draws(State* state) except -1:
         try_draws(state, variant, "normal", normal, "_ loc= scale=", [(), (0.1, 0.7), (-3.3, 1.9)])
         bounds = [(1,), (5,), (-7, 1000), (-(1 << 29), 1 << 28)]
         try_draws(state, variant, "randint integers", integer, "_ low high=", bounds)
-        try_draws(state, variant, "choice", choice, "_ a", [(5,), ([1.5, 2, 3],)])
+        try_draws(state, variant, "choice", choice, "_ a size= * p=", choices)
     return 0

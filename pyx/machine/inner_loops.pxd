@@ -2,7 +2,6 @@ cimport numpy as cnp
 
 from tensorops._core.machine.registers cimport NUMBER_TYPES, Array, State, Value
 
-ctypedef void (*InnerLoop)(char** data, Py_ssize_t* shape, Py_ssize_t* steps, void* extra) noexcept
 
 cdef enum:  # after NumPy's type numbers
     WEAK_INT = NUMBER_TYPES, WEAK_FLOAT, WEAK_COMPLEX
@@ -16,6 +15,7 @@ cdef class Ufunc:
     cdef short rows[OPERAND_TYPES][OPERAND_TYPES]  # of its table, from 1; -1 if there is none
 
     cdef int row_for(self, int x, int y) except -2
+    cdef int row_of_a_real(self) except -2
     cdef bint run(self, State* state, int row, char** data, Py_ssize_t* shape, Py_ssize_t* steps) noexcept
 
 cdef Ufunc ufunc_for(object ufunc)

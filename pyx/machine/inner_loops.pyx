@@ -16,8 +16,8 @@ from tensorops._core.machine.arrays cimport (
 )
 from tensorops._core.machine.registers cimport (
     ARRAY, BOOL, COMPLEX, DECLINED, DONE, DTYPES, FLOAT, INT, ITEM_SIZE, MOST_RANK, NEW_SCALAR,
-    TYPE_OF, TYPE_OF_TAG, UNBOUND, give, is_index, is_none, number_in, read_element, release,
-    size_of_type, write_element,
+    TYPE_OF, TYPE_OF_TAG, UNBOUND, InnerLoop, give, is_index, is_none, number_in, read_element,
+    release, size_of_type, write_element,
 )
 
 import numpy as np
@@ -67,6 +67,11 @@ cdef class Ufunc:
                     found = row if self.table.functions[row] != NULL else -1
         self.rows[x][y] = found + 1 if found >= 0 else -1
         return found
+
+    cdef int row_of_a_real(self) except -2:
+        """For one float64 to another; or -1."""
+        cdef int row = self.row_for(cnp.NPY_DOUBLE, 0) if self.table.nin == 1 else -1
+        return row if row >= 0 and self.table.types[2 * row + 1] == cnp.NPY_DOUBLE else -1
 
     cdef bint run(
         self, State* state, int row, char** data, Py_ssize_t* shape, Py_ssize_t* steps
@@ -231,11 +236,12 @@ cdef inline int compute(State* state, Ufunc ufunc, int row, Operand* operands, i
         if not ufunc.is_exact or types[0] >= cnp.NPY_CFLOAT:
             return DECLINED
         return broadcasting(state, ufunc, row, operands, count, types[count], out)
-    if not is_small(state, size) or not size:
+    if not is_small(state, size):
         return DECLINED
     steps[count] = size_of_type(types[count])
     data[count] = give_new(state, shaped.rank, shaped.shape, types[count], out).data if shaped.rank else <char*>cell
-    call(ufunc, row, data, &size, steps)
+    if size:
+        call(ufunc, row, data, &size, steps)
     if ufunc is POWER and PyErr_Occurred() != NULL:  # a negative power of an integer
         PyErr_Clear()
         return DECLINED

@@ -5,7 +5,7 @@ ctypedef Run (*Specialise)(Step* step) noexcept
 ctypedef int (*Decode)(Step* step) except -1
 
 cdef enum Flow:  # what the interpreter itself must do
-    ORDINARY, CALLS, READS_AN_ATTRIBUTE, RETURNS, ENDS, RUNS_A_FRAGMENT
+    ORDINARY, CALLS, SPREADS, READS_AN_ATTRIBUTE, RETURNS, ENDS, RUNS_A_FRAGMENT
 
 cdef struct Instruction:
     Perform perform  # its general form. What it leaves in `out` goes to the step's result.

@@ -91,6 +91,10 @@ cdef int jump(State* state, Step* step, Value* out) except -1:
     return JUMPS
 
 
+cdef int decline(State* state, Step* step, Value* out) except -1:
+    return DECLINED
+
+
 cdef int fill(object sequence, Step* step, Value* out) except -1:
     cdef int k
     for k in range(step.count):
@@ -116,6 +120,11 @@ cdef int append(State* state, Step* step, Value* out) except -1:
 cdef int an_operator(Step* step) except -1:
     step.op = OPERATORS.index(<object>step.detail)
     return 0
+
+
+cdef int an_update(Step* step) except -1:
+    step.sense = True
+    return an_operator(step)
 
 
 cdef int a_comparison(Step* step) except -1:
@@ -169,13 +178,16 @@ define("move", "r = x, where x may be in a cell", move, typed.for_move)
 define("store", "r = x, where r is a global or a cell", store, typed.for_store)
 define("clear", "let go of the operands", clear, typed.for_clear).takes_unbound = True
 define("binary", "r = x OP y", binary, typed.for_binary, an_operator).computes = True
-define("update", "x OP= y", update, typed.for_binary, an_operator).computes = True
+define("update", "x OP= y", update, typed.for_binary, an_update).computes = True
 define("unary", "r = OP x", unary, typed.for_unary, an_operator).computes = True
 define("branch", "jump if x OP y has the given truth", branch, typed.for_branch, a_comparison)
 define("test", "jump if x has the given truth", test, typed.for_test, a_sense)
 define("jump", "jump forward", jump, typed.for_jump)
 define("repeat", "jump back, to a while loop's test", jump, typed.for_repeat, a_round)
-define("iterate", "start a cursor in each result, for x or for a call of x", cursors.iterate)
+define(
+    "iterate", "start a cursor in each result, for x or for a call of x",
+    cursors.iterate, typed.for_iterate,
+)
 define(
     "next", "give each result its cursor's next item and jump back, unless one has none",
     cursors.advance, typed.for_next, a_round,
@@ -190,6 +202,7 @@ define("attribute", "r = x.NAME", attributes.get_attribute, NULL, a_name, READS_
 define("method", "r = x.NAME, which is only to be called", attributes.get_method, NULL, a_name)
 define("set_attribute", "x.NAME = y", attributes.set_attribute)
 define("call", "r = x(the other operands)", call_native, NULL, NULL, CALLS).computes = True
+define("spread", "r = x(the other operands), with * and ** on the last two", decline, NULL, NULL, SPREADS)
 define("return", "end the function's call with x", NULL, NULL, NULL, RETURNS)
 define("end", "end the loop: it has run out, or met a break", NULL, NULL, NULL, ENDS)
 define(

@@ -30,9 +30,7 @@ cdef class Machine:
     cdef Code free_code(self, Code code)
     cdef Code code_to_call(self, Step* step, PyObject* function)
     cdef bint bind(self, Code code, object function, Value** given, int total, tuple keywords) except -1
-    cdef Step* enter(self, Step* step, PyObject* function, Value* receiver, int first) except NULL
-    cdef Step* call(self, Step* step) except NULL
-    cdef Step* give_back(self, Step* step) noexcept
+    cdef Step* call(self, Step* step, object callee, int flow) except NULL
     cdef Step* perform(self, Step* step) except NULL
     cdef int in_python(self, Step* step, object wrap) except -1
     cdef void count_saving(self) noexcept

@@ -5,6 +5,7 @@ another thread, has a machine of its own. Calls of the user's functions take no 
 """
 
 cimport cython
+from cpython.contextvars cimport get_value
 from cpython.ref cimport Py_XINCREF
 
 from tensorops._core.base.counters cimport HANDOVER, count
@@ -19,14 +20,15 @@ from tensorops._core.machine.cursors cimport MOST_RESULTS, place_of
 from tensorops._core.machine.draws cimport learn_draws
 from tensorops._core.machine.handover cimport hand_over, pass_through, raise_again, run_fragment
 from tensorops._core.machine.instructions cimport (
-    CALLS, ENDS, INSTRUCTIONS, READS_AN_ATTRIBUTE, RETURNS, Instruction,
+    CALLS, ENDS, INSTRUCTIONS, ORDINARY, READS_AN_ATTRIBUTE, RETURNS, SPREADS, Instruction,
 )
 from tensorops._core.machine.registers cimport (
     ARRAY, CELL, DECLINED, JUMPS, METHOD_FUNCTION, METHOD_SELF, METHOD_TYPE, OBJECT, UNBOUND,
-    UNLOADED, Array, Global, assign, box, copy, empty_pool, leave, load_global, release,
-    synchronise, type_of, unbox,
+    UNLOADED, Array, Global, assign, box, copy, empty_pool, is_exactly, is_none, leave, load_global,
+    release, synchronise, type_of, unbox,
 )
 
+import functools
 import sys
 import types
 
@@ -49,11 +51,15 @@ cdef enum:
     GENERAL_FUEL = 8  # for a step's general form
     REFUELS_A_TURN = 32  # about 0.1 ms of typed steps, and 2 ms of the slowest natives
     DEEPEST = 64  # calls. Python makes any deeper ones, and so raises RecursionError itself.
+    FEWEST_LIBRARY_CALLS = 200
     # In nanoseconds, beside plain Python:
     STEP_SAVING = 10
     GENERAL_LOSS = 10
-    HANDOVER_LOSS = 150
+    CALL_LOSS = 100  # unless it is typed
+    HANDOVER_LOSS = 250
 
+cdef type PARTIAL = functools.partial, CELL_TYPE = types.CellType
+cdef object NEW = object.__new__
 cdef object MONITORING = getattr(sys, "monitoring", None), gettrace = sys.gettrace
 
 
@@ -97,11 +103,106 @@ cdef int open_cells(Code code, PyObject* closure) except -1:
         if free >= 0:
             cell = (<tuple>closure)[free]
         else:
-            cell = types.CellType() if register.tag == UNBOUND else types.CellType(box(register))
+            cell = CELL_TYPE() if register.tag == UNBOUND else CELL_TYPE(box(register))
             release(NULL, register)  # the cell has it too
         Py_XINCREF(<PyObject*>cell)
         register.tag, register.o = CELL, <PyObject*>cell
     return 0
+
+
+cdef tuple unwrapped(object callee):
+    """Its Python function or None, that one's first arguments, and the class that it initialises."""
+    cdef tuple first = ()
+    kind = None
+    if type(callee) is PARTIAL and not callee.keywords:
+        callee, first = callee.func, callee.args
+    if isinstance(callee, Wrapper) and (<Wrapper>callee).joins and not (<Wrapper>callee)._strict:
+        callee = (<Wrapper>callee)._body
+    if type_of(<PyObject*>callee) == METHOD_TYPE:
+        callee, first = callee.__func__, (callee.__self__, *first)
+    elif type(callee) is type and callee.__new__ is NEW and not hasattr(callee, "__del__"):
+        callee, kind = callee.__dict__.get("__init__"), callee
+    return callee if PyFunction_Check(<PyObject*>callee) else None, first, kind
+
+
+cdef inline Step* enter(Machine machine, Code code, Step* step) noexcept:
+    """Its parameters are bound."""
+    cdef State* state = &machine.state
+    code.caller, code.call, machine.code = machine.code, step, code
+    code.callers_largest, code.callers_saving, state.largest = state.largest, saving_so_far(state), 0
+    machine.depth += 1
+    state.fuel -= code.length
+    release_spent(state, step)
+    return code.steps
+
+
+cdef inline double saving_so_far(State* state) noexcept:
+    return state.saving + STEP_SAVING * (FUEL - state.fuel)
+
+
+cdef Step* call_function(Step* step, State* state) noexcept:
+    """The typed form of a call that gives each parameter by position, to the code that it last did."""
+    cdef PyObject* function = step.near[0].o
+    cdef PyObject* instance = NULL
+    cdef Value* registers = (<Code>step.code).registers
+    cdef int k
+    if step.near[0].tag != OBJECT or state.fuel < 0:
+        return step
+    if type_of(function) == METHOD_TYPE:
+        instance, function = METHOD_SELF(function), METHOD_FUNCTION(function)
+    if not PyFunction_Check(function) or not may_enter(<Machine>state.machine, <Code>step.code, function) or (
+        step.count - (instance == NULL) != (<Code>step.code).positional
+    ):
+        return step
+    for k in range(1, step.count):
+        if step.operands[k].tag <= UNLOADED:
+            return step
+    if instance != NULL:
+        unbox(<object>instance, registers)
+        registers += 1
+    for k in range(1, step.count):
+        copy(step.operands[k], &registers[k - 1])
+    Py_XINCREF(function)
+    (<Code>step.code).function.tag, (<Code>step.code).function.o = OBJECT, function
+    (<Code>step.code).is_running = True
+    step = enter(<Machine>state.machine, <Code>step.code, step)
+    return step.run(step, state)
+
+
+cdef inline bint may_enter(Machine machine, Code code, PyObject* function) noexcept:
+    return PyFunction_GET_CODE(function) == <PyObject*>code.original and (
+        PyFunction_GET_GLOBALS(function) == code.names and not code.is_running
+        and machine.depth < DEEPEST and code.large_in != machine.runs and code.balance >= -MOST_LOSS
+        and len(code.parameters) == code.positional and not code.cells
+    )
+
+
+cdef Step* end_call(Machine machine, Step* step) noexcept:
+    """Return the caller's next step."""
+    cdef State* state = &machine.state
+    cdef Code code = machine.code
+    cdef Value result
+    copy(&code.instance if code.instance.tag else step.near[0], &result)
+    if state.largest >= LARGE_SIZE:
+        code.large_in = machine.runs
+    if not are_loops_forced():
+        code.balance = min(code.balance + saving_so_far(state) - code.callers_saving, MOST_CREDIT)
+    state.largest = max(state.largest, code.callers_largest)
+    machine.code = code.caller
+    machine.depth -= 1
+    code.clear(state)
+    assign(state, &result, code.call.result)
+    return code.call + 1
+
+
+cdef Step* return_to_caller(Step* step, State* state) noexcept:
+    """The typed form of a return."""
+    if not (<Machine>state.machine).depth or step.near[0].tag <= UNLOADED or (
+        (<Machine>state.machine).code.instance.tag and not is_none(step.near[0])
+    ):
+        return step
+    step = end_call(<Machine>state.machine, step)
+    return step.run(step, state)
 
 
 @cython.final
@@ -109,7 +210,7 @@ cdef int open_cells(Code code, PyObject* closure) except -1:
 cdef class Machine:
     def __cinit__(self):
         self.globals, self.codes = {}, {}
-        self.state.globals = <PyObject*>self.globals
+        self.state.globals, self.state.machine = <PyObject*>self.globals, <PyObject*>self
 
     def __dealloc__(self):
         empty_pool(&self.state)
@@ -125,7 +226,7 @@ cdef class Machine:
 
     cdef int look_at_errstate(self) except -1:
         """Other code may have changed it."""
-        errstate = STATE.get()
+        errstate = get_value(STATE)
         if errstate is not self.errstate:
             self.state.tiny = 0 if np.geterr()["under"] == "ignore" else 1e-300
             self.state.most_elements = 0 if requests() & OTHER_BUFFERS else DEFERRED_SIZE
@@ -156,7 +257,10 @@ cdef class Machine:
         cdef Code code = None if step == NULL or step.code == NULL else <Code>step.code
         if code is None or <PyObject*>code.original != PyFunction_GET_CODE(function) or code.names != names:
             routine = routine_of(<object>function)
-            if not routine.is_users or routine.program is False:
+            # A library's function must have been called often enough to repay compiling it.
+            if routine.program is False or not routine.is_users and step != NULL and (
+                step.handovers < FEWEST_LIBRARY_CALLS
+            ):
                 return None
             synchronise(&self.state)
             program = program_of(<object>function, routine)
@@ -203,66 +307,48 @@ cdef class Machine:
         code.is_running = True
         return True
 
-    cdef Step* enter(self, Step* step, PyObject* function, Value* receiver, int first) except NULL:
-        """The callee's first step; or `step`, if Python is to make the call."""
-        cdef Value* given[MOST_RESULTS + 1]
-        cdef int total = receiver != NULL, k
-        held = <object>function
-        cdef Code code = None if self.depth >= DEEPEST else self.code_to_call(step, function)
-        if code is None or not is_ready(&self.state, step):
+    cdef Step* call(self, Step* step, object callee, int flow) except NULL:
+        """The first step of the Python function behind the callee; or `step`, if Python must call."""
+        cdef Value values[MOST_RESULTS]
+        cdef Value* given[2 * MOST_RESULTS]
+        cdef int total = 0, k, named = step.count - 2 * (flow == SPREADS)
+        cdef tuple keywords = <tuple>step.detail if flow == CALLS else (), first, last = ()
+        function, first, kind = unwrapped(callee)
+        cdef Code code = None if function is None or self.depth >= DEEPEST else (
+            self.code_to_call(step, <PyObject*>function)
+        )
+        if code is None or code.balance < -MOST_LOSS or not is_ready(&self.state, step):
             return step
-        if code.large_in == self.runs and first:
+        if code.large_in == self.runs and flow != READS_AN_ATTRIBUTE:
             self.in_python(step, hooks.fused_exactly)
             return step + 1
-        given[0] = receiver
-        for k in range(1, step.count):
-            given[total] = step.operands[k]
-            total += 1
-        if not self.bind(code, held, given, total, <tuple>step.detail if first else ()):
-            return step
-        code.caller, code.call, code.callers_largest = self.code, step, self.state.largest
-        self.code, self.state.largest = code, 0
-        self.depth += 1
-        self.state.fuel -= code.length
-        release_spent(&self.state, step)
-        return code.steps
-
-    cdef Step* call(self, Step* step) except NULL:
-        """As `enter`, for whatever the step calls."""
-        cdef Value receiver
-        if step.near[0].tag != OBJECT:
-            return step
-        callee, instance = <object>step.near[0].o, None
-        if type(callee) is not types.FunctionType:
-            if isinstance(callee, Wrapper) and (
-                (<Wrapper>callee).joins and not (<Wrapper>callee)._strict
+        if flow == SPREADS:
+            if not is_exactly(step.operands[named], tuple) or (
+                not is_exactly(step.operands[named + 1], dict) or <dict>step.operands[named + 1].o
             ):
-                callee = (<Wrapper>callee)._body
-            if type_of(<PyObject*>callee) == METHOD_TYPE:
-                instance, callee = <object>METHOD_SELF(<PyObject*>callee), <object>METHOD_FUNCTION(<PyObject*>callee)
-            if not PyFunction_Check(<PyObject*>callee):
                 return step
-        if instance is None:
-            return self.enter(step, <PyObject*>callee, NULL, 1)
-        unbox(instance, &receiver)
-        try:
-            return self.enter(step, <PyObject*>callee, &receiver, 1)
-        finally:
-            release(&self.state, &receiver)
-
-    cdef Step* give_back(self, Step* step) noexcept:
-        """Return from a call that the machine made."""
-        cdef Code code = self.code
-        cdef Value result
-        copy(step.near[0], &result)
-        if self.state.largest >= LARGE_SIZE:
-            code.large_in = self.runs
-        self.state.largest = max(self.state.largest, code.callers_largest)
-        self.code = code.caller
-        self.depth -= 1
-        code.clear(&self.state)
-        assign(&self.state, &result, code.call.result)
-        return code.call + 1
+            last = <tuple>step.operands[named].o
+        first = (box(step.near[0]),) if flow == READS_AN_ATTRIBUTE else first
+        first = (NEW(kind), *first) if kind is not None else first
+        if len(first) + len(last) > MOST_RESULTS:
+            return step
+        for k, value in enumerate(first + last):
+            unbox(value, &values[k])
+            given[k if k < len(first) else k + named - 1] = &values[k]
+        for k in range(1, named):
+            given[len(first) + k - 1] = step.operands[k]
+        total = len(first) + named - 1 + len(last)
+        fits = self.bind(code, function, given, total, keywords)
+        for k in range(len(first) + len(last)):
+            release(NULL, &values[k])  # a tuple has it too
+        if not fits:
+            return step
+        if kind is not None:
+            unbox(first[0], &code.instance)
+        elif flow == CALLS and not keywords:
+            step.run = call_function
+        self.state.saving -= CALL_LOSS
+        return enter(self, code, step)
 
     cdef int in_python(self, Step* step, object wrap) except -1:
         cdef Instruction* instruction = &INSTRUCTIONS[step.instruction]
@@ -303,20 +389,17 @@ cdef class Machine:
                 return step.target if status == JUMPS else step + 1
             release(state, &out)
             entered = step
-            if instruction.flow == CALLS:
-                entered = self.call(step)
-            elif instruction.flow == READS_AN_ATTRIBUTE:
-                getter = getter_of(step)
-                if PyFunction_Check(<PyObject*>getter):
-                    entered = self.enter(step, <PyObject*>getter, step.near[0], 0)
+            if instruction.flow == READS_AN_ATTRIBUTE:
+                entered = self.call(step, getter_of(step), instruction.flow)
+            elif instruction.flow != ORDINARY and step.near[0].tag == OBJECT:
+                entered = self.call(step, <object>step.near[0].o, instruction.flow)
             if entered != step:
                 return entered
         return step.target if self.in_python(step, None) == JUMPS else step + 1
 
     cdef void count_saving(self) noexcept:
         """For the fuel that has been used."""
-        self.state.saving += STEP_SAVING * (FUEL - self.state.fuel)
-        self.state.saving, self.state.fuel = min(self.state.saving, MOST_CREDIT), FUEL
+        self.state.saving, self.state.fuel = saving_so_far(&self.state), FUEL
 
     cdef int refuel(self, Step* step) except -1:
         self.count_saving()
@@ -360,8 +443,12 @@ cdef class Machine:
                 return <object>step.detail
             if flow != RETURNS or not is_ready(state, step):
                 step = self.perform(step)
-            elif self.code.caller is not None:
-                step = self.give_back(step)
+            elif self.code.instance.tag and not is_none(step.near[0]):
+                name = type(box(step.near[0])).__name__
+                raise TypeError(f"__init__() should return None, not '{name}'")
+            elif self.depth:
+                step.run = return_to_caller
+                step = end_call(self, step)
             else:
                 copy(step.near[0], &self.result)
                 return None

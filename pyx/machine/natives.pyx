@@ -9,10 +9,10 @@ from cpython.object cimport PyObject
 
 from tensorops._core.machine.arrays cimport array_in, is_small, size_of
 from tensorops._core.machine.registers cimport (
-    ARRAY, DECLINED, METHOD, METHOD_FUNCTION, METHOD_SELF, METHOD_TYPE, OBJECT, Array, before_using,
-    box, give, is_number, type_of,
+    ARRAY, DECLINED, ITEMS, METHOD, METHOD_FUNCTION, METHOD_SELF, METHOD_TYPE, OBJECT, Array,
+    before_using, box, give, is_number, type_of,
 )
-from tensorops._core.machine.typed_steps cimport for_builtin
+from tensorops._core.machine.typed_steps cimport UFUNC, for_builtin
 
 import sys
 
@@ -22,25 +22,27 @@ cnp.import_array()
 
 cdef extern from *:
     """
+    #define IS_BUILTIN(o) (PyCFunction_CheckExact(o) || PyCMethod_CheckExact(o))
     static void *identity_of(PyObject *callee) {
-        if (PyCFunction_Check(callee))
+        if (IS_BUILTIN(callee))
             return ((PyCFunctionObject *) callee)->m_ml;
         return Py_IS_TYPE(callee, &PyMethodDescr_Type) ? ((PyMethodDescrObject *) callee)->d_method
                                                        : (void *) callee;
     }
     static PyObject *receiver_of(PyObject *callee) {
-        PyObject *owner = PyCFunction_Check(callee) ? PyCFunction_GET_SELF(callee) : NULL;
-        return owner != NULL && PyModule_Check(owner) ? NULL : owner;
+        PyObject *owner = IS_BUILTIN(callee) ? PyCFunction_GET_SELF(callee) : NULL;
+        return owner != NULL && PyModule_CheckExact(owner) ? NULL : owner;
     }
     """
     void* identity_of(PyObject* callee) noexcept  # the same for a builtin method, bound or not
     PyObject* receiver_of(PyObject* callee) noexcept
+    object PyObject_Vectorcall(object callee, PyObject** arguments, size_t count, PyObject* names)
 
 cdef enum:
     MOST_ITEMS = 32  # of a list that is looked through
 
 cdef dict table = {}  # by identity. Nothing leaves it, so no address comes to mean another function.
-cdef set PLAIN = {type(None), type, str, bool, int, float, complex, np.float64, np.int64}
+cdef set PLAIN = {type(None), type, str, bool, int, float, np.float64, np.int64}
 
 
 @cython.final
@@ -111,14 +113,16 @@ cdef int call_native(State* state, Step* step, Value* out) except -1:
         receiver.o, function = METHOD_SELF(function), METHOD_FUNCTION(function)
     if step.identity != identity_of(function):
         found = native_for(<object>function)
-        if found is None:
-            return DECLINED
         step.identity, step.native = identity_of(function), <PyObject*>found
+    if step.native == <PyObject*>None:
+        return DECLINED
     cdef Native native = <Native>step.native
     if receiver.o != NULL:
         receiver.tag = ARRAY if type(<object>receiver.o) is cnp.ndarray else OBJECT
     elif native.builtin and function == <PyObject*>native.original and not <tuple>step.detail:
         step.key, step.cache = function, <void*>native.of_a_real
+        if native.builtin == UFUNC:
+            step.cache, step.op = native.ufunc.table, native.ufunc.row_of_a_real()
         step.run = for_builtin(step, native.builtin)
     if not bind(native, step, NULL if receiver.o == NULL else &receiver, &given):
         return DECLINED
@@ -157,7 +161,7 @@ cdef int pure(State* state, Native native, Arguments* given, Value* out) except 
     if arguments and isinstance(arguments[0], dict):
         before_using(state, <PyObject*>arguments[0])
     try:
-        result = native.target(*arguments)
+        result = PyObject_Vectorcall(native.target, ITEMS(<PyObject*>arguments), given.count, NULL)
     except Exception:
         return DECLINED
     state.saving -= 40

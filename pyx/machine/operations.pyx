@@ -6,12 +6,13 @@ from cpython.object cimport PyObject
 from tensorops._core.machine.arrays cimport Part, array_in, copy_part, size_of, whole_of
 from tensorops._core.machine.inner_loops cimport Ufunc, apply, multiply_matrices, ufunc_for
 from tensorops._core.machine.registers cimport (
-    ARRAY, BOOL, DECLINED, DONE, FLOAT, INT, IS_WRITABLE, ITEM_COUNT, ITEM_SIZE, ITEMS, OBJECT,
-    TYPE_OF, Array, before_using, box, copy, give, give_int, is_complex, is_exactly, is_none,
-    is_number, is_sized, number_in, read_element, real_of, release,
+    ARRAY, BOOL, DECLINED, DONE, FLOAT, INT, IS_WRITABLE, ITEM_COUNT, ITEM_SIZE, ITEMS,
+    NUMBER_TYPES, OBJECT, TYPE_OF, Array, before_using, box, copy, give, give_int, is_complex,
+    is_exactly, is_none, is_number, is_sized, number_in, read_element, real_of, release,
 )
 from tensorops._core.machine.scalars cimport (
-    ADD, EQ, IN, IS, IS_NOT, MATMUL, NE, POW, binary_on_numbers, truth_of_number, unary_on_number,
+    ADD, EQ, IN, IS, IS_NOT, MATMUL, NE, POS, POW, binary_on_numbers, truth_of_number,
+    unary_on_number,
 )
 from tensorops._core.machine.subscripts cimport is_plain_key
 
@@ -42,6 +43,8 @@ cdef int power(State* state, Value* x, Value* y, Value* out) except -1:
         return apply(state, SQUARE, x, NULL, out)
     if exponent == 0.5 and y.tag == FLOAT and is_real:
         return apply(state, SQRT, x, NULL, out)
+    if exponent == 1 and (y.tag == INT or y.tag == FLOAT) and is_real:
+        return apply(state, UFUNCS[POS], x, NULL, out)
     if exponent in (-1, 0, 0.5, 1, 2):
         return DECLINED
     return apply(state, UFUNCS[POW], x, y, out)
@@ -50,6 +53,16 @@ cdef int power(State* state, Value* x, Value* y, Value* out) except -1:
 cdef bint is_same(Value* x, Value* y) noexcept:
     """Equal numbers of one type count as one object, as Python is free to make them."""
     return x.tag == y.tag and x.i == y.i and (not is_complex(x) or x.stop == y.stop)
+
+
+cdef inline bint are_lists(Value* x, Value* y) noexcept:
+    return is_exactly(x, list) and is_exactly(y, list)
+
+
+cdef inline bint is_usual_dtype(Value* x) noexcept:
+    return x.tag == OBJECT and isinstance(<object>x.o, cnp.dtype) and (
+        0 <= (<cnp.dtype>x.o).type_num < NUMBER_TYPES
+    )
 
 
 cdef int contains(State* state, Value* item, Value* container) except -2:
@@ -90,17 +103,24 @@ cdef int binary(State* state, int op, Value* x, Value* y, Value* out) except -1:
         return power(state, x, y, out) if op == POW else apply(state, UFUNCS[op], x, y, out)
     if is_exactly(x, str) and is_exactly(y, str) and (op == EQ or op == NE):
         return give_int((<str>x.o == <str>y.o) == (op == EQ), BOOL, out)
-    if op == ADD and is_exactly(x, tuple) and is_exactly(y, tuple):
+    if op == ADD and (is_exactly(x, tuple) and is_exactly(y, tuple) or are_lists(x, y)):
         state.fuel -= ITEM_COUNT(x.o) + ITEM_COUNT(y.o)
         return give(<object>x.o + <object>y.o, out)
+    if (op == EQ or op == NE) and is_usual_dtype(x) and is_usual_dtype(y):
+        return give_int((<object>x.o == <object>y.o) == (op == EQ), BOOL, out)
     x, y = number_in(x, &spare_x), number_in(y, &spare_y)
     return x != NULL and y != NULL and binary_on_numbers(state, op, x, y, out)
 
 
 cdef int update(State* state, int op, Value* x, Value* y, Value* out) except -1:
     """An array's new values are worked out aside, so that this can still decline."""
+    if op == ADD and are_lists(x, y):
+        state.fuel -= ITEM_COUNT(y.o)
+        (<list>x.o).extend(<list>y.o)
+        copy(x, out)
+        return DONE
     if x.tag != ARRAY:
-        return binary(state, op, x, y, out)
+        return not is_exactly(x, list) and binary(state, op, x, y, out)
     cdef Array* array = array_in(x)
     cdef Part ours, result
     cdef int axis

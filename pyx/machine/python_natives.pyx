@@ -19,7 +19,7 @@ from tensorops._core.machine.scalars cimport (
 )
 from tensorops._core.machine.subscripts cimport is_plain_key, item_at
 from tensorops._core.machine.typed_steps cimport (
-    ABS, LEN, MAX, MIN, OF_A_REAL, TO_FLOAT, TO_INT, RealFunction,
+    ABS, LEN, MAX, MIN, OF_A_REAL, POWER, TO_FLOAT, TO_INT, RealFunction,
 )
 
 import _random
@@ -101,7 +101,9 @@ cdef int rounded(State* state, Native native, Arguments* given, Value* out) exce
 
 cdef int to_float(State* state, Native native, Arguments* given, Value* out) except -1:
     cdef Value* x = given.at[0]
-    if is_exactly(x, str):  # as "inf" is
+    if is_exactly(x, str):
+        if <str>x.o == "inf":
+            return give_float(libm.INFINITY, FLOAT, out)
         return pure(state, native, given, out)
     return is_number(x) and not is_complex(x) and give_float(real_of(x), FLOAT, out)
 
@@ -188,7 +190,7 @@ cdef int define_all() except -1:
     define(float, to_float, "_").builtin = TO_FLOAT
     define(bool, to_bool, "_")
     define(complex, to_complex, "_ _")
-    define(pow, power, "_ _")
+    define(pow, power, "_ _").builtin = POWER
     define(divmod, on_pythons_numbers, "_ _")
     define(range, on_reals, "_ _= _=")
     define(isinstance, pure, "_ _")
@@ -196,6 +198,7 @@ cdef int define_all() except -1:
     define(tuple, on_sequence, "_", 1)
     define(list.extend, on_sequence, "_ _", 3)
     define(list.append, append, "_ _")
+    define(list.insert, pure, "_ _ _", 5)
     define(list.pop, pure, "_ _=", 1)
     define(dict.get, with_key, "_ _ _=", 7)
     define(set.add, with_key, "_ _", 3)

@@ -79,6 +79,7 @@ cdef struct Global:
     Global* next  # of those that are loaded
     bint is_changed, is_builtin
 
+ctypedef void (*InnerLoop)(char** data, Py_ssize_t* shape, Py_ssize_t* steps, void* extra) noexcept
 ctypedef Step* (*Run)(Step* step, State* state) noexcept
 
 cdef struct Step:
@@ -99,6 +100,7 @@ cdef struct Step:
     Value** operands  # which the results follow
     PyObject* detail
     Py_ssize_t handovers
+    unsigned int version  # of the class whose attribute it has found to be plain
 
 cdef struct State:
     Py_ssize_t fuel  # roughly, the steps until the interpreter must look up
@@ -115,6 +117,8 @@ cdef struct State:
     void* bits
     Value scratch  # for typed steps, which must keep nothing on the stack
     Value items[NEAR_OPERANDS]
+    char* cells[2]
+    PyObject* machine  # that has this state
     int pooled
     Array* pool[MOST_RANK + 1][POOLED_BYTES + 1]  # by rank and size, linked by `base`; 0 for views
 

@@ -5,7 +5,7 @@ from cpython.object cimport PyObject
 from tensorops._core.base.counters cimport MACHINE_RUN, count
 from tensorops._core.fusing.frames cimport local_or, set_local
 from tensorops._core.fusing.routines cimport Routine
-from tensorops._core.fusing.tracer cimport Site, are_loops_forced
+from tensorops._core.fusing.tracer cimport MOST_CREDIT, Site, are_loops_forced
 from tensorops._core.machine.code cimport Code
 from tensorops._core.machine.cursors cimport MOST_RESULTS, place_of, take_over
 from tensorops._core.machine.interpreter cimport MOST_LOSS, Machine, is_traced
@@ -24,7 +24,7 @@ cdef enum:
     MOST_IDLE = 4
     MOST_LOADS = 1024  # of programs into one machine, which is then dropped
     MOST_GLOBALS = 1 << 14
-    CALL_LOSS = 100  # nanoseconds
+    CALL_LOSS = 250  # nanoseconds
 
 cdef list idle = []
 cdef object MISSING = object()
@@ -141,7 +141,7 @@ def run_call(function, Routine routine, tuple args, dict kwargs, /):
     cdef int k, total = len(args) + len(kwargs or ())
     if total > MOST_RESULTS or is_traced():
         return routine
-    cdef Machine machine = borrow(routine.saving - CALL_LOSS)
+    cdef Machine machine = borrow(min(routine.saving, MOST_CREDIT) - CALL_LOSS)
     cdef Code code = machine.code_to_call(NULL, <PyObject*>function)
     cdef bint fits = False
     if code is not None:

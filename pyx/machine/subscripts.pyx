@@ -6,10 +6,12 @@ from cpython.slice cimport PySlice_AdjustIndices
 from libc.stdint cimport int64_t
 from libc.string cimport memcpy
 
+from tensorops._core.base.sizes cimport DEFERRED_SIZE
 from tensorops._core.machine.arrays cimport (
     ARRAY_SAVING, Part, array_in, broadcast, cast_part, copy_part, give_element, give_new,
     give_view, is_dense, is_small, may_overlap, product, size_of, small_array_in, whole_of,
 )
+from tensorops._core.machine.constructors cimport from_items
 from tensorops._core.machine.registers cimport (
     ARRAY, DECLINED, DONE, INT64, IS_WRITABLE, ITEM_COUNT, ITEM_SIZE, ITEMS, MOST_RANK, OBJECT,
     TYPE_OF, TYPE_OF_TAG, UNBOUND, Array, before_using, box, give, is_exactly, is_index, is_int,
@@ -34,6 +36,7 @@ cdef struct Key:
     Value** bounds[MOST_PARTS]
     Value spare[MOST_PARTS]
 
+cdef Value* EVERYTHING[3]  # the bounds of a slice that has none
 cdef object MISSING = object()
 cdef set KEYS = {str, int, float, bool, type(None), np.int64, np.int32, np.float64}
 
@@ -87,13 +90,13 @@ cdef inline bint read_slice(Value** bounds, Py_ssize_t length, Slice* out) noexc
     cdef Py_ssize_t stop
     cdef int k
     for k in range(3):
-        if not is_index(bounds[k]) and not is_none(bounds[k]):
+        if not is_none(bounds[k]) and not is_index(bounds[k]):
             return False
-    out.step = bounds[2].i if is_index(bounds[2]) else 1
+    out.step = 1 if is_none(bounds[2]) else bounds[2].i
     if not out.step or not -FARTHEST < out.step < FARTHEST:
         return False
-    out.start = bounds[0].i if is_index(bounds[0]) else length if out.step < 0 else 0
-    stop = bounds[1].i if is_index(bounds[1]) else -length - 1 if out.step < 0 else length
+    out.start = bounds[0].i if not is_none(bounds[0]) else length if out.step < 0 else 0
+    stop = bounds[1].i if not is_none(bounds[1]) else -length - 1 if out.step < 0 else length
     out.length = PySlice_AdjustIndices(length, &out.start, &stop, out.step)
     if not out.length:
         out.start, out.step = 0, 1
@@ -173,101 +176,91 @@ cdef int item_at(State* state, Value* sequence, Py_ssize_t index, Value* out) ex
     return give_view(state, array, &row, out)
 
 
-cdef Py_ssize_t count_chosen(Array* array, Array* chooser) noexcept:
-    """The rows that a vector of indices or a mask picks from it; or -1."""
-    cdef Py_ssize_t count = 0, i, index
-    if chooser == NULL or chooser.nd != 1 or not array.nd or array.nd > 1 and not is_dense(array):
-        return -1
-    if TYPE_OF(chooser) == cnp.NPY_BOOL and chooser.dimensions[0] == array.dimensions[0]:
-        for i in range(chooser.dimensions[0]):
+cdef Py_ssize_t read_choices(Array* chooser, Py_ssize_t length, Py_ssize_t* rows) noexcept:
+    """The rows that a vector of indices or a mask picks from so many. Return their count, or -1."""
+    cdef Py_ssize_t count = 0, i
+    if TYPE_OF(chooser) == cnp.NPY_BOOL and chooser.dimensions[0] == length:
+        for i in range(length):
+            rows[count] = i
             count += chooser.data[i * chooser.strides[0]] != 0
         return count
     if TYPE_OF(chooser) != TYPE_OF_TAG[INT64]:
         return -1
     for i in range(chooser.dimensions[0]):
-        index = (<int64_t*>(chooser.data + i * chooser.strides[0]))[0]
-        if not is_within(&index, array.dimensions[0]):
+        rows[i] = (<int64_t*>(chooser.data + i * chooser.strides[0]))[0]
+        if not is_within(&rows[i], length):
             return -1
     return chooser.dimensions[0]
 
 
-cdef void exchange(Array* array, Array* chooser, char* other, Py_ssize_t step, bint stores) noexcept:
-    """Copy each chosen row from or to `other`."""
-    cdef Py_ssize_t size = ITEM_SIZE(array) * product(array.dimensions + 1, array.nd - 1), i, index
-    cdef char* choice
-    cdef char* row
-    for i in range(chooser.dimensions[0]):
-        choice, index = chooser.data + i * chooser.strides[0], i
-        if TYPE_OF(chooser) != cnp.NPY_BOOL:
-            index = (<int64_t*>choice)[0]
-        elif not choice[0]:
-            continue
-        index += array.dimensions[0] if index < 0 else 0
-        row = array.data + index * array.strides[0]
-        if size == 8:
-            memcpy(row if stores else other, other if stores else row, 8)
-        else:
-            memcpy(row if stores else other, other if stores else row, size)
-        other += step
+cdef inline void copy_row(char* target, char* source, Py_ssize_t size) noexcept:
+    if size == 8:
+        memcpy(target, source, 8)
+    else:
+        memcpy(target, source, size)
 
 
-cdef inline bint own_copy(State* state, Array** chooser, Value* holder) except -1:
-    """The stores, or another thread, could change it between checking and copying."""
-    cdef Part source, target
-    if chooser[0] == NULL or chooser[0].nd != 1:
-        return False
-    whole_of(chooser[0], &source)
-    chooser[0] = give_new(state, 1, source.shape, source.dtype, holder)
-    whole_of(chooser[0], &target)
-    copy_part(&source, &target, ITEM_SIZE(chooser[0]))
-    return True
-
-
-cdef int gather(State* state, Array* array, Array* chooser, Value* out) except -1:
-    cdef Part part
-    whole_of(array, &part)
-    part.shape[0] = count_chosen(array, chooser)
-    if part.shape[0] < 0 or not is_small(state, product(part.shape, part.rank)):
-        return DECLINED
-    cdef Array* result = give_new(state, part.rank, part.shape, part.dtype, out)
-    exchange(array, chooser, result.data, result.strides[0], False)
-    return DONE
-
-
-cdef int scatter(State* state, Array* array, Array* chooser, Value* value) except -1:
-    cdef Py_ssize_t count = count_chosen(array, chooser)
-    cdef Array* source = array_in(value)
-    cdef Part ours, theirs
+cdef int exchange(
+    State* state, Array* array, Part* part, Array* chooser, Value* value, Value* out
+) except -1:
+    """Get the chosen rows of the part, or with a value, set them."""
+    cdef Py_ssize_t rows[DEFERRED_SIZE]
+    cdef Py_ssize_t size = ITEM_SIZE(array), step = 0, count, i
+    cdef Array* other = array_in(value)
+    cdef Part theirs = part[0]
     cdef Value spare
     cdef double cell[2]
-    if count < 0 or array.nd != 1:
-        return DECLINED
-    if source == NULL:
-        value = number_in(value, &spare)
-        if value == NULL or not write_element(state, value, <char*>cell, TYPE_OF(array)):
+    for i in range(part.rank - 1, 0, -1):
+        if part.strides[i] != size or not is_dense(array):
             return DECLINED
-        exchange(array, chooser, <char*>cell, 0, True)
-        return DONE
-    whole_of(array, &ours)
-    whole_of(source, &theirs)
-    if theirs.rank != 1 or theirs.shape[0] != count or theirs.dtype != ours.dtype or (
-        may_overlap(&ours, &theirs, ITEM_SIZE(array))
-    ):
+        size *= part.shape[i]
+    theirs.shape[0] = count = read_choices(chooser, part.shape[0], rows)
+    if count < 0 or not is_small(state, product(theirs.shape, theirs.rank)):
         return DECLINED
-    exchange(array, chooser, source.data, source.strides[0], True)
+    if value == NULL:
+        other = give_new(state, theirs.rank, theirs.shape, theirs.dtype, out)
+        for i in range(count):
+            copy_row(other.data + i * size, part.data + rows[i] * part.strides[0], size)
+        return DONE
+    if other == NULL:
+        value, theirs.data = number_in(value, &spare), <char*>cell
+        if part.rank > 1 or value == NULL or not write_element(state, value, theirs.data, part.dtype):
+            return DECLINED
+    else:
+        if other.nd != part.rank or TYPE_OF(other) != part.dtype or other.nd > 1 and not is_dense(other):
+            return DECLINED
+        for i in range(other.nd):
+            if other.dimensions[i] != theirs.shape[i]:
+                return DECLINED
+        whole_of(other, &theirs)
+        step = theirs.strides[0]
+        if may_overlap(part, &theirs, ITEM_SIZE(array)):
+            return DECLINED
+    for i in range(count):
+        copy_row(part.data + rows[i] * part.strides[0], theirs.data + i * step, size)
+    state.saving += ARRAY_SAVING
     return DONE
 
 
-cdef int by_vector(State* state, Array* array, Value* key, Value* value, Value* out) except -1:
-    """Get the chosen rows, or with a value, set them."""
-    cdef Array* chooser = small_array_in(state, key)
+cdef int by_vector(State* state, Array* array, Key* key, Value* value, Value* out) except -1:
+    """Where the first part that is not an integer is a vector or a list."""
     cdef Value holder
-    if not own_copy(state, &chooser, &holder):
+    cdef Part part
+    cdef Array* chooser
+    cdef int k = 0
+    while k < key.count and key.parts[k] != NULL and is_index(key.parts[k]):
+        k += 1
+    if k == key.count or key.parts[k] == NULL:
         return DECLINED
+    holder.tag = UNBOUND
     try:
-        if value == NULL:
-            return gather(state, array, chooser, out)
-        return scatter(state, array, chooser, value)
+        if is_exactly(key.parts[k], list) and from_items(state, key.parts[k], -1, &holder):
+            key.parts[k] = &holder
+        chooser = small_array_in(state, key.parts[k])
+        key.parts[k], key.bounds[k] = NULL, EVERYTHING
+        if chooser == NULL or chooser.nd != 1 or not select(array, key, &part):
+            return DECLINED
+        return exchange(state, array, &part, chooser, value, out)
     finally:
         release(state, &holder)
 
@@ -353,16 +346,19 @@ cdef int get_item(State* state, Step* step, Value* out) except -1:
     if not read_key(step, 1, &key):
         return DECLINED
     if array != NULL:
-        if key.count == 1 and key.parts[0] != NULL and key.parts[0].tag == ARRAY:
-            return by_vector(state, array, key.parts[0], NULL, out)
         if not select(array, &key, &part):
-            return DECLINED
+            return by_vector(state, array, &key, NULL, out)
         return give_view(state, array, &part, out) if part.rank else give_element(part.data, array, out)
     if is_exactly(container, dict):
         names, name = <object>container.o, key_of_dict(&key)
         before_using(state, <PyObject*>names)
         found = MISSING if name is MISSING else (<dict>names).get(name, MISSING)
         return DECLINED if found is MISSING else give(found, out)
+    if is_exactly(container, str) and not key.is_tuple and key.parts[0] != NULL:
+        index = key.parts[0].i
+        return is_index(key.parts[0]) and is_within(&index, len(<str>container.o)) and (
+            give((<object>container.o)[index], out)
+        )
     if key.is_tuple or not is_exactly(container, list) and not is_exactly(container, tuple):
         return DECLINED
     if key.parts[0] == NULL:
@@ -389,10 +385,8 @@ cdef int set_item(State* state, Step* step, Value* out) except -1:
     if array != NULL:
         if not IS_WRITABLE(array):
             return DECLINED
-        if key.count == 1 and key.parts[0] != NULL and key.parts[0].tag == ARRAY:
-            return by_vector(state, array, key.parts[0], value, out)
         if not select(array, &key, &part):
-            return DECLINED
+            return by_vector(state, array, &key, value, out)
         if part.rank:
             return fill(state, array, &part, value)
         value = number_in(value, &old)

@@ -3,7 +3,7 @@ from tensorops._core.machine.registers cimport Run, Step
 ctypedef double (*RealFunction)(double x) noexcept nogil
 
 cdef enum Builtin:  # those that have typed steps
-    UNTYPED, OF_A_REAL, ABS, MIN, MAX, LEN, TO_INT, TO_FLOAT
+    UNTYPED, OF_A_REAL, UFUNC, POWER, ABS, MIN, MAX, LEN, TO_INT, TO_FLOAT
 
 cdef Run for_move(Step* step) noexcept
 cdef Run for_store(Step* step) noexcept
@@ -14,6 +14,7 @@ cdef Run for_branch(Step* step) noexcept
 cdef Run for_test(Step* step) noexcept
 cdef Run for_jump(Step* step) noexcept
 cdef Run for_repeat(Step* step) noexcept
+cdef Run for_iterate(Step* step) noexcept
 cdef Run for_next(Step* step) noexcept
 cdef Run for_item(Step* step) noexcept
 cdef Run for_set_item(Step* step) noexcept

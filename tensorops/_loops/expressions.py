@@ -271,7 +271,7 @@ class Expressions:
     def _on_Call(self, node: ast.Call, into: Any) -> str | None:
         arguments = [*node.args, *(each.value for each in node.keywords)]
         if not is_flat(arguments) or not all(each.arg for each in node.keywords):
-            return None
+            return self._spreading(node, into)
         place: ast.expr = node
         if isinstance(node.func, ast.Attribute):
             operands = [self._on_Attribute(node.func, None, "method"), *self.values(arguments)]
@@ -280,6 +280,18 @@ class Expressions:
             operands = self.values([node.func, *arguments])
         keywords = tuple(sys.intern(str(each.arg)) for each in node.keywords)
         return self.result_of("call", place, operands, into, keywords)
+
+    def _spreading(self, node: ast.Call, into: Any) -> str | None:
+        """``f(x, *items, **named)``, where nothing is evaluated between the stars."""
+        match node.args, node.keywords:
+            case [*firsts, ast.Starred(items)], [] if is_flat([node, *firsts, items]):
+                named: Any = ast.Constant({})
+            case [*firsts, ast.Starred(items)], [ast.keyword(None, named)]:
+                if not is_flat([node, *firsts, items]) or not self.needs_no_step(named):
+                    return None
+            case _:
+                return None
+        return self.result_of("spread", node, self.values([node.func, *firsts, items, named]), into)
 
     def _on_Tuple(self, node: ast.Tuple | ast.List, into: Any) -> str | None:
         if type(constant := folded(node)) is ast.Constant:

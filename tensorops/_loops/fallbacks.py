@@ -74,6 +74,9 @@ def _statements(step: Step) -> list[ast.stmt]:
         case "call":
             count = len(operands) - len(detail)
             value = ast.Call(x, operands[1:count], list(map(ast.keyword, detail, operands[count:])))
+        case "spread":
+            *arguments, items, named = operands[1:]
+            value = ast.Call(x, [*arguments, ast.Starred(items, LOAD)], [ast.keyword(None, named)])
         case "unpack":
             results = [ast.Tuple(results, STORE)]
         case "iterate":

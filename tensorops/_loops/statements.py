@@ -77,6 +77,14 @@ class Statements(Expressions):
     def _do_Break(self, node: ast.stmt) -> None:
         self.jump(node, self.loops[-1][1])
 
+    def _do_Import(self, node: ast.Import) -> Any:
+        if any("." in each.name for each in node.names):
+            return NotImplemented
+        for each in node.names:
+            module = self.result_of("call", node, ["__import__", self.constant(each.name)], None, ())
+            self.assign(ast.copy_location(ast.Name(each.asname or each.name), node), module)
+        return None
+
     def _do_Assert(self, node: ast.Assert) -> None:
         if __debug__:
             self.branch(node.test, end := Label(), True)

@@ -91,7 +91,7 @@ def compiled(
         path.append(path[-1].body[0])  # type: ignore[arg-type]
     outer, function = path[0], path[-1]
     outer.args.args.append(ast.copy_location(ast.arg(HELPERS), outer))
-    function.name, function.args, function.body = _NAME, _bare(parameters), body
+    function.name, function.args, function.body = _NAME, bare(parameters), body
     function.lineno = function.end_lineno = code.co_firstlineno
     found = compiled_again(module, code.co_filename, code.co_flags & _FUTURE_FLAGS)
     for _ in path:
@@ -103,19 +103,19 @@ def _is_async(code: CodeType) -> bool:
     return bool(code.co_flags & (inspect.CO_COROUTINE | inspect.CO_ASYNC_GENERATOR))
 
 
-def _bare(parameters: ast.arguments) -> ast.arguments:
+def bare(parameters: ast.arguments) -> ast.arguments:
     """Without defaults and annotations, which were evaluated when the function was made."""
 
-    def bare(parameter: ast.arg) -> ast.arg:
+    def name_only(parameter: ast.arg) -> ast.arg:
         return ast.copy_location(ast.arg(parameter.arg), parameter)
 
     return ast.arguments(
-        posonlyargs=list(map(bare, parameters.posonlyargs)),
-        args=list(map(bare, parameters.args)),
-        vararg=parameters.vararg and bare(parameters.vararg),
-        kwonlyargs=list(map(bare, parameters.kwonlyargs)),
+        posonlyargs=list(map(name_only, parameters.posonlyargs)),
+        args=list(map(name_only, parameters.args)),
+        vararg=parameters.vararg and name_only(parameters.vararg),
+        kwonlyargs=list(map(name_only, parameters.kwonlyargs)),
         kw_defaults=[None] * len(parameters.kwonlyargs),
-        kwarg=parameters.kwarg and bare(parameters.kwarg),
+        kwarg=parameters.kwarg and name_only(parameters.kwarg),
         defaults=[],
     )
 

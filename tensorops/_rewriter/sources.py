@@ -12,7 +12,7 @@ from collections.abc import Iterator
 from types import CodeType, ModuleType
 from typing import Any, NamedTuple
 
-from tensorops._rewriter.compiler import compiled, matches, unwarned
+from tensorops._rewriter.compiler import bare, compiled, matches, unwarned
 from tensorops._rewriter.traversal import walk
 
 
@@ -37,9 +37,10 @@ def source_of(code: CodeType, names: dict[str, Any]) -> Source | None:
         for imported in _guesses_at_imports(code, names, lines):
             originals: dict[CodeType, CodeType] = {}
             with contextlib.suppress(SyntaxError):
-                candidate = compiled(code, node.args, body, imported)
                 if isinstance(node, ast.Lambda):
-                    candidate = _as_lambda(candidate, code)
+                    candidate = _compiled_lambda(code, node, imported)
+                else:
+                    candidate = compiled(code, node.args, body, imported)
                 if matches(candidate, code, originals):
                     return Source(node.args, body, originals, imported)
     return None
@@ -54,12 +55,13 @@ def _lines_of(code: CodeType, names: dict[str, Any]) -> list[str]:
     return lines
 
 
-def _as_lambda(candidate: CodeType, code: CodeType) -> CodeType:
-    """A lambda's return has a place in the source of its own, so only the others are compared."""
-    ours, theirs = (set(each.co_positions()) for each in (candidate, code))
-    if any(place[2] != place[3] for place in ours - theirs):
-        return candidate
-    return candidate.replace(co_linetable=code.co_linetable)
+def _compiled_lambda(code: CodeType, node: ast.Lambda, imported: frozenset[str]) -> CodeType:
+    """A function with the same body would have its returns in other places."""
+    nothing = ast.arguments([], [], None, [], [], None, [])
+    made = ast.copy_location(ast.Lambda(bare(node.args), node.body), node)
+    outer = compiled(code, nothing, [ast.copy_location(ast.Return(made), node)], imported)
+    found = next(each for each in outer.co_consts if isinstance(each, CodeType))
+    return found.replace(co_qualname=code.co_qualname)
 
 
 def _candidates(code: CodeType, lines: list[str]) -> Iterator[Any]:

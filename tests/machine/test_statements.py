@@ -14,7 +14,7 @@ import tensorops as to
 from tensorops._core import counts
 
 PRELUDE = """
-import collections, contextlib, math, sys
+import contextlib, functools, sys
 g, log = 1, []
 def bump(n=1):
     global g
@@ -50,6 +50,11 @@ BODIES = [
     "global g; g = 0.5; globals()['g'] = i; out.append(g); del g; g = 2",
     "global len; out.append(len('ab')); len = abs if i == 9 else lambda x: i",
     "out.append((fib(i + 5), named(i), named(1, 5, d=i), named(0, c=i)))",
+    "a, k = (1, 2), {}; out.append((named(*a), named(i, *a, **k), named(*[i]), named(*a, **{'d': 0})))",
+    "out.append((functools.partial(named, 1)(i, 5), functools.partial(Point, i)().x)); Point()",
+    "a = [1]; b = a; a += [i]; a = a + b; a.insert(0, 'xyz'[i - 1]); a *= 2; out.append((a, b))",
+    "for z in 0j, 2j, 2.0000000001j, 3 + 4j: out.append((1 if abs(z) <= 2 else 0, 1 if abs(z) < 5 else 0))",
+    "p = Point(i)\nif i == 2: Point.x = property(lambda self: 9, lambda self, x: 0)\nout.append(p.x)\nif i == 3: del Point.x",
     "out.append(named(a=1))", "out.append(named(1, 2, 3, c=1))", "out.append(named())",
     "out.append(i); fail(i) if i == 2 else 0", "fail(200)", "out.append(undefined)",
     "out.append(bump()) if i < 2 else later + bump(); later = 1; del later",
