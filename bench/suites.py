@@ -5,7 +5,7 @@ from functools import partial
 
 import tensorops as to
 from bench import probes, processes, races
-from bench.suite import formulas, libraries, loops, ops, programs, steps, workloads
+from bench.suite import formulas, libraries, loops, maps, ops, programs, steps, workloads
 from bench.suite.case import Case
 from bench.timing import Times
 
@@ -49,6 +49,7 @@ SUITES: dict[str, Suite] = {
     "element loops, first call": _first_calls(loops.ELEMENT_LOOPS),
     "small arrays": _races(loops.SMALL_ARRAYS, "Numba"),
     "small arrays, first call": _first_calls(loops.SMALL_ARRAYS),
+    "maps": _races(maps.MAPS),
     "small steps": _races(steps.SMALL_STEPS),
     "sizes": _races(steps.SIZES),
     "stencils": _races(formulas.STENCILS),

@@ -55,6 +55,7 @@ TARGETS = [
     Target("small arrays", 8, 2.5, "NumPy"),
     Target("small arrays", against="Numba"),
     Target("small arrays, first call", against="Numba"),
+    Target("maps", 150, 50, "NumPy"),
     Target("small steps", 3, 0.85, "NumPy"),
     Target("sizes", worst=0.85, against="NumPy"),
     Target("time steps", 3.5, 1.2, "NumPy"),

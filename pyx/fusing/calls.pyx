@@ -42,7 +42,7 @@ cdef enum:
 
 cdef type FUNCTION = types.FunctionType, METHOD = types.MethodType, PARTIAL = functools.partial
 cdef type BUILTIN = types.BuiltinFunctionType, UFUNC = np.ufunc, DISPATCHER = type(np.sum)
-cdef type MODULE = types.ModuleType
+cdef type MODULE = types.ModuleType, VECTORIZE = np.vectorize
 cdef object NEW_OBJECT = object.__dict__["__new__"], CALL_TYPE = type.__dict__["__call__"]
 cdef object OWN_CLASS = object.__dict__["__class__"]
 cdef set WRITING = {"out", "overwrite_input", "copy"}  # keywords
@@ -220,6 +220,11 @@ cdef object call(Tracer tracer, object function, tuple args, dict kwargs, bint i
         return call(tracer, (<Wrapper>function)._body, args, kwargs, is_wanted)
     if function is dict and not args:
         return carry(dict(kwargs or ()))
+    if kind is VECTORIZE and traits & (MEDIUM | LARGE) and not traits & (UNKNOWN | TENSOR) and not kwargs:
+        tracer.barrier(ON_THE_MACHINE, function.pyfunc)
+        result = HOOKS.vectorized(function, settle_all(args))
+        if result is not NotImplemented:
+            return result
     if kind is BUILTIN:
         return call_builtin(tracer, function, args, kwargs, traits)
     if traits & (LARGE | UNKNOWN) == LARGE and kind is not FUNCTION and (

@@ -159,7 +159,10 @@ cdef object get_part(Tracer tracer, object value, object key):
         is_for_the_engine(tracer, value, key, traits, of_key)
     ):
         # Only a Tensor's parts are Tensors.
+        gain = tracer.gain
         result = tracer.inside(indexing, (value, key), None, traits, True)
+        if not of_key & ARRAY:  # a view saves nothing, however large its array
+            tracer.gain = gain - 10 * HELPER_COST
         if result is not NotImplemented:
             return result
     traits = traits_of(value, tracer.large) | of_key

@@ -14,7 +14,7 @@ from tensorops._core.graph.ops cimport op_named
 from tensorops._core.lazy.deferral cimport perform_in
 from tensorops._core.fusing.operator_quirks cimport follow_temporary, op_behind_power
 from tensorops._core.quick.small_ops cimport quick_call
-from tensorops._core.fusing.tracer cimport HELPER_COST, gain_at_once, REFUSALS, gain_on
+from tensorops._core.fusing.tracer cimport HELPER_COST, gain_at_once, REFUSALS
 from tensorops._core.fusing.values cimport (
     ARRAY, LABELLED, LARGE, MAPPED, NUMBER, PENDING, SIZED, TENSOR, UNKNOWN, is_python_number,
     is_scalar, operand_traits, settle, traits_of,
@@ -246,5 +246,5 @@ cdef object deferred(Tracer tracer, Meaning meaning, Op op, object x, object y, 
     except REFUSALS as error:
         return tracer.refusal(error, failures)
     if isinstance(result, Handle):
-        tracer.gain += gain_on(size_of((<Handle>result).lengths()))
+        tracer.gain += tracer.gain_by_deferring(size_of((<Handle>result).lengths()))
     return tracer.adopt(result, meaning == TENSOROPS) if out is None else out

@@ -82,6 +82,16 @@ cdef object call_on_machine(object function, Routine routine, tuple args, dict k
     return HOOKS.run_call(function, routine, args, kwargs)
 
 
+def try_on_machine(function, /, *args):
+    """Call it there, or else plain. Return whether the machine gained on it."""
+    cdef Routine routine = routine_of(function)
+    routine.wait = routine.saving = 0
+    if call_on_machine(function, routine, args, None) is routine:
+        function(*args)
+        return False
+    return not routine.wait
+
+
 cdef object rewritten(object function, Routine routine, Tracer tracer):
     """The function to call in its place, or None."""
     if routine.code is None:

@@ -48,6 +48,7 @@ cdef class Tracer:
     cdef Source left  # by a loop that ended early, while work was pending
 
     cdef int watch(self, Watcher watcher) except -1
+    cdef double gain_by_deferring(self, Py_ssize_t elements) noexcept
     cdef Tracer sibling(self)
     cdef Site site(self, object key)
     cdef int stop(self, Cause cause, object culprit, tuple values=*) except -1

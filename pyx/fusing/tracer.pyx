@@ -162,6 +162,10 @@ cdef class Tracer:
             self.trace.runner = watcher
         return 0
 
+    cdef double gain_by_deferring(self, Py_ssize_t elements) noexcept:
+        """A small op is deferred only because an operand is pending."""
+        return gain_on(elements) if elements >= self.trace.smallest else -QUICK_GAIN
+
     cdef Tracer sibling(self):
         """For a generator, which may outlive this call or move to another thread."""
         cdef Tracer tracer = new_tracer(type(self))
@@ -286,7 +290,7 @@ cdef class Tracer:
         size = size_in(result)
         for value in args:
             size = max(size, size_in(value))
-        self.gain += gain_on(size) if size >= self.trace.smallest else -RULE_COST
+        self.gain += self.gain_by_deferring(size)
         return self.adopt(result, traits & TENSOR)
 
     cdef object reading(

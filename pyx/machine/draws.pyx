@@ -21,7 +21,8 @@ from tensorops._core.machine.natives cimport (
 )
 from tensorops._core.machine.registers cimport (
     ARRAY, DECLINED, DONE, FLOAT, INT, INT64, ITEM_SIZE, OBJECT, TYPE_OF, UNBOUND, Array, Value,
-    box, copy, give_float, give_int, is_float, is_index, is_none, real_of, release, unbox, unlock,
+    box, copy, give_float, give_int, is_exactly, is_float, is_index, is_none, real_of, release,
+    unbox, unlock,
 )
 from tensorops._core.machine.subscripts cimport item_at
 
@@ -173,6 +174,10 @@ cdef int choice(State* state, Native native, Arguments* given, Value* out) excep
     cdef Py_ssize_t one = 1
     if not is_none(given.at[2]) and not (given.at[2].tag == INT and given.at[2].i == 1):
         return DECLINED
+    if is_exactly(pool, range) and (<object>pool.o).start == 0 and (<object>pool.o).step == 1:
+        # Its items would be those of an array, so they are NumPy's integers.
+        give_int(max(min((<object>pool.o).stop, 1 << 30), 0), INT, &count)
+        pool = &count
     items.tag, bounds.count, bounds.at[1] = UNBOUND, 2, pool if is_index(pool) else &count
     try:
         if not is_index(pool):
@@ -189,7 +194,9 @@ cdef int choice(State* state, Native native, Arguments* given, Value* out) excep
             return DECLINED
         state.saving += 20 * ARRAY_SAVING
         if is_none(given.at[2]):
-            return give_int(index.i, INT, out) if array == NULL else item_at(state, pool, index.i, out)
+            if array != NULL:
+                return item_at(state, pool, index.i, out)
+            return give_int(index.i, INT64 if pool == &count else INT, out)
         if array == NULL:
             (<int64_t*>give_new(state, 1, &one, cnp.NPY_INT64, out).data)[0] = index.i
         else:

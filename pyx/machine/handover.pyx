@@ -138,9 +138,7 @@ cdef class Variables:
     def __repr__(self):
         return repr(self.copy())
 
-    cdef int run(self, Py_ssize_t key) except -1:
-        program = self.code.program
-        fallback = program.fallbacks.get(key) or hooks.fallback(program, key)
+    cdef int run(self, object fallback) except -1:
         synchronise(self.state)
         try:
             PyEval_EvalCode(fallback, self.code.names, self)
@@ -160,18 +158,26 @@ cdef inline Variables variables_of(State* state, Code code, Step* step):
     return variables
 
 
+cdef object fallback_for(State* state, Code code, Py_ssize_t key):
+    synchronise(state)
+    return code.program.fallbacks.get(key) or hooks.fallback(code.program, key)
+
+
 cdef int hand_over(State* state, Code code, Step* step, object wrap) except -1:
     """`wrap`, unless it is None, is applied to the first operand."""
     cdef Variables variables = variables_of(state, code, step)
     variables.wrap = wrap
-    return variables.run(step - code.steps)
+    if step.fallback == NULL:
+        fallback = fallback_for(state, code, step - code.steps)  # which the program keeps
+        step.fallback = <PyObject*>fallback
+    return variables.run(<object>step.fallback)
 
 
 cdef int pass_through(State* state, Code code, Step* step, object error) except -1:
     """Enter the step's frame, where signals and other threads have a turn; and raise any error."""
     cdef Variables variables = variables_of(state, code, step)
     variables.error = error
-    return variables.run(~(step - code.steps))
+    return variables.run(fallback_for(state, code, ~(step - code.steps)))
 
 
 cdef int run_fragment(State* state, Code code, Step* step) except -1:

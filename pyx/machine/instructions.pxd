@@ -5,7 +5,7 @@ ctypedef Run (*Specialise)(Step* step) noexcept
 ctypedef int (*Decode)(Step* step) except -1
 
 cdef enum Flow:  # what the interpreter itself must do
-    ORDINARY, CALLS, SPREADS, READS_AN_ATTRIBUTE, RETURNS, ENDS, RUNS_A_FRAGMENT
+    ORDINARY, CALLS, SPREADS, READS_AN_ATTRIBUTE, LOOPS, RETURNS, ENDS, RUNS_A_FRAGMENT
 
 cdef struct Instruction:
     Perform perform  # its general form. What it leaves in `out` goes to the step's result.
@@ -17,4 +17,5 @@ cdef struct Instruction:
 
 cdef Instruction INSTRUCTIONS[32]
 
+cdef int number_of(str name) except -1
 cdef int prepare(Step* step, str name) except -1

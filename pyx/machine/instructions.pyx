@@ -166,6 +166,10 @@ cdef Instruction* define(
     return row
 
 
+cdef int number_of(str name) except -1:
+    return numbers[name]
+
+
 cdef int prepare(Step* step, str name) except -1:
     step.instruction = numbers[name]
     if INSTRUCTIONS[step.instruction].decode != NULL:
@@ -183,6 +187,7 @@ define("unary", "r = OP x", unary, typed.for_unary, an_operator).computes = True
 define("branch", "jump if x OP y has the given truth", branch, typed.for_branch, a_comparison)
 define("test", "jump if x has the given truth", test, typed.for_test, a_sense)
 define("jump", "jump forward", jump, typed.for_jump)
+define("enter", "jump to a for loop's last step, for its first item", jump, typed.for_enter)
 define("repeat", "jump back, to a while loop's test", jump, typed.for_repeat, a_round)
 define(
     "iterate", "start a cursor in each result, for x or for a call of x",
@@ -190,7 +195,7 @@ define(
 )
 define(
     "next", "give each result its cursor's next item and jump back, unless one has none",
-    cursors.advance, typed.for_next, a_round,
+    cursors.advance, typed.for_next, a_round, LOOPS,
 ).takes_unbound = True
 define("unpack", "give each result one of the items of x", cursors.unpack)
 define("tuple", "r = a tuple of the operands", make_tuple)

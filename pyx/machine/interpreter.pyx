@@ -6,6 +6,7 @@ another thread, has a machine of its own. Calls of the user's functions take no 
 
 cimport cython
 from cpython.contextvars cimport get_value
+from cpython.mem cimport PyMem_Free
 from cpython.ref cimport Py_XINCREF
 
 from tensorops._core.base.counters cimport HANDOVER, count
@@ -20,13 +21,15 @@ from tensorops._core.machine.cursors cimport MOST_RESULTS, place_of
 from tensorops._core.machine.draws cimport learn_draws
 from tensorops._core.machine.handover cimport hand_over, pass_through, raise_again, run_fragment
 from tensorops._core.machine.instructions cimport (
-    CALLS, ENDS, INSTRUCTIONS, ORDINARY, READS_AN_ATTRIBUTE, RETURNS, SPREADS, Instruction,
+    CALLS, ENDS, INSTRUCTIONS, LOOPS, READS_AN_ATTRIBUTE, RETURNS, SPREADS, Instruction,
 )
 from tensorops._core.machine.registers cimport (
     ARRAY, CELL, DECLINED, JUMPS, METHOD_FUNCTION, METHOD_SELF, METHOD_TYPE, OBJECT, UNBOUND,
     UNLOADED, Array, Global, assign, box, copy, empty_pool, is_exactly, is_none, leave, load_global,
     release, synchronise, type_of, unbox,
 )
+
+from tensorops._core.machine.rounds cimport run_block
 
 import functools
 import sys
@@ -214,6 +217,7 @@ cdef class Machine:
 
     def __dealloc__(self):
         empty_pool(&self.state)
+        PyMem_Free(self.state.block)
 
     cdef int start(self, double saving) except -1:
         self.state.builtins = PyEval_GetBuiltins()
@@ -258,7 +262,7 @@ cdef class Machine:
         if code is None or <PyObject*>code.original != PyFunction_GET_CODE(function) or code.names != names:
             routine = routine_of(<object>function)
             # A library's function must have been called often enough to repay compiling it.
-            if routine.program is False or not routine.is_users and step != NULL and (
+            if routine.program is False or not routine.is_users and step != NULL and not self.depth and (
                 step.handovers < FEWEST_LIBRARY_CALLS
             ):
                 return None
@@ -391,7 +395,7 @@ cdef class Machine:
             entered = step
             if instruction.flow == READS_AN_ATTRIBUTE:
                 entered = self.call(step, getter_of(step), instruction.flow)
-            elif instruction.flow != ORDINARY and step.near[0].tag == OBJECT:
+            elif (instruction.flow == CALLS or instruction.flow == SPREADS) and step.near[0].tag == OBJECT:
                 entered = self.call(step, <object>step.near[0].o, instruction.flow)
             if entered != step:
                 return entered
@@ -439,6 +443,9 @@ cdef class Machine:
             state.fuel -= GENERAL_FUEL
             state.saving -= GENERAL_FUEL * STEP_SAVING + GENERAL_LOSS
             flow = INSTRUCTIONS[step.instruction].flow
+            while flow == LOOPS and run_block(state, step):
+                if state.fuel < 0:
+                    self.refuel(step)
             if flow == ENDS:
                 return <object>step.detail
             if flow != RETURNS or not is_ready(state, step):

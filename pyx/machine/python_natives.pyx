@@ -23,7 +23,9 @@ from tensorops._core.machine.typed_steps cimport (
 )
 
 import _random
+import builtins
 import math
+import sys
 
 import numpy as np
 
@@ -169,6 +171,23 @@ cdef int on_sequence(State* state, Native native, Arguments* given, Value* out) 
     )
 
 
+cdef int listed(State* state, Native native, Arguments* given, Value* out) except -1:
+    """`list` or `tuple`."""
+    if is_exactly(given.at[0], set):
+        state.fuel -= len(<set>given.at[0].o)
+        return pure(state, native, given, out)
+    return on_sequence(state, native, given, out)
+
+
+cdef int imported(State* state, Native native, Arguments* given, Value* out) except -1:
+    """A top-level module that has been loaded."""
+    name = box(given.at[0])
+    module = sys.modules.get(name) if type(name) is str and "." not in name else None
+    if type(module) is not type(sys) or getattr(module.__spec__, "_initializing", False):
+        return DECLINED
+    return give(module, out)
+
+
 cdef int define_real(object function, RealFunction of_a_double) except -1:
     cdef Native native = define(function, of_a_real, "_")
     native.of_a_real, native.builtin = of_a_double, OF_A_REAL
@@ -194,8 +213,10 @@ cdef int define_all() except -1:
     define(divmod, on_pythons_numbers, "_ _")
     define(range, on_reals, "_ _= _=")
     define(isinstance, pure, "_ _")
-    define(list, on_sequence, "_", 1)
-    define(tuple, on_sequence, "_", 1)
+    define(list, listed, "_", 1)
+    define(tuple, listed, "_", 1)
+    if type(builtins.__import__) is type(len):
+        define(builtins.__import__, imported, "_")
     define(list.extend, on_sequence, "_ _", 3)
     define(list.append, append, "_ _")
     define(list.insert, pure, "_ _ _", 5)

@@ -99,6 +99,8 @@ cdef struct Step:
     int instruction, count, outputs
     Value** operands  # which the results follow
     PyObject* detail
+    PyObject* fallback  # the code that Python runs for it, once it has
+    int wait, backoff  # a loop's chances to sit out before it tries a block, and after the next
     Py_ssize_t handovers
     unsigned int version  # of the class whose attribute it has found to be plain
 
@@ -118,6 +120,7 @@ cdef struct State:
     Value scratch  # for typed steps, which must keep nothing on the stack
     Value items[NEAR_OPERANDS]
     char* cells[2]
+    void* block  # room for a block of rounds, once one has been tried
     PyObject* machine  # that has this state
     int pooled
     Array* pool[MOST_RANK + 1][POOLED_BYTES + 1]  # by rank and size, linked by `base`; 0 for views

@@ -13,14 +13,19 @@ from tensorops._core.machine.arrays cimport (
 )
 from tensorops._core.machine.constructors cimport from_items
 from tensorops._core.machine.registers cimport (
-    ARRAY, DECLINED, DONE, INT64, IS_WRITABLE, ITEM_COUNT, ITEM_SIZE, ITEMS, MOST_RANK, OBJECT,
-    TYPE_OF, TYPE_OF_TAG, UNBOUND, Array, before_using, box, give, is_exactly, is_index, is_int,
-    is_none, is_number, number_in, release, unbox, write_element,
+    ARRAY, DECLINED, DONE, INT64, IS_WRITABLE, ITEM_COUNT, ITEM_SIZE, ITEMS, MOST_RANK,
+    Dtype, OBJECT, TYPE_OF, TYPE_OF_TAG, UNBOUND, Array, before_using, box, give, is_exactly,
+    is_index, is_int, is_none, is_number, number_in, release, unbox, write_element,
 )
 
 import numpy as np
 
 cnp.import_array()
+
+cdef extern from "numpy/arrayobject.h":
+    enum: NPY_OBJECT, NPY_UNICODE
+    int PyArray_Pack(Dtype* dtype, void* data, object value) except -1
+    object PyArray_Scalar(void* data, Dtype* dtype, PyObject* array)
 
 cdef enum:
     FARTHEST = 1 << 30  # of a slice's step, so that no product overflows
@@ -336,6 +341,17 @@ cdef object key_of_dict(Key* key):
     return made if is_plain_key(made) else MISSING
 
 
+cdef char* other_element(Value* container, Key* key) noexcept:
+    """The place of one element of an array of objects or of strings; or NULL."""
+    cdef Array* array = <Array*>container.o
+    cdef Part part
+    if container.tag != ARRAY or TYPE_OF(array) != NPY_OBJECT and TYPE_OF(array) != NPY_UNICODE or (
+        array.nd > MOST_RANK or not select(array, key, &part) or part.rank
+    ):
+        return NULL
+    return part.data
+
+
 cdef int get_item(State* state, Step* step, Value* out) except -1:
     cdef Value* container = step.operands[0]
     cdef Array* array = array_in(container)
@@ -349,6 +365,9 @@ cdef int get_item(State* state, Step* step, Value* out) except -1:
         if not select(array, &key, &part):
             return by_vector(state, array, &key, NULL, out)
         return give_view(state, array, &part, out) if part.rank else give_element(part.data, array, out)
+    part.data = other_element(container, &key)
+    if part.data != NULL:
+        return give(PyArray_Scalar(part.data, (<Array*>container.o).descr, container.o), out)
     if is_exactly(container, dict):
         names, name = <object>container.o, key_of_dict(&key)
         before_using(state, <PyObject*>names)
@@ -372,6 +391,22 @@ cdef int get_item(State* state, Step* step, Value* out) except -1:
     return item_at(state, container, index, out)
 
 
+cdef int set_other(State* state, Value* container, Key* key, Value* value) except -1:
+    cdef Array* array = <Array*>container.o
+    cdef char* place = other_element(container, key)
+    cdef Value old
+    if place == NULL or not IS_WRITABLE(array) or not (
+        is_exactly(value, str) or is_number(value) and TYPE_OF(array) == NPY_OBJECT
+    ):
+        return DECLINED
+    unbox(PyArray_Scalar(place, array.descr, container.o) if TYPE_OF(array) == NPY_OBJECT else None, &old)
+    try:
+        PyArray_Pack(array.descr, place, box(value))
+    finally:
+        release(state, &old)
+    return DONE
+
+
 cdef int set_item(State* state, Step* step, Value* out) except -1:
     cdef Value* container = step.operands[0]
     cdef Value* value = step.operands[1]
@@ -391,6 +426,8 @@ cdef int set_item(State* state, Step* step, Value* out) except -1:
             return fill(state, array, &part, value)
         value = number_in(value, &old)
         return value != NULL and write_element(state, value, part.data, part.dtype)
+    if container.tag == ARRAY:
+        return set_other(state, container, &key, value)
     if is_exactly(container, dict):
         names, name, new = <object>container.o, key_of_dict(&key), box(value)
         if name is MISSING:

@@ -28,7 +28,7 @@ from tensorops._core.fusing.entry import (
 from tensorops._core.fusing.helpers import Helpers
 from tensorops._core.fusing.hooks import hooks
 from tensorops._core.fusing.operators import OPERATOR_NAMES
-from tensorops._core.fusing.routines import Routine
+from tensorops._core.fusing.routines import Routine, try_on_machine
 from tensorops._core.fusing.tracer import is_exact, make_all_exact
 from tensorops._core.fusing.values import Bundle, Carrier, Trait, settle
 from tensorops._core.graph.meaning import LeftToNumPyError
@@ -128,6 +128,7 @@ __all__ = [
     "threads",
     "through_numpy",
     "top_level_helpers",
+    "try_on_machine",
     "wrap",
     "write_quantiles",
 ]

@@ -152,7 +152,7 @@ endforeach
 # Small steps are nothing but overhead, and so is the way from one block to the next.
 hot = ['blocks', 'small_ops', 'array_types', 'buffers', 'grids', 'dispatch', 'values', 'operators']
 # These have kernels that gain too little from an instruction set to be built for each.
-looping = ['pairwise', 'scans', 'quantiles', 'compaction']
+looping = ['pairwise', 'scans', 'quantiles', 'compaction', 'lanes', 'rounds']
 # These seldom run.
 cold = ['cpu', 'isa', 'watcher', 'dlpack', 'numpy_equivalents', 'playback', 'shortcuts']
 # Every pass goes through these. The rest are mostly calls into Python, which -O2 barely speeds up.

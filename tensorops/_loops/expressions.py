@@ -348,7 +348,7 @@ class Expressions:
         targets = target.elts if len(cursors) > 1 else [target]
         results = [self.direct(each) or self.temporary() for each in targets]
         start, onward, certain = Label(), Label(), set(self.certain)
-        self.jump(node, onward)
+        self.emit("enter", node, target=onward)
         self.place(start)
         for each, result in zip(targets, results, strict=True):
             self.assign(each, result)

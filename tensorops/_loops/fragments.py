@@ -7,7 +7,7 @@ from types import CodeType
 from typing import Any
 
 from tensorops._loops.program import Scope
-from tensorops._rewriter.compiler import class_of, compiled, mangled
+from tensorops._rewriter.compiler import as_ordinary, class_of, compiled, mangled
 from tensorops._rewriter.nodes import STORE, assign, at, guarded, helper, load, member
 from tensorops._rewriter.scopes import names_bound_in, names_in
 from tensorops._rewriter.statements import without_declarations
@@ -89,7 +89,7 @@ class Fragment:
             work = [guarded(work, at(node, leaving))]
         body = [ast.fix_missing_locations(at(node, each)) for each in body + work]
         parameters = ast.arguments([], [at(node, ast.arg(name)) for name in plain], None, [], [], None, [])
-        code = compiled(self.scope.code, parameters, body, free=sorted(self.cells))
+        code = compiled(as_ordinary(self.scope.code), parameters, body, free=sorted(self.cells))
         qualified = self.scope.code.co_qualname
         inside = "" if qualified == "<module>" else f"{qualified}.<locals>."
         return _renamed(code, "@function.<locals>.", inside)

@@ -99,6 +99,13 @@ def compiled(
     return found.replace(co_name=code.co_name, co_qualname=code.co_qualname, co_flags=code.co_flags)
 
 
+def as_ordinary(code: CodeType) -> CodeType:
+    """For `compiled` to make a function in its place that has other parameters, and no ``yield``."""
+    pauses = inspect.CO_GENERATOR | inspect.CO_COROUTINE | inspect.CO_ASYNC_GENERATOR
+    special = pauses | inspect.CO_ITERABLE_COROUTINE | inspect.CO_VARARGS | inspect.CO_VARKEYWORDS
+    return code.replace(co_flags=code.co_flags & ~special)
+
+
 def _is_async(code: CodeType) -> bool:
     return bool(code.co_flags & (inspect.CO_COROUTINE | inspect.CO_ASYNC_GENERATOR))
 

@@ -12,7 +12,7 @@ from collections.abc import Iterator
 from types import CodeType, ModuleType
 from typing import Any, NamedTuple
 
-from tensorops._rewriter.compiler import bare, compiled, matches, unwarned
+from tensorops._rewriter.compiler import as_ordinary, bare, compiled, matches, unwarned
 from tensorops._rewriter.traversal import walk
 
 
@@ -59,7 +59,8 @@ def _compiled_lambda(code: CodeType, node: ast.Lambda, imported: frozenset[str])
     """A function with the same body would have its returns in other places."""
     nothing = ast.arguments([], [], None, [], [], None, [])
     made = ast.copy_location(ast.Lambda(bare(node.args), node.body), node)
-    outer = compiled(code, nothing, [ast.copy_location(ast.Return(made), node)], imported)
+    body: list[ast.stmt] = [ast.copy_location(ast.Return(made), node)]
+    outer = compiled(as_ordinary(code), nothing, body, imported)
     found = next(each for each in outer.co_consts if isinstance(each, CodeType))
     return found.replace(co_qualname=code.co_qualname)
 

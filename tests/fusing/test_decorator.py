@@ -375,7 +375,7 @@ def test_a_tensors_methods_work_at_any_size_and_in_long_loops(size):
     assert body(to.full(size, 3.0, "f8"), 3000 if size == 4 else 3) == np.sqrt(9.0 * size)
 
 
-def test_a_loop_of_matrix_products_goes_back_to_its_plain_form(rng, monkeypatch):
+def test_a_loop_of_matrix_products_goes_cold(rng, monkeypatch):
     """Being offered to the engine, and turned down, is no gain."""
 
     def gram(x):
@@ -391,4 +391,4 @@ def test_a_loop_of_matrix_products_goes_back_to_its_plain_form(rng, monkeypatch)
     x, causes = rng.integers(0, 9, (300, 200)).astype(float), []
     monkeypatch.setattr(hooks, "new_watcher", Stops)
     assert_same(to.fuse(gram)(x), np.triu(x.T @ x))
-    assert Cause.WENT_COLD in causes and len(causes) < 50
+    assert Cause.ON_THE_MACHINE in causes and len(causes) < 50

@@ -99,7 +99,7 @@ def test_rounds_that_are_alike_are_recorded_once(body, side):
         return counts.ops
 
     function = looping(body)
-    check(function, *grids(side), 30)
+    check(function, *grids(side), 30, fuses=side > 6)  # the loop machine may take a tiny grid
     assert ops_in(30) == ops_in(60)
 
 

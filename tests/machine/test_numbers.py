@@ -70,10 +70,10 @@ def test_functions_of_two(call):
         same(function, x, y, raises=None, make=tuple)
 
 
-@pytest.mark.parametrize("dtype", [*INTEGERS, bool, "f2", "f4", "f8", ">f8", "c8", "c16", object])
+@pytest.mark.parametrize("dtype", [*INTEGERS, bool, "f2", "f4", "f8", ">f8", "c8", "c16", object, "U4"])
 def test_storing_and_loading_elements(dtype):
     function = repeated("a[1] = x\nr = a[1]\nb[:] = x\nb[b == b] = x", "a, b, x")
-    for x in NUMBERS:
+    for x in [*NUMBERS, "a long text"]:
         same(function, np.zeros(2, dtype), np.zeros(2, dtype), x, raises=None)
 
 

@@ -124,7 +124,7 @@ def test_an_array_that_changes_under_the_loop(change):
     same(function, np.arange(8.0), raises=None)
 
 
-CHOICES = ["choice(y)", "choice(y, 1)", "choice(5, p=y / 10)", "choice([3, 4], 1, p=[0.3, 0.7])"]
+CHOICES = ["choice(range(4))", "choice(range(3), 1)", "choice(y)", "choice(y, 1)", "choice(5, p=y / 10)", "choice([3, 4], 1, p=[0.3, 0.7])"]
 
 
 @pytest.mark.parametrize("seed", range(3))

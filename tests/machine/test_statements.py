@@ -6,7 +6,7 @@ import threading
 
 import numpy as np
 import pytest
-from fusion_oracle import taking
+from fusion_oracle import counting, taking
 from loop_oracle import forcing, same
 from oracle import run_python
 
@@ -112,6 +112,18 @@ def test_the_variables_are_right_after_an_error():
     same(function, np.arange(4.0), handovers=1)
 
 
+def test_loops_in_generators_and_variadic_functions():
+    def rows(*sizes, **named):
+        for size in sizes:
+            words = []
+            for i in range(size):
+                words.append(f"{i}{named}")
+            yield words
+
+    with forcing(), taking("machine_run"):
+        assert list(to.fuse(rows)(2, 3, sep=1)) == list(rows(2, 3, sep=1))
+
+
 def test_endless_recursion_is_an_error():
     def deeper(n):
         return deeper(n + 1)
@@ -169,9 +181,21 @@ def test_later_rounds_with_large_arrays_still_fuse(form, module_of):
             return totals
     """).f
     x, sizes = np.arange(50_000.0), [3] * 3000 + [50_000] * 5 + [3] * 500
-    with to.profile() as report, taking("machine_run"), taking("cached_job"):
+    with taking("machine_run"), counting() as seen:
         assert to.fuse(f)(x, sizes) == f(x, sizes)
-    assert report is not None
+    assert seen.ops >= 3 * 4
+
+
+def test_a_loop_over_the_rows_of_a_pending_array_goes_to_the_machine(rng):
+    def total_of_rows(x):
+        x, total = x * 2, 0
+        for k in range(len(x)):
+            total += np.dot(x[k], x[k] + 1)
+        return total
+
+    x = rng.random((3000, 4))
+    with taking("machine_run"):
+        assert to.fuse(total_of_rows)(x) == total_of_rows(x)
 
 
 def test_a_large_callee_of_a_cold_loop_fuses():
@@ -179,9 +203,10 @@ def test_a_large_callee_of_a_cold_loop_fuses():
         return [function(n) for n in range(400)]
 
     x = np.arange(50_000.0)
-    with taking("machine_run"), taking("cached_job", 5):
+    with taking("machine_run"), counting() as seen:
         results = to.fuse(repeat)(lambda n: n if n < 390 else (x * n + 1).max())
     assert results[-1] == 49_999 * 399 + 1
+    assert seen.ops >= 3 * 7
 
 
 def test_a_debugger_sees_each_round():

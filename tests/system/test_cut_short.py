@@ -100,7 +100,7 @@ def test_an_interrupt_between_a_loops_stretches_leaves_nothing_that_crashes_the_
 
         class Interrupting(Watcher):
             def stop(self, cause, culprit, values):
-                if cause == Cause.WENT_COLD:
+                if cause == Cause.ON_THE_MACHINE:
                     raise KeyboardInterrupt
 
         def by_counter(x):

@@ -1,0 +1,137 @@
+"""Independent rounds run side by side, and all others in order, with the plain loop's results."""
+
+import math
+
+import numpy as np
+import pytest
+from fusion_oracle import assert_alike, taking
+from loop_oracle import same
+from oracle import peak_growth
+from programs import Draw, chunks, function_of, noting
+
+import tensorops as to
+from tensorops._core import counts
+
+HEAD = """
+def ramp(x, knee):
+    if x > knee: return x - knee / 2
+    return 0 if x < 0 else x * x
+def f(a, b, m, k, out):
+ p = q = 0
+ try:
+  for i in {}:
+"""
+INDEPENDENT = [
+    "out[i] = a[i] * 2 + b[i - 1] / 3", "a[i] += b[i]; a[i] *= a[i]", "out[i] = a[k[i]] - m[i % 3, i]",
+    "p = ramp(a[i], 0.5); out[i] = max(p, 0) + min(b[i], a[i])", "out[-i] = math.sin(a[i]) + np.exp(b[i])",
+    "if a[i] > 0: p = a[i]\nelif b[i] > 0: continue\nelse: q = i\nout[i] = i // 7",
+    "p = 0\nfor j in range(3): p += m[j, i] * j\nout[i] = p", "for j in range(3): m[j, i] = a[i] + j",
+    "m[1, i] = m[0, i + 1] + m[2, i - 1]", "p = abs(a[i])\nwhile p > 1: p /= 2\nout[i] = p ** 2",
+    "row = m[1]; row[i] = len(row) * -a[i]", "a[i], b[i] = b[i], a[i]",
+]  # fmt: skip
+DEPENDENT = [
+    "a[i] = a[i - 1] + 1", "a[i] = a[i + 1]", "p += a[i]", "out[k[i]] += a[i]", "out[0] = a[i]",
+    "if a[i] > 0: p = a[i]\nout[i] = p", "a[i] = a[k[i]]", "a[i] = 1; a[i + 1] = 2", "a[i] = a[::-1][i] + a[299]",
+    "a[1:][i] = a[i]", "out[i] = out[i // 2] + 1", "t = np.zeros(700); t[i] = 1; p = t",
+]  # fmt: skip
+FAILING = [
+    "out[i] = 1; b[i] = 1 / (i - 400)", "out[i] = 1; b[i] = a[2 * i]", "out[i] = a[i] / (i - 300)",
+    "out[i] = math.sqrt(350 - i)", "out[i] = i\nif i == 333: break", "k[i] = k[i] * 2**60",
+    "out[i] = np.uint8(200) + i // 6", "out[i] = 1\nif i == 290: return",
+]  # fmt: skip
+
+
+def program(body, items="range(1, 599)"):
+    lines = [f"   {line}" for line in body.splitlines()]
+    return function_of(HEAD.format(items) + "\n".join(lines) + "\n finally: out = out, p, q, i\n return out\n", math=math)
+
+
+def arguments(draw, dtypes=("f8", "f8", "f8", "f8")):
+    arrays = [draw.array("f8", shape) * 7 % 9 - 3 for shape in (600, 600, (3, 600), 600)]
+    a, b, m, out = (abs(x).astype(t) if t[0] == "u" else x.astype(t) for x, t in zip(arrays, dtypes, strict=True))
+    return a, b, m, np.array(draw.choices(range(600), k=600)), out
+
+
+def blocks_in(function, *args):
+    before = counts()["block_of_rounds"]
+    same(function, *args, raises=None)
+    return counts()["block_of_rounds"] - before
+
+
+@pytest.mark.parametrize("body", INDEPENDENT)
+def test_independent_rounds(body):
+    assert blocks_in(program(body), *arguments(Draw(0))) >= 1
+
+
+@pytest.mark.parametrize("body", DEPENDENT[:-2] + DEPENDENT[-1:])
+def test_dependent_rounds(body):
+    assert blocks_in(program(body, "range(1, 250)"), *arguments(Draw(0))) <= ("299" in body)
+
+
+@pytest.mark.parametrize("body", FAILING + DEPENDENT)
+def test_exactly_the_earlier_rounds_have_stored(body):
+    blocks_in(program(body), *arguments(Draw(0)))
+
+
+def index(draw):
+    return draw.choice(["i"] * 8 + ["i - 1", "i + 1", "-i", "k[i]", "i // 2", "3"])
+
+
+def formula(draw, depth):
+    def part():
+        return formula(draw, depth - 1)
+
+    if not depth:
+        return draw.choice([f"a[{index(draw)}]", f"b[{index(draw)}]", "m[1, i]", "i", "p", "2", "0.3", "True"])
+    return draw.choice([
+        lambda: f"({part()} {draw.choice('+ + - * * / // % <'.split())} {part()})",
+        lambda: f"({part()} {draw.choice('+-*')} {part()})",
+        lambda: f"{draw.choice('abs - float int math.cos np.tanh np.float32 round'.split())}({part()})",
+        lambda: f"{draw.choice(['min', 'max', 'ramp'])}({part()}, {part()})",
+        lambda: f"({part()} if {part()} {draw.choice(['>', '<=', '=='])} {part()} else {part()})",
+    ])()  # fmt: skip
+
+
+@chunks(3, 12)
+def test_random_maps(chunk):
+    ways = set()
+    for seed in range(chunk * 100, chunk * 100 + 100):
+        draw = Draw(seed)
+        targets = [draw.choice(["out[i]"] * 4 + ["q", f"a[{index(draw)}]", "m[2, i]"]) for _ in range(2)]
+        lines = [f"p = {formula(draw, 1).replace('p', 'i')}".replace("rami", "ramp").replace("ni.", "np.")]
+        lines += [f"{draw.choice(['', 'if b[i] > 1: '])}{each} = {formula(draw, 2)}" for each in targets]
+        items = draw.choice(["range(1, 599)", "range(598, 0, -2)", "k[k % 599 > 0]"])
+        dtypes = draw.choices(["f8"] * 4 + ["f4", "f4", "i8", "i4", "u1"], k=4)
+        with noting("seed", seed, items, dtypes, *lines):
+            ways.add(blocks_in(program("\n".join(lines), items), *arguments(draw, dtypes)) > 0)
+    assert ways == {True, False}
+
+
+def clipped(x, limit=1):
+    if x > limit:
+        return limit
+    return math.exp(x) if x < 0 else x / 2
+
+
+@pytest.mark.parametrize("dtype", ["f8", "f4", "i2", "?"])
+@pytest.mark.parametrize("options", [{}, {"otypes": [float]}, {"otypes": "f"}])
+def test_vectorize(dtype, options, rng):
+    x, mapped = rng.normal(0, 2, (300, 100)).astype(dtype), np.vectorize(clipped, **options)
+    for args in (x, 2), (x, x[0]):
+        with taking("block_of_rounds", 50):
+            assert_alike(to.fuse(lambda *a: mapped(*a))(*args), mapped(*args))
+
+
+@pytest.mark.parametrize(
+    "function", [lambda x: (x, 1), lambda x: f"{x:.1f}", lambda x: len(f"{x}"), lambda x: x if x < 9 else 1j]
+)
+def test_vectorize_of_other_functions(function, rng):
+    calls, x = [], rng.random(40_000)
+    mapped = np.vectorize(lambda x: calls.append(x) or function(x))
+    assert_alike(to.fuse(lambda: mapped(x))(), mapped(x))
+    assert calls == [x[0], *x] * 2
+
+
+def test_a_map_takes_no_memory_beyond_its_result(rng):
+    x, mapped = rng.random(5_000_000), np.vectorize(clipped)
+    assert peak_growth(to.fuse(lambda: mapped(x, 0.5))) < x.nbytes + (16 << 20)
