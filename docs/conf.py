@@ -21,7 +21,7 @@ html_title = f"tensorops {release}"
 html_show_copyright = html_copy_source = False
 
 SIDEBAR = {
-    "Using it": "guide scripts fusion batches porting examples",
+    "Using it": "guide scripts fusion loops batches porting examples",
     "Looking up": "reference ops api numerics ../CHANGELOG",
     "The project": "benchmarks results architecture ../CONTRIBUTING",
 }

@@ -37,7 +37,15 @@ def described(value, seen=None):
         strides = [step for step, n in zip(value.strides, value.shape, strict=True) if n > 1]
         data = value.tolist() if value.dtype.kind in "Og" else value.tobytes()
         base = described(value.base, seen) if isinstance(value.base, np.ndarray) else None
-        return type(value), value.dtype.str, value.shape, strides * (value.size > 0), flags, data, base
+        return (
+            type(value),
+            value.dtype.str,
+            value.shape,
+            strides * (value.size > 0),
+            flags,
+            data,
+            base,
+        )
     if isinstance(value, np.generic):
         return type(value), repr(value) if value.dtype.char in "gG" else value.tobytes()
     if isinstance(value, float | complex):

@@ -220,7 +220,12 @@ cdef object call(Tracer tracer, object function, tuple args, dict kwargs, bint i
         return call(tracer, (<Wrapper>function)._body, args, kwargs, is_wanted)
     if function is dict and not args:
         return carry(dict(kwargs or ()))
-    if kind is VECTORIZE and traits & (MEDIUM | LARGE) and not traits & (UNKNOWN | TENSOR) and not kwargs:
+    if (
+        kind is VECTORIZE
+        and traits & (MEDIUM | LARGE)
+        and not traits & (UNKNOWN | TENSOR)
+        and not kwargs
+    ):
         tracer.barrier(ON_THE_MACHINE, function.pyfunc)
         result = HOOKS.vectorized(function, settle_all(args))
         if result is not NotImplemented:

@@ -40,8 +40,8 @@ cdef object ADD = OPERATORS[OPERATOR_NAMES.index("add")]
 REPLAYABLE = set("""
     attribute binary bind callee carry contains drain drains each finish has_stand_ins hot
     importing is_array is_hot item joined leave leave_block left_loop loop manager method operand
-    place quiet read repeating same settle spent spread starred take truth unary unbound unpack update
-    updating
+    place quiet read repeating same settle spent spread starred take truth unary unbound unpack
+    update updating
 """.split())
 
 

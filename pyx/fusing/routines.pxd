@@ -12,7 +12,6 @@ cdef class Routine:
     cdef bint met_large
     cdef tuple cells  # for each of the code's free variables: its place in the plain closure, or -1
 
-
     cdef void rest(self) noexcept
 
 

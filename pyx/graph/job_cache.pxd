@@ -3,7 +3,7 @@ from tensorops._core.plan.job cimport Job
 
 cdef class CacheEntry:
     cdef bytes key
-    # None until the pass has been planned. Its slots are the nodes of the walk, and then the targets.
+    # None until the pass has been planned. Its slots are the walk's nodes, and then the targets.
     cdef CapturedJob captured
     cdef list constants  # the place of each in the walk
 

@@ -15,7 +15,9 @@ cdef struct Part:  # of an array's memory
     Py_ssize_t shape[MOST_RANK]
     Py_ssize_t strides[MOST_RANK]
 
-cdef Array* new_array(State* state, int rank, Py_ssize_t* shape, int dtype, bint is_fortran) except NULL
+cdef Array* new_array(
+    State* state, int rank, Py_ssize_t* shape, int dtype, bint is_fortran
+) except NULL
 cdef int give_view(State* state, Array* parent, Part* part, Value* out) except -1
 cdef int give_element(char* data, Array* array, Value* out) except -1
 cdef void copy_part(Part* source, Part* target, Py_ssize_t item_size) noexcept

@@ -6,7 +6,7 @@ from libc.stdint cimport int64_t, uint8_t
 from libc.string cimport memcpy
 
 from tensorops._core.machine.registers cimport (
-    INT64, TAG_OF_TYPE, UINT8, DONE, DTYPES, ITEM_SIZE, NEW_ARRAY, NEW_SCALAR, POOLED_BYTES, Dtype,
+    DONE, DTYPES, INT64, ITEM_SIZE, NEW_ARRAY, NEW_SCALAR, POOLED_BYTES, TAG_OF_TYPE, UINT8, Dtype,
     drop_reference, give, read_element, size_of_type, type_of, write_element,
 )
 
@@ -56,7 +56,9 @@ cdef Array* new_array(
     """A new reference. Its elements are not set."""
     cdef Py_ssize_t item_size = size_of_type(dtype)
     cdef Py_ssize_t size = item_size * product(shape, rank), stride = item_size
-    cdef Array* array = reused(state, rank, size, DTYPES[dtype]) if 0 < size <= POOLED_BYTES else NULL
+    cdef Array* array = (
+        reused(state, rank, size, DTYPES[dtype]) if 0 < size <= POOLED_BYTES else NULL
+    )
     cdef int k, axis
     state.saving += ARRAY_SAVING
     if array == NULL:
@@ -124,7 +126,9 @@ cdef inline void copy_items(
         memcpy(target + i * stride, source + i * step, size)
 
 
-cdef void copy_from(Part* a, char* source, Part* b, char* target, int axis, Py_ssize_t size) noexcept:
+cdef void copy_from(
+    Part* a, char* source, Part* b, char* target, int axis, Py_ssize_t size
+) noexcept:
     cdef Py_ssize_t i, n = b.shape[axis], step = a.strides[axis], stride = b.strides[axis]
     if axis < b.rank - 1:
         for i in range(n):
@@ -168,8 +172,10 @@ cdef inline char* widen(common* source, Py_ssize_t n, Py_ssize_t stride, double*
     return <char*>(target + n)
 
 
-cdef char* cast_from(State* state, Part* part, char* source, int axis, char* target, int dtype) noexcept:
-    cdef Py_ssize_t i, size = size_of_type(dtype)
+cdef char* cast_from(
+    State* state, Part* part, char* source, int axis, char* target, int dtype
+) noexcept:
+    cdef Py_ssize_t _, size = size_of_type(dtype)
     cdef Value number
     if axis == part.rank - 1 and dtype == cnp.NPY_DOUBLE:  # the commonest casts, which cannot fail
         if TAG_OF_TYPE[part.dtype] == UINT8:
@@ -178,10 +184,12 @@ cdef char* cast_from(State* state, Part* part, char* source, int axis, char* tar
             return widen(<int64_t*>source, part.shape[axis], part.strides[axis], <double*>target)
         if part.dtype == dtype:
             return widen(<double*>source, part.shape[axis], part.strides[axis], <double*>target)
-    for i in range(part.shape[axis]):
+    for _ in range(part.shape[axis]):
         if axis < part.rank - 1:
             target = cast_from(state, part, source, axis + 1, target, dtype)
-        elif read_element(source, part.dtype, &number) and write_element(state, &number, target, dtype):
+        elif read_element(source, part.dtype, &number) and write_element(
+            state, &number, target, dtype
+        ):
             target += size
         else:
             return NULL

@@ -1,4 +1,4 @@
-"""Attributes of modules, arrays, numbers and the user's objects, where no code stands behind them."""
+"""Attributes of modules, arrays, numbers and the user's objects, that no code stands behind."""
 
 cimport numpy as cnp
 from cpython.object cimport PyObject
@@ -8,8 +8,8 @@ from tensorops._core.machine.arrays cimport Part, array_in, give_view, size_of
 from tensorops._core.machine.natives cimport native_for
 from tensorops._core.machine.registers cimport (
     ARRAY, COMPLEX, DECLINED, DONE, FLOAT, FLOAT64, INT, METHOD, OBJECT, UNLOADED, Array, Global,
-    box, copy, give, give_float, give_int, global_named, is_complex, load_global, release,
-    type_of, unbox,
+    box, copy, give, give_float, give_int, global_named, is_complex, load_global, release, type_of,
+    unbox,
 )
 from tensorops._core.machine.typed_steps cimport for_module_attribute
 
@@ -100,7 +100,9 @@ cdef int get_attribute(State* state, Step* step, Value* out) except -1:
         return of_array(state, value, step.op, out)
     if is_complex(value) and step.op >= REAL:
         return give_float(
-            value.f if step.op == REAL else value.imag, FLOAT if value.tag == COMPLEX else FLOAT64, out
+            value.f if step.op == REAL else value.imag,
+            FLOAT if value.tag == COMPLEX else FLOAT64,
+            out,
         )
     if value.tag != OBJECT:
         return DECLINED
@@ -161,8 +163,11 @@ cdef int set_attribute(State* state, Step* step, Value* out) except -1:
     cdef PyObject* member
     if not step.version or step.version != VERSION_OF(owner):
         member = LOOK_UP(type(owner), step.detail)
-        if not HAS_USUAL_SETTER(owner) or not HAS_USUAL_GETTER(owner) or isinstance(owner, MODULE) or (
-            member != NULL and IS_DESCRIPTOR(member) and type(<object>member) is not MEMBER
+        if (
+            not HAS_USUAL_SETTER(owner)
+            or not HAS_USUAL_GETTER(owner)
+            or isinstance(owner, MODULE)
+            or (member != NULL and IS_DESCRIPTOR(member) and type(<object>member) is not MEMBER)
         ):
             return DECLINED
         step.version = VERSION_OF(owner)

@@ -65,7 +65,7 @@ cdef int load_registers(Code code) except -1:
 cdef Code load(State* state, object program, PyObject* names):
     cdef Code code = Code()
     cdef Step* step
-    cdef Py_ssize_t k
+    cdef Py_ssize_t k, place
     code.program, code.names, code.length = program, names, len(program.steps)
     load_registers(code)
     code.steps = <Step*>allocate(code.length, sizeof(Step))
@@ -81,8 +81,8 @@ cdef Code load(State* state, object program, PyObject* names):
             is_own = name in code.places
             pointer[0] = code.register(name) if is_own else &global_named(state, names, name).value
             pointer += 1
-        for k in range(min(step.count, NEAR_OPERANDS)):
-            step.near[k] = step.operands[k]
+        for place in range(min(step.count, NEAR_OPERANDS)):
+            step.near[place] = step.operands[place]
         step.result = step.operands[step.count] if results else NULL
         step.target = NULL if target is None else &code.steps[<Py_ssize_t>target.index]
         prepare(step, instruction)

@@ -10,10 +10,10 @@ from tensorops._core.machine.arrays cimport (
 )
 from tensorops._core.machine.natives cimport Arguments, Native, define, pure
 from tensorops._core.machine.registers cimport (
-    ARRAY, DECLINED, DONE, DTYPES, FLOAT64, INT, INT64, ITEM_COUNT, ITEM_SIZE, ITEMS,
-    MOST_RANK, NUMBER_TYPES, OBJECT, TAG_OF_TYPE, TYPE_OF, TYPE_OF_TAG, Array, copy, give, give_int,
-    is_exactly, is_index, is_none, is_number, number_in, read_element, release,
-    unbox, write_element,
+    ARRAY, DECLINED, DONE, DTYPES, FLOAT64, INT, INT64, ITEMS, ITEM_COUNT, ITEM_SIZE, MOST_RANK,
+    NUMBER_TYPES, OBJECT, TAG_OF_TYPE, TYPE_OF, TYPE_OF_TAG, Array, copy, give, give_int,
+    is_exactly, is_index, is_none, is_number, number_in, read_element, release, unbox,
+    write_element,
 )
 
 import numpy as np
@@ -93,7 +93,11 @@ cdef bint measure(PyObject* item, int axis, Part* part) except -1:
 cdef inline bint has_length(Part* part, int axis, Py_ssize_t length) noexcept:
     if axis == part.rank < MOST_RANK and part.data == NULL:
         part.shape[axis], part.rank = length, axis + 1
-    return axis < part.rank and part.shape[axis] == length and 0 < product(part.shape, part.rank) < 1 << 12
+    return (
+        axis < part.rank
+        and part.shape[axis] == length
+        and 0 < product(part.shape, part.rank) < 1 << 12
+    )
 
 
 cdef bint write_items(State* state, PyObject* item, Array* array, char** place) except -1:
@@ -109,10 +113,14 @@ cdef bint write_items(State* state, PyObject* item, Array* array, char** place) 
     if type(<object>item) is cnp.ndarray:
         whole_of(<Array*>item, &part)
         place[0] += size_of(<Array*>item) * ITEM_SIZE(array)
-        return cast_part(state, &part, place[0] - size_of(<Array*>item) * ITEM_SIZE(array), TYPE_OF(array))
+        return cast_part(
+            state, &part, place[0] - size_of(<Array*>item) * ITEM_SIZE(array), TYPE_OF(array)
+        )
     unbox(<object>item, &leaf)
     place[0] += ITEM_SIZE(array)
-    is_written = write_element(state, number_in(&leaf, &spare), place[0] - ITEM_SIZE(array), TYPE_OF(array))
+    is_written = write_element(
+        state, number_in(&leaf, &spare), place[0] - ITEM_SIZE(array), TYPE_OF(array)
+    )
     release(NULL, &leaf)
     return is_written
 
@@ -125,7 +133,9 @@ cdef int from_items(State* state, Value* items, int dtype, Value* out) except -1
         not is_small(state, product(part.shape, part.rank))
     ):
         return DECLINED
-    cdef Array* array = give_new(state, part.rank, part.shape, part.dtype if dtype < 0 else dtype, out)
+    cdef Array* array = give_new(
+        state, part.rank, part.shape, part.dtype if dtype < 0 else dtype, out
+    )
     part.data = array.data
     state.saving += ARRAY_SAVING
     return write_items(state, items.o, array, &part.data)
@@ -237,7 +247,11 @@ cdef int joined(State* state, Native native, Arguments* given, Value* out) excep
     cdef Array* array
     cdef Part part, source, target
     cdef Py_ssize_t k, width = 0
-    if items.tag != OBJECT or not is_listed(items.o) or not 0 < ITEM_COUNT(items.o) < state.most_elements:
+    if (
+        items.tag != OBJECT
+        or not is_listed(items.o)
+        or not 0 < ITEM_COUNT(items.o) < state.most_elements
+    ):
         return DECLINED
     part.rank, part.shape[0] = 1 + native.variant, 0
     for k in range(ITEM_COUNT(items.o)):
@@ -276,7 +290,9 @@ cdef int flattened(State* state, Native native, Arguments* given, Value* out) ex
     whole_of(array, &source)
     target = source
     for axis in range(target.rank):
-        target.strides[axis] = ITEM_SIZE(array) * product(source.shape + axis + 1, source.rank - axis - 1)
+        target.strides[axis] = ITEM_SIZE(array) * product(
+            source.shape + axis + 1, source.rank - axis - 1
+        )
     cdef Py_ssize_t size = size_of(array)
     target.data = give_new(state, 1, &size, source.dtype, out).data
     copy_part(&source, &target, ITEM_SIZE(array))
@@ -303,7 +319,11 @@ cdef int reshaped(State* state, Native native, Arguments* given, Value* out) exc
     if unknown >= 0:
         part.shape[unknown] = size_of(array) // product(part.shape, part.rank)
     # Given its own shape, NumPy keeps the strides of axes of length 1.
-    if product(part.shape, part.rank) != size_of(array) or part.rank == array.nd > 1 or size_of(array) == 1:
+    if (
+        product(part.shape, part.rank) != size_of(array)
+        or part.rank == array.nd > 1
+        or size_of(array) == 1
+    ):
         return pure(state, native, given, out)
     part.data = array.data
     for axis in range(part.rank):
@@ -318,8 +338,10 @@ cdef int named_dtype(State* state, Native native, Arguments* given, Value* out) 
 cdef int scalar(State* state, Native native, Arguments* given, Value* out) except -1:
     """Of the dtype that is its `variant`."""
     cdef double cell[2]
-    return is_number(given.at[0]) and write_element(state, given.at[0], <char*>cell, native.variant) and (
-        read_element(<char*>cell, native.variant, out)
+    return (
+        is_number(given.at[0])
+        and write_element(state, given.at[0], <char*>cell, native.variant)
+        and (read_element(<char*>cell, native.variant, out))
     )
 
 

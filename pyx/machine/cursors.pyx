@@ -28,7 +28,9 @@ cdef Py_ssize_t length_of(Value* sequence) noexcept:
     """Of a list, a tuple or an array; or -1."""
     if sequence.tag == ARRAY:
         return (<Array*>sequence.o).dimensions[0] if (<Array*>sequence.o).nd else -1
-    return ITEM_COUNT(sequence.o) if is_exactly(sequence, list) or is_exactly(sequence, tuple) else -1
+    return (
+        ITEM_COUNT(sequence.o) if is_exactly(sequence, list) or is_exactly(sequence, tuple) else -1
+    )
 
 
 cdef inline bint is_near(int64_t number) noexcept:
@@ -76,7 +78,8 @@ cdef bint start_cursors(Step* step, Value** cursors) except -1:
         return start_counter(given[0].i, given[1].i, given[2].i if count == 3 else 1, cursors[0])
     if function is enumerate and step.outputs == 2 and count <= 2:
         return (count == 1 or is_index(given[1])) and (
-            count_from(given[1].i if count == 2 else 0, cursors[0]) and start_cursor(given[0], 0, cursors[1])
+            count_from(given[1].i if count == 2 else 0, cursors[0])
+            and start_cursor(given[0], 0, cursors[1])
         )
     if function is not zip or step.outputs != count or count < 2:
         return False
@@ -131,7 +134,9 @@ cdef bint take_over(State* state, object iterator, Value** cursors, int count) e
     for k in range(count - first):
         part = parts[k]
         # The iterator has it, and so do `parts` and this variable; a zip's `parts` are its own.
-        if references(<PyObject*>part) > 2 + first or not take_over_one(state, part, cursors[k + first]):
+        if references(<PyObject*>part) > 2 + first or not take_over_one(
+            state, part, cursors[k + first]
+        ):
             clear(state, cursors, count)
             return False
     return True

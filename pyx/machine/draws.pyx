@@ -80,7 +80,9 @@ cdef int uniform(State* state, Native native, Arguments* given, Value* out) exce
     if not read_reals(given, &low, &high) or high < low:
         return DECLINED
     cdef bitgen_t* bits = bits_of(state, native, given.at[0])
-    return bits != NULL and give_float(low + (high - low) * bits.next_double(bits.state), FLOAT, out)
+    return bits != NULL and give_float(
+        low + (high - low) * bits.next_double(bits.state), FLOAT, out
+    )
 
 
 cdef int normal(State* state, Native native, Arguments* given, Value* out) except -1:
@@ -127,10 +129,14 @@ cdef int integer(State* state, Native native, Arguments* given, Value* out) exce
     if bits == NULL:
         return DECLINED
     state.saving += 5 * ARRAY_SAVING
-    return give_int(low + below(bits, high - low, native.variant), INT64 if native.variant else INT, out)
+    return give_int(
+        low + below(bits, high - low, native.variant), INT64 if native.variant else INT, out
+    )
 
 
-cdef int weighted(State* state, Native native, Arguments* given, Py_ssize_t count, Value* out) except -1:
+cdef int weighted(
+    State* state, Native native, Arguments* given, Py_ssize_t count, Value* out
+) except -1:
     """An index, by its share of the running total of the weights."""
     cdef Value holder
     cdef double total = 0, so_far = 0, draw
@@ -232,7 +238,9 @@ cdef bint agrees(State* state, Native native, object make_generator, list sample
     return ours.random() == theirs.random()
 
 
-cdef int try_draws(State* state, int variant, str names, Function function, str parameters, list samples) except -1:
+cdef int try_draws(
+    State* state, int variant, str names, Function function, str parameters, list samples
+) except -1:
     cdef Native native
     kind, random = classes[variant], sys.modules["numpy.random"]
     for name in names.split():
@@ -245,7 +253,11 @@ cdef int try_draws(State* state, int variant, str names, Function function, str 
 
 cdef int learn_draws(State* state) except -1:
     """Once the program has imported numpy.random."""
-    if classes or "numpy.random" not in MODULES or not hasattr(sys.modules.get("numpy.random"), "set_bit_generator"):
+    if (
+        classes
+        or "numpy.random" not in MODULES
+        or not hasattr(sys.modules.get("numpy.random"), "set_bit_generator")
+    ):
         return 0
     random = sys.modules["numpy.random"]
     classes.extend([random.RandomState, random.Generator])

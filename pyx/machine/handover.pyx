@@ -25,7 +25,9 @@ cdef enum:  # after the operands' places
     JUMP = 64, ITEM, RAISE
 
 cdef object MISSING = object()
-cdef dict PLACES = {f"@{k}": k for k in range(RESULTS)} | {f"@={k}": RESULTS + k for k in range(RESULTS)}
+cdef dict PLACES = {f"@{k}": k for k in range(RESULTS)} | {
+    f"@={k}": RESULTS + k for k in range(RESULTS)
+}
 PLACES.update({"@=jump": JUMP, "@item": ITEM, "@=item": ITEM, "@raise": RAISE})
 cdef dict HELPERS = {"@iter": iter, "@next": next, "@end": MISSING}
 
@@ -192,12 +194,17 @@ cdef int run_fragment(State* state, Code code, Step* step) except -1:
             cells[name] = <object>register.o
         else:
             arguments.append(helpers.unbound if register.tag == UNBOUND else box(register))
-    closure = tuple([
-        cells[name] if name in cells else types.CellType(helpers) for name in fragment.code.co_freevars
-    ])
+    closure = tuple(
+        [
+            cells[name] if name in cells else types.CellType(helpers)
+            for name in fragment.code.co_freevars
+        ]
+    )
     synchronise(state)
     try:
-        result = types.FunctionType(fragment.code, <object>code.names, None, None, closure)(*arguments)
+        result = types.FunctionType(fragment.code, <object>code.names, None, None, closure)(
+            *arguments
+        )
     finally:
         left, helpers.left = helpers.left, None
         for k, name in enumerate(() if left is None else fragment.names):

@@ -16,11 +16,15 @@ cdef class Ufunc:
 
     cdef int row_for(self, int x, int y) except -2
     cdef int row_of_a_real(self) except -2
-    cdef bint run(self, State* state, int row, char** data, Py_ssize_t* shape, Py_ssize_t* steps) noexcept
+    cdef bint run(
+        self, State* state, int row, char** data, Py_ssize_t* shape, Py_ssize_t* steps
+    ) noexcept
 
 cdef Ufunc ufunc_for(object ufunc)
 cdef int apply(State* state, Ufunc ufunc, Value* x, Value* y, Value* out) except -1
-cdef int reduce(State* state, Ufunc ufunc, Array* array, Value* axis, Value* keeps, Value* out) except -1
+cdef int reduce(
+    State* state, Ufunc ufunc, Array* array, Value* axis, Value* keeps, Value* out
+) except -1
 cdef int multiply_matrices(State* state, Value* x, Value* y, Value* out) except -1
 cdef int solve(State* state, Value* a, Value* b, Value* out) except -1
 cdef bint is_clean(State* state) noexcept

@@ -11,8 +11,8 @@ from libc.string cimport memcpy, memset
 
 from tensorops._core.base.intrinsics cimport magnitude
 from tensorops._core.machine.arrays cimport (
-    ARRAY_SAVING, Part, array_in, broadcast, cast_part, give_new, is_dense, is_small,
-    new_array, product, size_of, small_array_in, whole_of,
+    ARRAY_SAVING, Part, array_in, broadcast, cast_part, give_new, is_dense, is_small, new_array,
+    product, size_of, small_array_in, whole_of,
 )
 from tensorops._core.machine.registers cimport (
     ARRAY, BOOL, COMPLEX, DECLINED, DONE, DTYPES, FLOAT, INT, ITEM_SIZE, MOST_RANK, NEW_SCALAR,
@@ -81,7 +81,9 @@ cdef class Ufunc:
         return is_clean(state)
 
 
-cdef inline void call(Ufunc ufunc, int row, char** data, Py_ssize_t* shape, Py_ssize_t* steps) noexcept:
+cdef inline void call(
+    Ufunc ufunc, int row, char** data, Py_ssize_t* shape, Py_ssize_t* steps
+) noexcept:
     cdef cnp.PyUFuncObject* table = ufunc.table
     (<InnerLoop>table.functions[row])(data, shape, steps, table.data[row] if table.data else NULL)
 
@@ -163,7 +165,9 @@ cdef int order_of(Operand* operands, int count, int rank) noexcept:
     return 0 if not backward else -1 if rank > 2 else not forward
 
 
-cdef void sweep(Ufunc ufunc, int row, Part** parts, char** starts, int count, int axis, int inner) noexcept:
+cdef void sweep(
+    Ufunc ufunc, int row, Part** parts, char** starts, int count, int axis, int inner
+) noexcept:
     """Call the loop along the inner axis, at every place on the others from `axis` on."""
     cdef char* data[3]
     cdef Py_ssize_t steps[3]
@@ -181,7 +185,9 @@ cdef void sweep(Ufunc ufunc, int row, Part** parts, char** starts, int count, in
         sweep(ufunc, row, parts, data, count, axis + 1, inner)
 
 
-cdef int broadcasting(State* state, Ufunc ufunc, int row, Operand* operands, int count, int dtype, Value* out) except -1:
+cdef int broadcasting(
+    State* state, Ufunc ufunc, int row, Operand* operands, int count, int dtype, Value* out
+) except -1:
     cdef Part result
     cdef Part* parts[3]
     cdef char* data[3]
@@ -214,7 +220,9 @@ cdef int broadcasting(State* state, Ufunc ufunc, int row, Operand* operands, int
     return is_clean(state)
 
 
-cdef inline int compute(State* state, Ufunc ufunc, int row, Operand* operands, int count, Value* out) except -1:
+cdef inline int compute(
+    State* state, Ufunc ufunc, int row, Operand* operands, int count, Value* out
+) except -1:
     cdef const char* types = ufunc.table.types + row * (count + 1)
     cdef Part* shaped = &operands[count - 1 if not operands[0].part.rank else 0].part
     cdef Part* part
@@ -239,7 +247,11 @@ cdef inline int compute(State* state, Ufunc ufunc, int row, Operand* operands, i
     if not is_small(state, size):
         return DECLINED
     steps[count] = size_of_type(types[count])
-    data[count] = give_new(state, shaped.rank, shaped.shape, types[count], out).data if shaped.rank else <char*>cell
+    data[count] = (
+        give_new(state, shaped.rank, shaped.shape, types[count], out).data
+        if shaped.rank
+        else <char*>cell
+    )
     if size:
         call(ufunc, row, data, &size, steps)
     if ufunc is POWER and PyErr_Occurred() != NULL:  # a negative power of an integer
@@ -258,7 +270,8 @@ cdef int apply(State* state, Ufunc ufunc, Value* x, Value* y, Value* out) except
     cdef Value spare
     cdef Operand operands[2]
     cdef int first = type_in(x, &spare), second = 0 if y == NULL else type_in(y, &spare)
-    cdef int count = 1 + (y != NULL), row = -1 if first < 0 or second < 0 else ufunc.row_for(first, second)
+    cdef int count = 1 + (y != NULL)
+    cdef int row = -1 if first < 0 or second < 0 else ufunc.row_for(first, second)
     if row < 0:
         return DECLINED
     cdef const char* types = ufunc.table.types + row * (count + 1)
@@ -274,8 +287,10 @@ cdef int apply(State* state, Ufunc ufunc, Value* x, Value* y, Value* out) except
         release(state, &operands[1].cast)
 
 
-cdef int reduce(State* state, Ufunc ufunc, Array* array, Value* axis, Value* keeps, Value* out) except -1:
-    """Of one that has the loop's dtype. Sums start from 0, and the others from the first element."""
+cdef int reduce(
+    State* state, Ufunc ufunc, Array* array, Value* axis, Value* keeps, Value* out
+) except -1:
+    """Of one that has the loop's dtype. Sums start from 0, and others from the first element."""
     cdef int dtype = TYPE_OF(array), row = ufunc.row_for(dtype, dtype), rank = 0, along = -1, k
     cdef Py_ssize_t length = size_of(array), outer = 1, inner = 1, size = ITEM_SIZE(array), i, j, n
     cdef Py_ssize_t step = array.strides[0] if array.nd == 1 else size

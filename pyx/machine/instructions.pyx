@@ -14,8 +14,7 @@ cimport tensorops._core.machine.subscripts as subscripts
 cimport tensorops._core.machine.typed_steps as typed
 from tensorops._core.machine.natives cimport call_native
 from tensorops._core.machine.registers cimport (
-    CELL, DECLINED, DONE, JUMPS, UNBOUND, Global, box, copy, give, release,
-    store_global, unbox,
+    CELL, DECLINED, DONE, JUMPS, UNBOUND, Global, box, copy, give, release, store_global, unbox,
 )
 from tensorops._core.machine.scalars cimport OPERATORS
 
@@ -207,7 +206,14 @@ define("attribute", "r = x.NAME", attributes.get_attribute, NULL, a_name, READS_
 define("method", "r = x.NAME, which is only to be called", attributes.get_method, NULL, a_name)
 define("set_attribute", "x.NAME = y", attributes.set_attribute)
 define("call", "r = x(the other operands)", call_native, NULL, NULL, CALLS).computes = True
-define("spread", "r = x(the other operands), with * and ** on the last two", decline, NULL, NULL, SPREADS)
+define(
+    "spread",
+    "r = x(the other operands), with * and ** on the last two",
+    decline,
+    NULL,
+    NULL,
+    SPREADS,
+)
 define("return", "end the function's call with x", NULL, NULL, NULL, RETURNS)
 define("end", "end the loop: it has run out, or met a break", NULL, NULL, NULL, ENDS)
 define(

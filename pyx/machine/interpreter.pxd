@@ -29,7 +29,9 @@ cdef class Machine:
     cdef Code code_for(self, object program, PyObject* names)
     cdef Code free_code(self, Code code)
     cdef Code code_to_call(self, Step* step, PyObject* function)
-    cdef bint bind(self, Code code, object function, Value** given, int total, tuple keywords) except -1
+    cdef bint bind(
+        self, Code code, object function, Value** given, int total, tuple keywords
+    ) except -1
     cdef Step* call(self, Step* step, object callee, int flow) except NULL
     cdef Step* perform(self, Step* step) except NULL
     cdef int in_python(self, Step* step, object wrap) except -1

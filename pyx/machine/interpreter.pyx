@@ -114,7 +114,7 @@ cdef int open_cells(Code code, PyObject* closure) except -1:
 
 
 cdef tuple unwrapped(object callee):
-    """Its Python function or None, that one's first arguments, and the class that it initialises."""
+    """Its Python function or None, that one's first arguments, and the class that it makes."""
     cdef tuple first = ()
     kind = None
     if type(callee) is PARTIAL and not callee.keywords:
@@ -132,7 +132,11 @@ cdef inline Step* enter(Machine machine, Code code, Step* step) noexcept:
     """Its parameters are bound."""
     cdef State* state = &machine.state
     code.caller, code.call, machine.code = machine.code, step, code
-    code.callers_largest, code.callers_saving, state.largest = state.largest, saving_so_far(state), 0
+    code.callers_largest, code.callers_saving, state.largest = (
+        state.largest,
+        saving_so_far(state),
+        0,
+    )
     machine.depth += 1
     state.fuel -= code.length
     release_spent(state, step)
@@ -144,7 +148,7 @@ cdef inline double saving_so_far(State* state) noexcept:
 
 
 cdef Step* call_function(Step* step, State* state) noexcept:
-    """The typed form of a call that gives each parameter by position, to the code that it last did."""
+    """The typed form of a call by position, of the code that the step last called."""
     cdef PyObject* function = step.near[0].o
     cdef PyObject* instance = NULL
     cdef Value* registers = (<Code>step.code).registers
@@ -153,8 +157,10 @@ cdef Step* call_function(Step* step, State* state) noexcept:
         return step
     if type_of(function) == METHOD_TYPE:
         instance, function = METHOD_SELF(function), METHOD_FUNCTION(function)
-    if not PyFunction_Check(function) or not may_enter(<Machine>state.machine, <Code>step.code, function) or (
-        step.count - (instance == NULL) != (<Code>step.code).positional
+    if (
+        not PyFunction_Check(function)
+        or not may_enter(<Machine>state.machine, <Code>step.code, function)
+        or (step.count - (instance == NULL) != (<Code>step.code).positional)
     ):
         return step
     for k in range(1, step.count):
@@ -259,11 +265,19 @@ cdef class Machine:
         """Or None, if Python is to call the function."""
         cdef PyObject* names = PyFunction_GET_GLOBALS(function)
         cdef Code code = None if step == NULL or step.code == NULL else <Code>step.code
-        if code is None or <PyObject*>code.original != PyFunction_GET_CODE(function) or code.names != names:
+        if (
+            code is None
+            or <PyObject*>code.original != PyFunction_GET_CODE(function)
+            or code.names != names
+        ):
             routine = routine_of(<object>function)
             # A library's function must have been called often enough to repay compiling it.
-            if routine.program is False or not routine.is_users and step != NULL and not self.depth and (
-                step.handovers < FEWEST_LIBRARY_CALLS
+            if (
+                routine.program is False
+                or not routine.is_users
+                and step != NULL
+                and not self.depth
+                and (step.handovers < FEWEST_LIBRARY_CALLS)
             ):
                 return None
             synchronise(&self.state)
@@ -279,7 +293,9 @@ cdef class Machine:
             step.code = <PyObject*>code
         return code
 
-    cdef bint bind(self, Code code, object function, Value** given, int total, tuple keywords) except -1:
+    cdef bint bind(
+        self, Code code, object function, Value** given, int total, tuple keywords
+    ) except -1:
         """Copy the arguments to the parameters, unless they do not fit."""
         cdef Py_ssize_t positional = total - len(keywords), k, place
         cdef PyObject* defaults = PyFunction_GET_DEFAULTS(<PyObject*>function)
@@ -298,8 +314,15 @@ cdef class Machine:
         for k in range(positional, len(code.parameters)):
             if code.registers[k].tag != UNBOUND:
                 continue
-            if k < code.positional and defaults != NULL and code.positional - k <= len(<tuple>defaults):
-                unbox((<tuple>defaults)[len(<tuple>defaults) + k - code.positional], &code.registers[k])
+            if (
+                k < code.positional
+                and defaults != NULL
+                and code.positional - k <= len(<tuple>defaults)
+            ):
+                unbox(
+                    (<tuple>defaults)[len(<tuple>defaults) + k - code.positional],
+                    &code.registers[k],
+                )
             elif k >= code.positional and named != NULL and code.parameters[k] in <dict>named:
                 unbox((<dict>named)[code.parameters[k]], &code.registers[k])
             else:
@@ -312,7 +335,7 @@ cdef class Machine:
         return True
 
     cdef Step* call(self, Step* step, object callee, int flow) except NULL:
-        """The first step of the Python function behind the callee; or `step`, if Python must call."""
+        """The first step of the callee's Python function; or `step`, if Python must call."""
         cdef Value values[MOST_RESULTS]
         cdef Value* given[2 * MOST_RESULTS]
         cdef int total = 0, k, named = step.count - 2 * (flow == SPREADS)
@@ -395,7 +418,9 @@ cdef class Machine:
             entered = step
             if instruction.flow == READS_AN_ATTRIBUTE:
                 entered = self.call(step, getter_of(step), instruction.flow)
-            elif (instruction.flow == CALLS or instruction.flow == SPREADS) and step.near[0].tag == OBJECT:
+            elif (instruction.flow == CALLS or instruction.flow == SPREADS) and step.near[
+                0
+            ].tag == OBJECT:
                 entered = self.call(step, <object>step.near[0].o, instruction.flow)
             if entered != step:
                 return entered

@@ -52,9 +52,15 @@ cdef struct Block:
 
 cdef Cell* as_integers(Path* path, Slot* slot, Cell* scratch) noexcept
 cdef Cell* as_floats(Path* path, Slot* slot, int tag, Cell* scratch) noexcept
-cdef bint binary(State* state, Block* block, Path* path, int op, Slot* x, Slot* y, Slot* out) noexcept
-cdef bint load(Block* block, Path* path, Step* step, Slot* array, Slot* key, int* shifts, Slot* out) noexcept
-cdef bint store(State* state, Block* block, Path* path, Slot* array, Slot* key, int* shifts, Slot* value) noexcept
+cdef bint binary(
+    State* state, Block* block, Path* path, int op, Slot* x, Slot* y, Slot* out
+) noexcept
+cdef bint load(
+    Block* block, Path* path, Step* step, Slot* array, Slot* key, int* shifts, Slot* out
+) noexcept
+cdef bint store(
+    State* state, Block* block, Path* path, Slot* array, Slot* key, int* shifts, Slot* value
+) noexcept
 cdef bint are_independent(Block* block) noexcept
 cdef void undo(Block* block) noexcept
 

@@ -12,7 +12,7 @@ from libc.string cimport memcpy
 from tensorops._core.base.intrinsics cimport magnitude
 from tensorops._core.machine.arrays cimport array_in
 from tensorops._core.machine.registers cimport (
-    FLOAT32, FLOAT64, HIGHEST, INT, INT8, INT64, IS_WRITABLE, ITEM_SIZE, LOWEST, TAG_OF_TYPE,
+    FLOAT32, FLOAT64, HIGHEST, INT, INT64, INT8, IS_WRITABLE, ITEM_SIZE, LOWEST, TAG_OF_TYPE,
     TYPE_OF, UINT8, Array, is_complex, is_float, is_index, is_int, is_number, is_whole,
     read_element, write_element,
 )
@@ -108,7 +108,9 @@ cdef inline void compare(int op, number* x, number* y, Cell* out, int count) noe
             out[k].i = (x[k] == y[k]) == (op == EQ)
 
 
-cdef bint on_floats(Block* block, Path* path, int op, Slot* x, Slot* y, int tag, Cell* out) noexcept:
+cdef bint on_floats(
+    Block* block, Path* path, int op, Slot* x, Slot* y, int tag, Cell* out
+) noexcept:
     cdef Cell* a = as_floats(path, x, tag, block.scratch[0])
     cdef Cell* b = as_floats(path, y, tag, block.scratch[1])
     cdef int k, zeros = 0
@@ -127,14 +129,18 @@ cdef bint on_floats(Block* block, Path* path, int op, Slot* x, Slot* y, int tag,
     return not zeros
 
 
-cdef bint on_integers(Block* block, Path* path, int op, Slot* x, Slot* y, int tag, Cell* out) noexcept:
+cdef bint on_integers(
+    Block* block, Path* path, int op, Slot* x, Slot* y, int tag, Cell* out
+) noexcept:
     cdef Cell* a = as_integers(path, x, block.scratch[0])
     cdef Cell* b = as_integers(path, y, block.scratch[1])
     if op >= LT:
         compare(op, &a.i, &b.i, out, path.count)
         return True
     cdef int64_t lowest = max(LOWEST[tag], -NEAR), highest = min(HIGHEST[tag], NEAR)
-    if not are_within(a, path.count, lowest, highest) or not are_within(b, path.count, lowest, highest):
+    if not are_within(a, path.count, lowest, highest) or not are_within(
+        b, path.count, lowest, highest
+    ):
         return False
     compute(op, &a.i, &b.i, &out.i, path.count)
     return tag | 1 == INT64 or are_within(out, path.count, lowest, highest)
@@ -146,7 +152,9 @@ cdef inline bint is_near(Slot* slot) noexcept:
     )
 
 
-cdef bint binary(State* state, Block* block, Path* path, int op, Slot* x, Slot* y, Slot* out) noexcept:
+cdef bint binary(
+    State* state, Block* block, Path* path, int op, Slot* x, Slot* y, Slot* out
+) noexcept:
     """The first lane says what type the result has. `out` has cells of its own."""
     cdef Value a, b, result, common
     cdef int k
@@ -171,9 +179,18 @@ cdef bint binary(State* state, Block* block, Path* path, int op, Slot* x, Slot* 
     if op <= DIV or op >= LT:
         if not is_whole(&common):
             # NumPy may refuse a Python int beside a narrow integer, so each must be looked at.
-            if not (x.form != UNIFORM and a.tag == INT and b.tag >= INT8 or y.form != UNIFORM and b.tag == INT and a.tag >= INT8):
+            if not (
+                x.form != UNIFORM
+                and a.tag == INT
+                and b.tag >= INT8
+                or y.form != UNIFORM
+                and b.tag == INT
+                and a.tag >= INT8
+            ):
                 return on_floats(block, path, op, x, y, common.tag, out.cells)
-        elif (op >= LT or is_index(&common)) and on_integers(block, path, op, x, y, common.tag, out.cells):
+        elif (op >= LT or is_index(&common)) and on_integers(
+            block, path, op, x, y, common.tag, out.cells
+        ):
             return True
     for k in range(path.count):
         lane_of(path, x, k, &a)
@@ -192,7 +209,10 @@ cdef bint find_spacing(Path* path, Array* array, Slot* key, int* shifts, Access*
     for axis in range(array.nd):
         if not is_near(&key[axis]):
             return False
-        stride, length = key[axis].value.stride if key[axis].form == AFFINE else 0, array.dimensions[axis]
+        stride, length = (
+            key[axis].value.stride if key[axis].form == AFFINE else 0,
+            array.dimensions[axis],
+        )
         first = key[axis].value.i + shifts[axis] + path.lanes[0] * stride
         last = key[axis].value.i + shifts[axis] + path.lanes[path.count - 1] * stride
         if first < 0 and last < 0:
@@ -202,11 +222,16 @@ cdef bint find_spacing(Path* path, Array* array, Slot* key, int* shifts, Access*
         access.base += (first - path.lanes[0] * stride) * array.strides[axis]
         access.stride += stride * array.strides[axis]
     first, last = path.lanes[0] * access.stride, path.lanes[path.count - 1] * access.stride
-    access.low, access.high = access.base + min(first, last), access.base + max(first, last) + access.size
+    access.low, access.high = (
+        access.base + min(first, last),
+        access.base + max(first, last) + access.size,
+    )
     return True
 
 
-cdef bint find_offsets(Block* block, Path* path, Array* array, Slot* key, int* shifts, Access* access) noexcept:
+cdef bint find_offsets(
+    Block* block, Path* path, Array* array, Slot* key, int* shifts, Access* access
+) noexcept:
     """Of any elements, in the first scratch."""
     cdef Cell* offsets = block.scratch[0]
     cdef Cell* indices
@@ -225,14 +250,24 @@ cdef bint find_offsets(Block* block, Path* path, Array* array, Slot* key, int* s
     for k in range(path.count):
         lowest = min(lowest, offsets[k].i) if k else offsets[k].i
         highest = max(highest, offsets[k].i) if k else offsets[k].i
-    access.base, access.low, access.high = NULL, array.data + lowest, array.data + highest + ITEM_SIZE(array)
+    access.base, access.low, access.high = (
+        NULL,
+        array.data + lowest,
+        array.data + highest + ITEM_SIZE(array),
+    )
     return True
 
 
-cdef inline void gather(element* data, Path* path, Access* access, Cell* offsets, Cell* out) noexcept:
+cdef inline void gather(
+    element* data, Path* path, Access* access, Cell* offsets, Cell* out
+) noexcept:
     cdef Py_ssize_t stride = access.stride
-    cdef bint is_run = access.base != NULL and path.lanes[path.count - 1] - path.lanes[0] < path.count
-    cdef char* start = <char*>data if access.base == NULL else access.base + is_run * path.lanes[0] * stride
+    cdef bint is_run = (
+        access.base != NULL and path.lanes[path.count - 1] - path.lanes[0] < path.count
+    )
+    cdef char* start = (
+        <char*>data if access.base == NULL else access.base + is_run * path.lanes[0] * stride
+    )
     cdef int k, count = path.count
     if is_run and stride == sizeof(element):
         for k in range(count):
@@ -259,7 +294,11 @@ cdef bint note_load(Block* block, Access* access) noexcept:
         other = &block.read[k]
         if other.step == access.step:
             other.low, other.high = min(other.low, access.low), max(other.high, access.high)
-            if other.base != access.base or other.stride != access.stride or other.size != access.size:
+            if (
+                other.base != access.base
+                or other.stride != access.stride
+                or other.size != access.size
+            ):
                 other.base = NULL
             return True
     if block.loads == MOST_LOADS:
@@ -269,14 +308,19 @@ cdef bint note_load(Block* block, Access* access) noexcept:
     return True
 
 
-cdef bint load(Block* block, Path* path, Step* step, Slot* array, Slot* key, int* shifts, Slot* out) noexcept:
+cdef bint load(
+    Block* block, Path* path, Step* step, Slot* array, Slot* key, int* shifts, Slot* out
+) noexcept:
     """The array is one that the machine can read, and the key has an index for each axis."""
     cdef Array* source = array_in(&array.value)
     cdef Cell* offsets = block.scratch[0]
     cdef int tag = TAG_OF_TYPE[TYPE_OF(source)], k
     cdef Access access
     access.step = step
-    if not (find_spacing(path, source, key, shifts, &access) or find_offsets(block, path, source, key, shifts, &access)):
+    if not (
+        find_spacing(path, source, key, shifts, &access)
+        or find_offsets(block, path, source, key, shifts, &access)
+    ):
         return False
     if not tag or ITEM_SIZE(source) > 8 or not note_load(block, &access):
         return False
@@ -293,8 +337,11 @@ cdef bint load(Block* block, Path* path, Step* step, Slot* array, Slot* key, int
     else:
         for k in range(path.count):
             if not read_element(
-                source.data + offsets[k].i if access.base == NULL else access.base + path.lanes[k] * access.stride,
-                TYPE_OF(source), &out.value,
+                source.data + offsets[k].i
+                if access.base == NULL
+                else access.base + path.lanes[k] * access.stride,
+                TYPE_OF(source),
+                &out.value,
             ):
                 return False
             out.cells[k].i = out.value.i
@@ -355,7 +402,9 @@ cdef inline void copy_item(char* target, char* source, Py_ssize_t size) noexcept
         memcpy(target, source, size)
 
 
-cdef bint store(State* state, Block* block, Path* path, Slot* array, Slot* key, int* shifts, Slot* value) noexcept:
+cdef bint store(
+    State* state, Block* block, Path* path, Slot* array, Slot* key, int* shifts, Slot* value
+) noexcept:
     """As for `load`."""
     cdef Array* target = array_in(&array.value)
     cdef Access access
@@ -363,9 +412,15 @@ cdef bint store(State* state, Block* block, Path* path, Slot* array, Slot* key, 
     cdef Cell* cells
     cdef int k, count = path.count
     access.step = <Step*>target.data  # which tells views apart
-    if not IS_WRITABLE(target) or ITEM_SIZE(target) > 8 or not is_number(&value.value) or (
-        not find_spacing(path, target, key, shifts, &access) or magnitude(access.stride) < access.size
-        or note_store(block, path, &access) == NULL
+    if (
+        not IS_WRITABLE(target)
+        or ITEM_SIZE(target) > 8
+        or not is_number(&value.value)
+        or (
+            not find_spacing(path, target, key, shifts, &access)
+            or magnitude(access.stride) < access.size
+            or note_store(block, path, &access) == NULL
+        )
     ):
         return False
     if TYPE_OF(target) == cnp.NPY_DOUBLE and is_float(&value.value) or (
@@ -378,14 +433,20 @@ cdef bint store(State* state, Block* block, Path* path, Slot* array, Slot* key, 
             for k in range(count):
                 (<int64_t*>(access.base + path.lanes[k] * access.stride))[0] = cells[k].i
         return True
-    if TYPE_OF(target) == cnp.NPY_FLOAT and not is_whole(&value.value) and not is_complex(&value.value):
+    if (
+        TYPE_OF(target) == cnp.NPY_FLOAT
+        and not is_whole(&value.value)
+        and not is_complex(&value.value)
+    ):
         cells = as_integers(path, value, block.scratch[0])
         for k in range(count):
             (<float*>(access.base + path.lanes[k] * access.stride))[0] = <float>cells[k].f
         return True
     for k in range(count):
         lane_of(path, value, k, &item)
-        if not write_element(state, &item, access.base + path.lanes[k] * access.stride, TYPE_OF(target)):
+        if not write_element(
+            state, &item, access.base + path.lanes[k] * access.stride, TYPE_OF(target)
+        ):
             return False
     return True
 

@@ -22,7 +22,9 @@ cdef class Native:
     cdef Builtin builtin
     cdef RealFunction of_a_real
 
-cdef Native define(object original, Function function, str parameters, int variant=*, object target=*)
+cdef Native define(
+    object original, Function function, str parameters, int variant=*, object target=*
+)
 cdef Native make(object original, Function function, str parameters, int variant=*, object target=*)
 cdef int register(Native native) except -1
 cdef Native native_for(object callee)

@@ -41,7 +41,7 @@ cdef extern from *:
 cdef enum:
     MOST_ITEMS = 32  # of a list that is looked through
 
-cdef dict table = {}  # by identity. Nothing leaves it, so no address comes to mean another function.
+cdef dict table = {}  # by identity. Nothing leaves it, so no address changes its meaning.
 cdef set PLAIN = {type(None), type, str, bool, int, float, np.float64, np.int64}
 
 
@@ -50,13 +50,17 @@ cdef class Native:
     pass
 
 
-cdef Native make(object original, Function function, str parameters, int variant=0, object target=None):
-    """`parameters` are like ``"_ axis= * keepdims="``, where ``_`` has no name and ``=`` a default."""
+cdef Native make(
+    object original, Function function, str parameters, int variant=0, object target=None
+):
+    """In ``"_ axis= * keepdims="``, ``_`` is a parameter with no name and ``=`` marks a default."""
     cdef Native native = Native()
     words = parameters.replace("*", "").split()
     native.original, native.function, native.variant = original, function, variant
     native.target = original if target is None else target
-    native.names = tuple([None if word[0] == "_" else sys.intern(word.rstrip("=")) for word in words])
+    native.names = tuple(
+        [None if word[0] == "_" else sys.intern(word.rstrip("=")) for word in words]
+    )
     native.least = len([word for word in words if not word.endswith("=")])
     native.most = len(parameters.partition("*")[0].split())
     return native
@@ -67,7 +71,9 @@ cdef int register(Native native) except -1:
     return 0
 
 
-cdef Native define(object original, Function function, str parameters, int variant=0, object target=None):
+cdef Native define(
+    object original, Function function, str parameters, int variant=0, object target=None
+):
     cdef Native native = make(original, function, parameters, variant, target)
     register(native)
     return native
@@ -94,7 +100,10 @@ cdef inline bint bind(Native native, Step* step, Value* receiver, Arguments* giv
         place = native.names.index(keywords[k])
         if given.at[place] != NULL:
             return False
-        given.at[place], given.count = step.operands[positional + 1 + k], max(given.count, place + 1)
+        given.at[place], given.count = (
+            step.operands[positional + 1 + k],
+            max(given.count, place + 1),
+        )
     for k in range(native.least):
         if given.at[k] == NULL:
             return False
@@ -156,7 +165,9 @@ cdef int pure(State* state, Native native, Arguments* given, Value* out) except 
         if given.at[k] == NULL:
             return DECLINED
         arguments.append(box(given.at[k]))
-        if not (native.variant >> k & 1 or is_number(given.at[k]) or is_plain(state, arguments[k], 2)):
+        if not (
+            native.variant >> k & 1 or is_number(given.at[k]) or is_plain(state, arguments[k], 2)
+        ):
             return DECLINED
     if arguments and isinstance(arguments[0], dict):
         before_using(state, <PyObject*>arguments[0])

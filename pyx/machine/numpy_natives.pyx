@@ -13,8 +13,8 @@ from tensorops._core.machine.inner_loops cimport (
 from tensorops._core.machine.natives cimport Arguments, Native, define, make, pure
 from tensorops._core.machine.operations cimport binary
 from tensorops._core.machine.registers cimport (
-    ARRAY, DECLINED, INT, INT64, ITEM_SIZE, TYPE_OF, UNBOUND, Array, State, Value,
-    copy, give_int, is_float, is_int, is_none, release,
+    ARRAY, DECLINED, INT, INT64, ITEM_SIZE, TYPE_OF, UNBOUND, Array, State, Value, copy, give_int,
+    is_float, is_int, is_none, release,
 )
 from tensorops._core.machine.scalars cimport DIV, MUL, SUB
 from tensorops._core.machine.typed_steps cimport UFUNC
@@ -73,7 +73,9 @@ cdef int reduction(State* state, Native native, Arguments* given, Value* out) ex
             return reduce(state, native.ufunc, array, given.at[1], given.at[2], out)
         if not reduce(state, native.ufunc, array, given.at[1], given.at[2], &total):
             return DECLINED
-        give_int(size_of(array) // (size_of(<Array*>total.o) if total.tag == ARRAY else 1), INT, &count)
+        give_int(
+            size_of(array) // (size_of(<Array*>total.o) if total.tag == ARRAY else 1), INT, &count
+        )
         return binary(state, DIV, &total, &count, out)
     finally:
         release(state, &holder)
@@ -109,7 +111,13 @@ cdef bint is_moderate(State* state, Array* array) noexcept:
         return TYPE_OF(array) < cnp.NPY_FLOAT
     for i in range(array.dimensions[0]):
         for j in range(array.dimensions[1] if array.nd == 2 else 1):
-            if not -1e100 < (<double*>(array.data + i * array.strides[0] + j * array.strides[array.nd - 1]))[0] < 1e100:
+            if (
+                not -1e100
+                < (<double*>(array.data + i * array.strides[0] + j * array.strides[array.nd - 1]))[
+                    0
+                ]
+                < 1e100
+            ):
                 return False
     return True
 
@@ -181,7 +189,12 @@ cdef int cross(State* state, Native native, Arguments* given, Value* out) except
     cdef int k, i
     for k in range(2):
         array = array_in(given.at[k])
-        if array == NULL or TYPE_OF(array) != cnp.NPY_DOUBLE or array.nd != 1 or size_of(array) != 3:
+        if (
+            array == NULL
+            or TYPE_OF(array) != cnp.NPY_DOUBLE
+            or array.nd != 1
+            or size_of(array) != 3
+        ):
             return DECLINED
         for i in range(3):
             vectors[k][i] = (<double*>(array.data + i * array.strides[0]))[0]
@@ -202,7 +215,7 @@ cdef int cross(State* state, Native native, Arguments* given, Value* out) except
 
 
 cdef int best_place(State* state, Native native, Arguments* given, Value* out) except -1:
-    """``argmin``; or if its `variant` is set, ``argmax``. Its target is the native for other dtypes."""
+    """``argmin``; or if its `variant` is set, ``argmax``. Other dtypes go to its target."""
     cdef Value x
     cdef Array* array
     cdef Py_ssize_t best = 0, i
@@ -269,7 +282,9 @@ cdef int choose(State* state, Native native, Arguments* given, Value* out) excep
     cdef int k
     for k in range(1, given.count):
         array = array_in(given.at[k])
-        if not (is_float(given.at[k]) or is_int(given.at[k]) or array != NULL and ITEM_SIZE(array) == 8):
+        if not (
+            is_float(given.at[k]) or is_int(given.at[k]) or array != NULL and ITEM_SIZE(array) == 8
+        ):
             return DECLINED
     return pure(state, native, given, out)
 
@@ -277,7 +292,12 @@ cdef int choose(State* state, Native native, Arguments* given, Value* out) excep
 cdef int define_all() except -1:
     cdef Native native
     for ufunc in vars(np._core.umath).values():
-        if type(ufunc) is np.ufunc and ufunc.signature is None and ufunc.nout == 1 and ufunc.nin <= 2:
+        if (
+            type(ufunc) is np.ufunc
+            and ufunc.signature is None
+            and ufunc.nout == 1
+            and ufunc.nin <= 2
+        ):
             native = define(ufunc, elementwise, "_ " * ufunc.nin)
             native.ufunc, native.builtin = ufunc_for(ufunc), UFUNC
     for names, ufunc, variant in [
@@ -285,7 +305,9 @@ cdef int define_all() except -1:
         ("max amax", np.maximum, KEEPS), ("min amin", np.minimum, KEEPS),
         ("any", np.logical_or, TAKES_BOOLS), ("all", np.logical_and, TAKES_BOOLS),
     ]:
-        for function in [getattr(np.ndarray, names.split()[0])] + [getattr(np, n) for n in names.split()]:
+        for function in [getattr(np.ndarray, names.split()[0])] + [
+            getattr(np, n) for n in names.split()
+        ]:
             define(function, reduction, "_ axis= * keepdims=", variant).ufunc = ufunc_for(ufunc)
     define(np.matmul, matmul, "_ _")
     define(np.dot, dot, "_ _", 0, np.ndarray.dot)

@@ -6,7 +6,7 @@ from cpython.object cimport PyObject
 from tensorops._core.machine.arrays cimport Part, array_in, copy_part, size_of, whole_of
 from tensorops._core.machine.inner_loops cimport Ufunc, apply, multiply_matrices, ufunc_for
 from tensorops._core.machine.registers cimport (
-    ARRAY, BOOL, DECLINED, DONE, FLOAT, INT, IS_WRITABLE, ITEM_COUNT, ITEM_SIZE, ITEMS,
+    ARRAY, BOOL, DECLINED, DONE, FLOAT, INT, IS_WRITABLE, ITEMS, ITEM_COUNT, ITEM_SIZE,
     NUMBER_TYPES, OBJECT, TYPE_OF, Array, before_using, box, copy, give, give_int, is_complex,
     is_exactly, is_none, is_number, is_sized, number_in, read_element, real_of, release,
 )
@@ -39,7 +39,9 @@ cdef int power(State* state, Value* x, Value* y, Value* out) except -1:
         return apply(state, UFUNCS[POW], x, y, out)
     cdef bint is_real = TYPE_OF(base) == cnp.NPY_DOUBLE or TYPE_OF(base) == cnp.NPY_FLOAT
     cdef double exponent = real_of(y)
-    if exponent == 2 and (y.tag == INT and TYPE_OF(base) != cnp.NPY_BOOL or y.tag == FLOAT and is_real):
+    if exponent == 2 and (
+        y.tag == INT and TYPE_OF(base) != cnp.NPY_BOOL or y.tag == FLOAT and is_real
+    ):
         return apply(state, SQUARE, x, NULL, out)
     if exponent == 0.5 and y.tag == FLOAT and is_real:
         return apply(state, SQRT, x, NULL, out)
@@ -136,7 +138,11 @@ cdef int update(State* state, int op, Value* x, Value* y, Value* out) except -1:
     ):
         return DECLINED
     for axis in range(ours.rank):
-        if ours.shape[axis] != result.shape[axis] or not ours.strides[axis] and ours.shape[axis] > 1:
+        if (
+            ours.shape[axis] != result.shape[axis]
+            or not ours.strides[axis]
+            and ours.shape[axis] > 1
+        ):
             return DECLINED
     copy_part(&result, &ours, ITEM_SIZE(array))
     release(state, out)

@@ -10,13 +10,11 @@ from tensorops._core.machine.inner_loops cimport apply, ufunc_for
 from tensorops._core.machine.natives cimport MOST_ARGUMENTS, Arguments, Native, define, pure
 from tensorops._core.machine.operations cimport binary, truth
 from tensorops._core.machine.registers cimport (
-    ARRAY, BOOL, COMPLEX, DECLINED, DONE, FLOAT, INT, NP_BOOL, OBJECT, State, Value, box, give,
-    give_float, give_int, is_complex, is_exactly, is_float, is_number, is_sized, is_whole, move,
-    number_in, real_of, release,
+    ARRAY, BOOL, COMPLEX, DECLINED, DONE, FLOAT, INT, NP_BOOL, State, Value, box, give, give_float,
+    give_int, is_complex, is_exactly, is_float, is_number, is_sized, is_whole, move, number_in,
+    real_of, release,
 )
-from tensorops._core.machine.scalars cimport (
-    ADD, GT, LT, POW, absolute_of_number, binary_on_numbers,
-)
+from tensorops._core.machine.scalars cimport ADD, GT, LT, POW, absolute_of_number, binary_on_numbers
 from tensorops._core.machine.subscripts cimport is_plain_key, item_at
 from tensorops._core.machine.typed_steps cimport (
     ABS, LEN, MAX, MIN, OF_A_REAL, POWER, TO_FLOAT, TO_INT, RealFunction,

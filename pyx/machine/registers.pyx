@@ -11,7 +11,7 @@ from cpython.long cimport PyLong_AsLongLongAndOverflow
 from cpython.ref cimport Py_INCREF
 from libc.float cimport FLT_MAX
 from libc.math cimport fabs, isfinite
-from libc.stdint cimport int8_t, int16_t, int32_t, uint8_t, uint16_t
+from libc.stdint cimport int16_t, int32_t, int8_t, uint16_t, uint8_t
 from libc.string cimport memcpy
 
 import numpy as np
@@ -165,7 +165,11 @@ cdef int unbox(object value, Value* out) except -1:
         out.tag, out.i = BOOL, value is True
         return 0
     elif kind == CLASSES[COMPLEX]:
-        out.tag, out.f, out.imag = COMPLEX, PyComplex_RealAsDouble(value), PyComplex_ImagAsDouble(value)
+        out.tag, out.f, out.imag = (
+            COMPLEX,
+            PyComplex_RealAsDouble(value),
+            PyComplex_ImagAsDouble(value),
+        )
         return 0
     elif kind != <PyTypeObject*>list and kind != <PyTypeObject*>tuple and value is not None:
         for tag in range(NP_BOOL, NUMBER_TAGS):

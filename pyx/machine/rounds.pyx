@@ -11,7 +11,7 @@ from cpython.object cimport PyObject
 from libc.math cimport fabs, sqrt
 from libc.string cimport memcpy
 
-from tensorops._core.base.counters cimport BLOCK_OF_ROUNDS, count
+cimport tensorops._core.base.counters as counters
 from tensorops._core.machine.arrays cimport array_in
 from tensorops._core.machine.code cimport Code
 from tensorops._core.machine.cursors cimport length_of, start_counter
@@ -23,9 +23,9 @@ from tensorops._core.machine.lanes cimport (
 )
 from tensorops._core.machine.natives cimport MOST_ARGUMENTS, Arguments, Native, native_for
 from tensorops._core.machine.registers cimport (
-    ARRAY, CELL, COUNTER, CURSOR, DECLINED, FLOAT, FLOAT32, FLOAT64, INT, JUMPS, METHOD_FUNCTION,
+    ARRAY, CELL, COUNTER, CURSOR, DECLINED, FLOAT, FLOAT64, INT, JUMPS, METHOD_FUNCTION,
     METHOD_SELF, METHOD_TYPE, NEAR_OPERANDS, OBJECT, UNBOUND, UNLOADED, Array, Global, Value,
-    assign, box, copy, is_complex, is_float, is_index, is_number, is_whole, load_global, release,
+    assign, copy, is_complex, is_float, is_index, is_number, is_whole, load_global, release,
     store_global, type_of, unbox,
 )
 from tensorops._core.machine.scalars cimport GT, IS_NOT, LT, NE, NEG, unary_on_number
@@ -165,12 +165,15 @@ cdef int uniformly(Run* run, Step* step, Slot* given, Slot* out) except -1:
     return status
 
 
-cdef bint each_lane(Run* run, Path* path, Native native, Slot* given, int total, Slot* out) except -1:
+cdef bint each_lane(
+    Run* run, Path* path, Native native, Slot* given, int total, Slot* out
+) except -1:
     cdef Value values[MOST_ARGUMENTS]
     cdef Value result
     cdef Arguments arguments
     cdef int k, j
-    if not native.least <= total <= native.most or not is_clean(run.state):  # a ufunc may clear flags
+    # A ufunc may clear the flags.
+    if not native.least <= total <= native.most or not is_clean(run.state):
         return False
     arguments.count = total
     for j in range(MOST_ARGUMENTS):
@@ -179,8 +182,10 @@ cdef bint each_lane(Run* run, Path* path, Native native, Slot* given, int total,
         for j in range(total):
             lane_of(path, &given[j], k, &values[j])
         result.tag = UNBOUND
-        if not native.function(run.state, native, &arguments, &result) or not is_number(&result) or (
-            k and result.tag != out.value.tag
+        if (
+            not native.function(run.state, native, &arguments, &result)
+            or not is_number(&result)
+            or (k and result.tag != out.value.tag)
         ):
             release(run.state, &result)
             return False
@@ -188,11 +193,12 @@ cdef bint each_lane(Run* run, Path* path, Native native, Slot* given, int total,
     return True
 
 
-cdef bint call_native(Run* run, Path* path, Native native, Slot* given, int total, Slot* out) except -1:
+cdef bint call_native(
+    Run* run, Path* path, Native native, Slot* given, int total, Slot* out
+) except -1:
     """Of numbers, some of which differ between lanes."""
     cdef Slot* x = given
     cdef Cell* cells
-    cdef Cell* others
     cdef int k, count = path.count
     cdef bint is_root = native.original is MATH_SQRT or native.original is NP_SQRT
     out.form = VARYING
@@ -200,13 +206,21 @@ cdef bint call_native(Run* run, Path* path, Native native, Slot* given, int tota
         out[0] = x[0]
         out.value.tag = INT
         return True
-    if total == 1 and (native.builtin == OF_A_REAL or native.builtin == TO_FLOAT) or (
-        total == 1 and is_float(&x.value) and (is_root or native.builtin == ABS or native.original is NP_ABS)
+    if (
+        total == 1
+        and (native.builtin == OF_A_REAL or native.builtin == TO_FLOAT)
+        or (
+            total == 1
+            and is_float(&x.value)
+            and (is_root or native.builtin == ABS or native.original is NP_ABS)
+        )
     ):
         cells = as_floats(path, x, FLOAT64, run.block.scratch[0])
         if cells == NULL:
             return False
-        out.value.tag = FLOAT64 if native.builtin == UFUNC else x.value.tag if native.builtin == ABS else FLOAT
+        out.value.tag = (
+            FLOAT64 if native.builtin == UFUNC else x.value.tag if native.builtin == ABS else FLOAT
+        )
         if native.builtin == TO_FLOAT:
             out.cells = cells
         elif is_root:
@@ -237,9 +251,14 @@ cdef Step* enter(Run* run, Path* path, Step* step, Slot* given) noexcept:
     for k in range(path.depth):
         if path.calls[k].code == step.code:
             return NULL
-    if PyFunction_GET_CODE(function) != <PyObject*>code.original or code.is_running or code.cells or (
-        PyFunction_GET_GLOBALS(function) != code.names
-        or not step.count - 1 + first == code.positional == len(code.parameters)
+    if (
+        PyFunction_GET_CODE(function) != <PyObject*>code.original
+        or code.is_running
+        or code.cells
+        or (
+            PyFunction_GET_GLOBALS(function) != code.names
+            or not step.count - 1 + first == code.positional == len(code.parameters)
+        )
     ):
         return NULL
     for k in range(code.positional):
@@ -293,7 +312,8 @@ cdef Step* decide(Run* run, Path* path, Step* step, Slot* given) except? NULL:
     zero.form, zero.value.tag, zero.value.i = UNIFORM, INT, 0
     if not (
         binary(run.state, run.block, path, step.op, &given[0], &given[1], &truths)
-        if step.instruction == BRANCH else binary(run.state, run.block, path, NE, &given[0], &zero, &truths)
+        if step.instruction == BRANCH
+        else binary(run.state, run.block, path, NE, &given[0], &zero, &truths)
     ):
         return NULL
     forget_spent(run, path, step)
@@ -313,16 +333,31 @@ cdef Step* count_on(Run* run, Path* path, Step* step, Slot* given) noexcept:
             return NULL
         if not counter.value.stop:
             return step + 1
-        counter.value.i, counter.value.stop = counter.value.i + counter.value.stride, counter.value.stop - 1
+        counter.value.i, counter.value.stop = (
+            counter.value.i + counter.value.stride,
+            counter.value.stop - 1,
+        )
         given[0].value.tag = INT
-        return step.target if write(run, path, &counter, step.near[0]) and write(run, path, given, step.result) else NULL
+        return (
+            step.target
+            if write(run, path, &counter, step.near[0]) and write(run, path, given, step.result)
+            else NULL
+        )
     for k in range(1, step.count):
         if not is_index(&given[k].value):
             return NULL
-    if counter.value.tag != OBJECT or counter.value.o != <PyObject*>range or not 1 < step.count <= 4 or (
-        step.outputs != 1 or not start_counter(
-            given[1].value.i if step.count > 2 else 0, given[min(step.count - 1, 2)].value.i,
-            given[3].value.i if step.count == 4 else 1, &counter.value,
+    if (
+        counter.value.tag != OBJECT
+        or counter.value.o != <PyObject*>range
+        or not 1 < step.count <= 4
+        or (
+            step.outputs != 1
+            or not start_counter(
+                given[1].value.i if step.count > 2 else 0,
+                given[min(step.count - 1, 2)].value.i,
+                given[3].value.i if step.count == 4 else 1,
+                &counter.value,
+            )
         )
     ):
         return NULL
@@ -418,7 +453,9 @@ cdef bint may_be_uniform(Step* step, Slot* given, bint has_objects) noexcept:
     cdef int kind = step.instruction, k
     if kind == BINARY or kind == UPDATE or kind == UNARY:
         return not has_objects
-    for k in range(kind == ITEM, step.count if kind == ITEM or kind == BRANCH or kind == TEST else 0):
+    for k in range(
+        kind == ITEM, step.count if kind == ITEM or kind == BRANCH or kind == TEST else 0
+    ):
         if given[k].value.tag == ARRAY:
             return False
     if kind == ITEM:  # a dict may be the globals, some of which are in slots
@@ -493,11 +530,23 @@ cdef bint start(Run* run, Path* path) noexcept:
     for k in range(run.last.count):
         cursor = run.last.operands[k]
         items.cells = block.scratch[3]
-        items.form, items.value.tag, items.value.i, items.value.stride = AFFINE, INT, cursor.i, cursor.stride
+        items.form, items.value.tag, items.value.i, items.value.stride = (
+            AFFINE,
+            INT,
+            cursor.i,
+            cursor.stride,
+        )
         if cursor.tag == CURSOR:
             array.form, array.value.tag, array.value.o = UNIFORM, ARRAY, cursor.o
-            index.form, index.value.tag, index.value.i, index.value.stride = AFFINE, INT, cursor.stop, 1
-            if array_in(&array.value) == NULL or not load(block, path, run.last + k, &array, &index, shifts, &items):
+            index.form, index.value.tag, index.value.i, index.value.stride = (
+                AFFINE,
+                INT,
+                cursor.stop,
+                1,
+            )
+            if array_in(&array.value) == NULL or not load(
+                block, path, run.last + k, &array, &index, shifts, &items
+            ):
                 return False
         if not write(run, path, &items, run.last.operands[run.last.count + k]):
             return False
@@ -513,7 +562,11 @@ cdef Py_ssize_t rounds_left(Step* last) noexcept:
         cursor = last.operands[k]
         if cursor.tag == COUNTER:
             left = min(left, cursor.stop)
-        elif cursor.tag == CURSOR and type(<object>cursor.o) is cnp.ndarray and (<Array*>cursor.o).nd == 1:
+        elif (
+            cursor.tag == CURSOR
+            and type(<object>cursor.o) is cnp.ndarray
+            and (<Array*>cursor.o).nd == 1
+        ):
             left = min(left, (<Array*>cursor.o).dimensions[0] - cursor.stop)
         else:
             return -1
@@ -573,6 +626,6 @@ cdef bint run_block(State* state, Step* last) except -1:
     else:
         last.wait, last.backoff = last.backoff, min(4 * last.backoff + 1, 1 << 24)
     if is_valid:
-        count(BLOCK_OF_ROUNDS)
+        counters.count(counters.BLOCK_OF_ROUNDS)
         finish(&run)
     return is_valid

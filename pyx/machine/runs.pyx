@@ -100,7 +100,11 @@ def run_loop(program, Site site, iterator, bint is_private, shared, /):
     returned and what held it back. If the loop cannot start it is None, or the name of a variable
     that the program wrongly takes to be bound.
     """
-    if is_traced() or not PyDict_CheckExact(PyEval_GetGlobals()) or not PyDict_CheckExact(PyEval_GetBuiltins()):
+    if (
+        is_traced()
+        or not PyDict_CheckExact(PyEval_GetGlobals())
+        or not PyDict_CheckExact(PyEval_GetBuiltins())
+    ):
         return None
     cdef Machine machine = borrow(site.saving)
     cdef Code code = machine.code_for(program, PyEval_GetGlobals())
@@ -109,7 +113,9 @@ def run_loop(program, Site site, iterator, bint is_private, shared, /):
     cdef long long start = 0
     try:
         if turning.count:
-            has_cursors = is_private and take_over(&machine.state, iterator, turning.operands, turning.count)
+            has_cursors = is_private and take_over(
+                &machine.state, iterator, turning.operands, turning.count
+            )
             start = place_of(turning.near[0])
             if not has_cursors:
                 unbox(iterator, turning.near[0])

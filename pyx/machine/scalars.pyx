@@ -62,7 +62,9 @@ cdef inline bint compare(int op, int order) noexcept:
         return (order == 0) == (op == EQ)
     if order == 2:
         return False
-    return order < 0 if op == LT else order <= 0 if op == LE else order > 0 if op == GT else order >= 0
+    return (
+        order < 0 if op == LT else order <= 0 if op == LE else order > 0 if op == GT else order >= 0
+    )
 
 
 cdef inline bint fits(Value* number, int tag) noexcept:

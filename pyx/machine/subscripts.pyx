@@ -13,9 +13,9 @@ from tensorops._core.machine.arrays cimport (
 )
 from tensorops._core.machine.constructors cimport from_items
 from tensorops._core.machine.registers cimport (
-    ARRAY, DECLINED, DONE, INT64, IS_WRITABLE, ITEM_COUNT, ITEM_SIZE, ITEMS, MOST_RANK,
-    Dtype, OBJECT, TYPE_OF, TYPE_OF_TAG, UNBOUND, Array, before_using, box, give, is_exactly,
-    is_index, is_int, is_none, is_number, number_in, release, unbox, write_element,
+    ARRAY, DECLINED, DONE, INT64, IS_WRITABLE, ITEMS, ITEM_COUNT, ITEM_SIZE, MOST_RANK, OBJECT,
+    TYPE_OF, TYPE_OF_TAG, UNBOUND, Array, Dtype, before_using, box, give, is_exactly, is_index,
+    is_int, is_none, is_number, number_in, release, unbox, write_element,
 )
 
 import numpy as np
@@ -75,7 +75,10 @@ cdef bint read_key(Step* step, int first, Key* key) except -1:
         if <Py_ssize_t>form[k]:
             if not is_int(key.parts[k]) or not -FARTHEST < key.parts[k].i < FARTHEST:
                 return False
-            key.spare[k].tag, key.spare[k].i = key.parts[k].tag, key.parts[k].i + <Py_ssize_t>form[k]
+            key.spare[k].tag, key.spare[k].i = (
+                key.parts[k].tag,
+                key.parts[k].i + <Py_ssize_t>form[k],
+            )
             key.parts[k] = &key.spare[k]
     if key.is_tuple or key.parts[0] == NULL or step.operands[0].tag != ARRAY or (
         not is_exactly(key.parts[0], tuple)
@@ -229,10 +232,19 @@ cdef int exchange(
         return DONE
     if other == NULL:
         value, theirs.data = number_in(value, &spare), <char*>cell
-        if part.rank > 1 or value == NULL or not write_element(state, value, theirs.data, part.dtype):
+        if (
+            part.rank > 1
+            or value == NULL
+            or not write_element(state, value, theirs.data, part.dtype)
+        ):
             return DECLINED
     else:
-        if other.nd != part.rank or TYPE_OF(other) != part.dtype or other.nd > 1 and not is_dense(other):
+        if (
+            other.nd != part.rank
+            or TYPE_OF(other) != part.dtype
+            or other.nd > 1
+            and not is_dense(other)
+        ):
             return DECLINED
         for i in range(other.nd):
             if other.dimensions[i] != theirs.shape[i]:
@@ -298,7 +310,9 @@ cdef int fill(State* state, Array* array, Part* part, Value* value) except -1:
             source.rank > 1 or source.strides[0] != part.strides[0] or source.dtype != part.dtype
         ):
             return DECLINED
-        if (overlaps or source.dtype != part.dtype) and not copied(state, &source, part.dtype, &holder):
+        if (overlaps or source.dtype != part.dtype) and not copied(
+            state, &source, part.dtype, &holder
+        ):
             release(state, &holder)
             return DECLINED
     cdef bint fits = broadcast(&source, part.rank, part.shape)
@@ -337,7 +351,9 @@ cdef object key_of_dict(Key* key):
     for k in range(key.count):
         if key.parts[k] == NULL:
             return MISSING
-    made = tuple([box(key.parts[k]) for k in range(key.count)]) if key.is_tuple else box(key.parts[0])
+    made = (
+        tuple([box(key.parts[k]) for k in range(key.count)]) if key.is_tuple else box(key.parts[0])
+    )
     return made if is_plain_key(made) else MISSING
 
 
@@ -364,7 +380,11 @@ cdef int get_item(State* state, Step* step, Value* out) except -1:
     if array != NULL:
         if not select(array, &key, &part):
             return by_vector(state, array, &key, NULL, out)
-        return give_view(state, array, &part, out) if part.rank else give_element(part.data, array, out)
+        return (
+            give_view(state, array, &part, out)
+            if part.rank
+            else give_element(part.data, array, out)
+        )
     part.data = other_element(container, &key)
     if part.data != NULL:
         return give(PyArray_Scalar(part.data, (<Array*>container.o).descr, container.o), out)
@@ -399,7 +419,10 @@ cdef int set_other(State* state, Value* container, Key* key, Value* value) excep
         is_exactly(value, str) or is_number(value) and TYPE_OF(array) == NPY_OBJECT
     ):
         return DECLINED
-    unbox(PyArray_Scalar(place, array.descr, container.o) if TYPE_OF(array) == NPY_OBJECT else None, &old)
+    unbox(
+        PyArray_Scalar(place, array.descr, container.o) if TYPE_OF(array) == NPY_OBJECT else None,
+        &old,
+    )
     try:
         PyArray_Pack(array.descr, place, box(value))
     finally:

@@ -70,7 +70,11 @@ def _compiler() -> Any:
     from tensorops._core.machine import runs  # type: ignore[import-not-found]
     from tensorops._loops import fallbacks, statements
 
-    hooks.run_loop, hooks.run_call, hooks.fallback = runs.run_loop, runs.run_call, fallbacks.fallback
+    hooks.run_loop, hooks.run_call, hooks.fallback = (
+        runs.run_loop,
+        runs.run_call,
+        fallbacks.fallback,
+    )
     return statements
 
 

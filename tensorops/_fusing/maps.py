@@ -21,12 +21,14 @@ def _of_two(function: Any, out: Any, x: Any, as_x: Any, y: Any, as_y: Any) -> No
         out[i] = function(as_x(x[i]), as_y(y[i]))
 
 
-def _of_three(function: Any, out: Any, x: Any, as_x: Any, y: Any, as_y: Any, z: Any, as_z: Any) -> None:
+def _of_three(
+    function: Any, out: Any, x: Any, as_x: Any, y: Any, as_y: Any, z: Any, as_z: Any
+) -> None:
     for i in range(len(out)):
         out[i] = function(as_x(x[i]), as_y(y[i]), as_z(z[i]))
 
 
-_LOOPS = {1: _of_one, 2: _of_two, 3: _of_three}
+_LOOPS: dict[int, Any] = {1: _of_one, 2: _of_two, 3: _of_three}
 
 
 def _is_usual(array: np.ndarray[Any, Any]) -> bool:
@@ -44,7 +46,9 @@ def vectorized(mapping: Any, args: tuple[Any, ...]) -> Any:
     if not all(map(_is_usual, arrays)):
         return NotImplemented
     arrays = list(np.broadcast_arrays(*arrays))
-    ufunc, dtypes = mapping._get_ufunc_and_otypes(func=function, args=args)  # which may call it once
+    ufunc, dtypes = mapping._get_ufunc_and_otypes(
+        func=function, args=args
+    )  # which may call it once
     if ufunc.nout != 1 or np.dtype(dtypes[0]).kind not in "bif":
         results = ufunc(*(np.asarray(each, object) for each in args))
         if ufunc.nout == 1:

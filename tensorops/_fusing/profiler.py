@@ -41,7 +41,7 @@ class _Runner(NamedTuple):
 
 
 _ENGINE = _Runner("tensorops")
-_PYTHON = _Runner("Python", "Python's own work", "if it is on small arrays, use larger ones")
+_PYTHON = _Runner("Python", "Python's own work")
 _IMPORT = _Runner("Python", "an import, which is paid for only once")
 _REWRITER = _Runner("Python", "fuse compiled functions again, which it does only once")
 

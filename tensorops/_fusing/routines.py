@@ -29,7 +29,7 @@ _MOST_SHORT_LINES = 8
 # In nanoseconds: to rewrite any function and each byte of its code, and what fusing saves on an
 # element in any function and for each of its operators.
 _REWRITING, _REWRITING_A_BYTE, _SAVING, _SAVING_AN_OPERATOR = 400_000, 6000, 4, 1
-# These libraries' Python code takes small steps around a user's function, so the machine may run it.
+# Their Python code takes small steps around a user's function, so the machine may run it.
 _STEPPERS = "scipy.integrate._ivp.", "tensorops._fusing.maps"
 # The way from a command-line framework's entry point to the user's function.
 _COMMAND_LINES = {"click", "typer", "fire", "absl", "cyclopts"}

@@ -136,7 +136,9 @@ def hindrance(program: Any, step: Any) -> str:
     line = Line(program.scope.code.co_filename, node.lineno)
     end = node.end_col_offset if node.end_lineno == node.lineno else None
     text = linecache.getline(*line).encode()[node.col_offset : end].decode(errors="replace").strip()
-    return f"Python had to run {textwrap.shorten(text, 60, placeholder='...') or 'a step'} at {line}"
+    return (
+        f"Python had to run {textwrap.shorten(text, 60, placeholder='...') or 'a step'} at {line}"
+    )
 
 
 def hint_for(cause: Cause) -> str:

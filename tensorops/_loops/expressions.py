@@ -17,7 +17,7 @@ _FOLDED = {
     ast.Add: operator.add, ast.Sub: operator.sub, ast.Mult: operator.mul,
     ast.USub: operator.neg, ast.UAdd: operator.pos,
 }  # fmt: skip
-_NONE = ast.Constant(None)
+_NONE, _NO_KEYWORDS = ast.Constant(None), ast.Constant({})  # type: ignore[arg-type]
 
 
 def folded(node: Any) -> Any:
@@ -26,7 +26,8 @@ def folded(node: Any) -> Any:
         case ast.UnaryOp(op, ast.Constant(int() | float() | complex() as x)) if type(op) in _FOLDED:
             return ast.Constant(_FOLDED[type(op)](x))  # type: ignore[operator]
         case ast.Tuple(items) if all(type(folded(each)) is ast.Constant for each in items):
-            return ast.Constant(tuple(folded(each).value for each in items))
+            values: Any = tuple(folded(each).value for each in items)
+            return ast.Constant(values)
     return node
 
 
@@ -204,7 +205,9 @@ class Expressions:
 
     def _on_NamedExpr(self, node: ast.NamedExpr, into: Any) -> str:
         value, name = self.held(node.value), self.name(node.target.id)
-        self.emit("move" if self.is_plain(name) else "store", node, [value], [name], keeping=[value])
+        self.emit(
+            "move" if self.is_plain(name) else "store", node, [value], [name], keeping=[value]
+        )
         return value
 
     def _on_BinOp(self, node: ast.BinOp, into: Any) -> str:
@@ -225,7 +228,7 @@ class Expressions:
             operands = self.values([node.left, *node.comparators])
             return self.result_of("binary", node, operands, into, type(node.ops[0]).__name__)
         result, end, left = self.temporary(), Label(), self.held(node.left)
-        middles = []
+        middles: list[str] = []
         for op, each in zip(node.ops, node.comparators, strict=True):
             if middles:
                 self.emit("test", node, [result], (), False, end, [result])
@@ -285,7 +288,7 @@ class Expressions:
         """``f(x, *items, **named)``, where nothing is evaluated between the stars."""
         match node.args, node.keywords:
             case [*firsts, ast.Starred(items)], [] if is_flat([node, *firsts, items]):
-                named: Any = ast.Constant({})
+                named: Any = _NO_KEYWORDS
             case [*firsts, ast.Starred(items)], [ast.keyword(None, named)]:
                 if not is_flat([node, *firsts, items]) or not self.needs_no_step(named):
                     return None
@@ -311,7 +314,9 @@ class Expressions:
     def comprehension(self, node: ast.ListComp, cursors: list[str]) -> str:
         """Its first iterable has been evaluated."""
         outer, certain = self.renamed, set(self.certain)
-        own = {name: self.new_register() for each in node.generators for name in names_in(each.target)}
+        own = {
+            name: self.new_register() for each in node.generators for name in names_in(each.target)
+        }
         self.renamed = outer | own
         result = self.result_of("list", node, [], None)
 

@@ -29,7 +29,8 @@ def _operation(op: str, x: Any, y: Any) -> ast.expr:
 
 
 def _key(detail: Any, operands: list[Any]) -> Any:
-    (form, is_tuple), parts = detail, []
+    form, is_tuple = detail
+    parts: list[ast.expr] = []
     for shift in form:
         if shift is None:
             parts.append(ast.Slice(*operands[:3]))

@@ -8,7 +8,7 @@ from typing import Any
 
 from tensorops._loops.program import Scope
 from tensorops._rewriter.compiler import as_ordinary, class_of, compiled, mangled
-from tensorops._rewriter.nodes import STORE, assign, at, guarded, helper, load, member
+from tensorops._rewriter.nodes import STORE, at, guarded, helper, load, member
 from tensorops._rewriter.scopes import names_bound_in, names_in
 from tensorops._rewriter.statements import without_declarations
 from tensorops._rewriter.traversal import walk
@@ -88,7 +88,9 @@ class Fragment:
             leaving = ast.Assign([member(node, "left", STORE)], helper(node, "variables"))
             work = [guarded(work, at(node, leaving))]
         body = [ast.fix_missing_locations(at(node, each)) for each in body + work]
-        parameters = ast.arguments([], [at(node, ast.arg(name)) for name in plain], None, [], [], None, [])
+        parameters = ast.arguments(
+            [], [at(node, ast.arg(name)) for name in plain], None, [], [], None, []
+        )
         code = compiled(as_ordinary(self.scope.code), parameters, body, free=sorted(self.cells))
         qualified = self.scope.code.co_qualname
         inside = "" if qualified == "<module>" else f"{qualified}.<locals>."
@@ -101,6 +103,6 @@ class Fragment:
         def giving(sign: str) -> ast.stmt:
             return ast.Return(ast.Subscript(member(node, "signs"), ast.Constant(sign), ast.Load()))
 
-        once = assign(node, "@once", ast.Constant((0,)))
         body = [*without_declarations([node], []), giving("go_on")]
-        return [ast.For(once.targets[0], once.value, body, [giving("onward")]), giving("broken")]  # type: ignore[attr-defined]
+        once = ast.For(ast.Name("@once", STORE), ast.Constant("1"), body, [giving("onward")])
+        return [once, giving("broken")]

@@ -47,7 +47,7 @@ class Statements(Expressions):
     def _in_python(self, node: ast.stmt) -> None:
         outcome, kinds = self.fragment(node), set(map(type, walk(node)))
         jumps = zip((ast.Continue, ast.Break), (CONTINUE, BREAK), *self.loops[-1:], strict=False)
-        for kind, sign, label in jumps if self.loops else ():  # type: ignore[misc]
+        for kind, sign, label in jumps if self.loops else ():
             if kind in kinds:
                 self._jump_on(node, outcome, sign, label)
         if ast.Return in kinds:
@@ -57,7 +57,9 @@ class Statements(Expressions):
         self.discard(node, outcome)
 
     def _jump_on(self, node: ast.stmt, outcome: str, sign: object, label: Label) -> None:
-        self.emit("branch", node, [outcome, self.constant(sign)], (), ("Is", True), label, [outcome])
+        self.emit(
+            "branch", node, [outcome, self.constant(sign)], (), ("Is", True), label, [outcome]
+        )
 
     def _do_Pass(self, node: ast.stmt) -> None:
         pass
@@ -81,7 +83,9 @@ class Statements(Expressions):
         if any("." in each.name for each in node.names):
             return NotImplemented
         for each in node.names:
-            module = self.result_of("call", node, ["__import__", self.constant(each.name)], None, ())
+            module = self.result_of(
+                "call", node, ["__import__", self.constant(each.name)], None, ()
+            )
             self.assign(ast.copy_location(ast.Name(each.asname or each.name), node), module)
         return None
 
@@ -100,16 +104,16 @@ class Statements(Expressions):
                 if name == self.direct(target) and type(value) is ast.Name:
                     name = self.result_of("move", value, [name], None)  # which may be unbound
                 return self.assign(target, name)
-            case [ast.Tuple(targets)], ast.Tuple(items) if (
-                len(targets) == len(items) and is_flat(items)
+            case [ast.Tuple(targets)], ast.Tuple(items) if len(targets) == len(items) and is_flat(
+                items
             ):
                 values = [self._copy_of(each) for each in items]
-                for target, name in zip(targets, values, strict=True):
-                    self.assign(target, name)
+                for each, name in zip(targets, values, strict=True):
+                    self.assign(each, name)
                 return None
-        value = self._copy_of(node.value) if len(node.targets) > 1 else self.held(node.value)
-        for target in node.targets:
-            self.assign(target, value, [value] * (target is not node.targets[-1]))
+        name = self._copy_of(node.value) if len(node.targets) > 1 else self.held(node.value)
+        for each in node.targets:
+            self.assign(each, name, [name] * (each is not node.targets[-1]))
         return None
 
     def _copy_of(self, node: ast.expr) -> str:
@@ -133,8 +137,9 @@ class Statements(Expressions):
                 name = self._copy_of(changed(target, ctx=LOAD))
             self.emit("update", node, [name, self.value(node.value)], [name], op)
             return self.assign(target, name)
+        parts: list[Any] = []
         if isinstance(target, ast.Attribute):
-            instruction, parts, detail = "attribute", [], self.spelt(target.attr)
+            instruction, detail = "attribute", self.spelt(target.attr)
         else:
             instruction, (parts, detail) = "item", self.subscript(target, may_fold=False)
         place = [self.held(each) for each in (target.value, *parts)]

@@ -110,8 +110,10 @@ ROWS = (
     Row("einsum", 1, products.einsum, checks_types=True, uses_blas=True),
 
     # Views and copies.
-    Row("broadcast_to diagonal expand_dims flip moveaxis ravel reshape swapaxes transpose", ANY, rule_for=View, checks_types=True),
-    Row("fliplr flipud matrix_transpose np.lib.stride_tricks.sliding_window_view", 1, rule_for=View, checks_types=True),
+    Row("broadcast_to diagonal expand_dims flip moveaxis ravel reshape swapaxes transpose", ANY,
+    rule_for=View, checks_types=True),
+    Row("fliplr flipud matrix_transpose np.lib.stride_tricks.sliding_window_view", 1, rule_for=View,
+    checks_types=True),
     Row("atleast_1d atleast_2d atleast_3d", ANY, rule_for=simple.at_least, checks_types=True),
     Row("squeeze", ANY, simple.squeeze),
     Row("np.copy", ANY, lambda a, order="K", subok=False: a.copy(order), checks_types=True),
@@ -155,7 +157,8 @@ ROWS = (
         finfo flatnonzero histogram identity iinfo interp isin issubdtype kron nonzero promote_types
         repeat searchsorted np.sort tile tril triu unique view zeros""", ANY),
     Row("inner tensordot vdot", ANY, uses_blas=True),
-    Row(" ".join(f"np.linalg.{name}" for name in ["cholesky", "det", "eig", "eigh", "eigvalsh", "inv", "lstsq", "pinv", "qr", "slogdet", "solve", "svd"]), ANY, uses_blas=True),
+    Row(" ".join(f"np.linalg.{name}" for name in ["cholesky", "det", "eig", "eigh", "eigvalsh",
+    "inv", "lstsq", "pinv", "qr", "slogdet", "solve", "svd"]), ANY, uses_blas=True),
     Row("cov", -1, uses_blas=True),
 )
 # fmt: on

@@ -100,7 +100,7 @@ def compiled(
 
 
 def as_ordinary(code: CodeType) -> CodeType:
-    """For `compiled` to make a function in its place that has other parameters, and no ``yield``."""
+    """For `compiled` to make a function in its place with other parameters, and no ``yield``."""
     pauses = inspect.CO_GENERATOR | inspect.CO_COROUTINE | inspect.CO_ASYNC_GENERATOR
     special = pauses | inspect.CO_ITERABLE_COROUTINE | inspect.CO_VARARGS | inspect.CO_VARKEYWORDS
     return code.replace(co_flags=code.co_flags & ~special)

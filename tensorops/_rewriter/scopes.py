@@ -52,7 +52,12 @@ def names_bound_in(*nodes: ast.AST) -> set[str]:
             case ast.FunctionDef(name) | ast.AsyncFunctionDef(name) | ast.ClassDef(name):
                 found.add(name)
                 pending += [each for each in children(node) if not isinstance(each, ast.stmt)]
-            case ast.ExceptHandler(_, str(name)) | ast.MatchAs(_, str(name)) | ast.MatchStar(str(name)) | ast.MatchMapping(rest=str(name)):
+            case (
+                ast.ExceptHandler(_, str(name))
+                | ast.MatchAs(_, str(name))
+                | ast.MatchStar(str(name))
+                | ast.MatchMapping(rest=str(name))
+            ):
                 found.add(name)
                 pending += children(node)
             case _:
@@ -104,7 +109,9 @@ def looks_at_the_stack(nodes: list[ast.AST]) -> str | None:
     """The name of something among them that needs this very frame, or those of its callers."""
     for node in nodes:
         match node:
-            case ast.keyword("stacklevel" | "stack_info" as name) | ast.Name("super" | "__class__" as name):
+            case ast.keyword("stacklevel" | "stack_info" as name) | ast.Name(
+                "super" | "__class__" as name
+            ):
                 return name
             case ast.Name(name) | ast.Attribute(_, name) if name in _READING_THE_STACK:
                 return name

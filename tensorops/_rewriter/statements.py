@@ -331,7 +331,9 @@ class Rewriter(Expressions):
         self.bound |= self._assigned(node)
         key, start = next(sites), at(node.test, ast.Pass())
         onward: list[ast.stmt] = [at(start, ast.Continue())]
-        test = at(start, ast.BoolOp(ast.And(), [helper(start, "is_hot", key), self.test(node.test)]))
+        test = at(
+            start, ast.BoolOp(ast.And(), [helper(start, "is_hot", key), self.test(node.test)])
+        )
         body = self.block(node.body, self.liveness.kept[node])
         hot = changed(node, test=test, body=body, orelse=onward)
         plain = at(start, ast.If(helper(start, "take"), [changed(node, orelse=onward)], onward))

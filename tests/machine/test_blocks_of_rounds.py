@@ -22,16 +22,20 @@ def f(a, b, m, k, out):
   for i in {}:
 """
 INDEPENDENT = [
-    "out[i] = a[i] * 2 + b[i - 1] / 3", "a[i] += b[i]; a[i] *= a[i]", "out[i] = a[k[i]] - m[i % 3, i]",
-    "p = ramp(a[i], 0.5); out[i] = max(p, 0) + min(b[i], a[i])", "out[-i] = math.sin(a[i]) + np.exp(b[i])",
+    "out[i] = a[i] * 2 + b[i - 1] / 3", "a[i] += b[i]; a[i] *= a[i]",
+    "out[i] = a[k[i]] - m[i % 3, i]",
+    "p = ramp(a[i], 0.5); out[i] = max(p, 0) + min(b[i], a[i])",
+    "out[-i] = math.sin(a[i]) + np.exp(b[i])",
     "if a[i] > 0: p = a[i]\nelif b[i] > 0: continue\nelse: q = i\nout[i] = i // 7",
-    "p = 0\nfor j in range(3): p += m[j, i] * j\nout[i] = p", "for j in range(3): m[j, i] = a[i] + j",
+    "p = 0\nfor j in range(3): p += m[j, i] * j\nout[i] = p",
+    "for j in range(3): m[j, i] = a[i] + j",
     "m[1, i] = m[0, i + 1] + m[2, i - 1]", "p = abs(a[i])\nwhile p > 1: p /= 2\nout[i] = p ** 2",
     "row = m[1]; row[i] = len(row) * -a[i]", "a[i], b[i] = b[i], a[i]",
 ]  # fmt: skip
 DEPENDENT = [
     "a[i] = a[i - 1] + 1", "a[i] = a[i + 1]", "p += a[i]", "out[k[i]] += a[i]", "out[0] = a[i]",
-    "if a[i] > 0: p = a[i]\nout[i] = p", "a[i] = a[k[i]]", "a[i] = 1; a[i + 1] = 2", "a[i] = a[::-1][i] + a[299]",
+    "if a[i] > 0: p = a[i]\nout[i] = p", "a[i] = a[k[i]]", "a[i] = 1; a[i + 1] = 2",
+    "a[i] = a[::-1][i] + a[299]",
     "a[1:][i] = a[i]", "out[i] = out[i // 2] + 1", "t = np.zeros(700); t[i] = 1; p = t",
 ]  # fmt: skip
 FAILING = [
@@ -43,12 +47,18 @@ FAILING = [
 
 def program(body, items="range(1, 599)"):
     lines = [f"   {line}" for line in body.splitlines()]
-    return function_of(HEAD.format(items) + "\n".join(lines) + "\n finally: out = out, p, q, i\n return out\n", math=math)
+    return function_of(
+        HEAD.format(items) + "\n".join(lines) + "\n finally: out = out, p, q, i\n return out\n",
+        math=math,
+    )
 
 
 def arguments(draw, dtypes=("f8", "f8", "f8", "f8")):
     arrays = [draw.array("f8", shape) * 7 % 9 - 3 for shape in (600, 600, (3, 600), 600)]
-    a, b, m, out = (abs(x).astype(t) if t[0] == "u" else x.astype(t) for x, t in zip(arrays, dtypes, strict=True))
+    a, b, m, out = (
+        abs(x).astype(t) if t[0] == "u" else x.astype(t)
+        for x, t in zip(arrays, dtypes, strict=True)
+    )
     return a, b, m, np.array(draw.choices(range(600), k=600)), out
 
 
@@ -82,11 +92,14 @@ def formula(draw, depth):
         return formula(draw, depth - 1)
 
     if not depth:
-        return draw.choice([f"a[{index(draw)}]", f"b[{index(draw)}]", "m[1, i]", "i", "p", "2", "0.3", "True"])
+        return draw.choice(
+            [f"a[{index(draw)}]", f"b[{index(draw)}]", "m[1, i]", "i", "p", "2", "0.3", "True"]
+        )
     return draw.choice([
-        lambda: f"({part()} {draw.choice('+ + - * * / // % <'.split())} {part()})",
+        lambda: f"({part()} {draw.choice(['+', '+', '-', '*', '*', '/', '//', '%', '<'])} "
+        f"{part()})",
         lambda: f"({part()} {draw.choice('+-*')} {part()})",
-        lambda: f"{draw.choice('abs - float int math.cos np.tanh np.float32 round'.split())}({part()})",
+        lambda: f"{draw.choice(['abs', '-', 'float', 'int', 'math.cos', 'np.tanh', 'np.float32', 'round'])}({part()})",
         lambda: f"{draw.choice(['min', 'max', 'ramp'])}({part()}, {part()})",
         lambda: f"({part()} if {part()} {draw.choice(['>', '<=', '=='])} {part()} else {part()})",
     ])()  # fmt: skip
@@ -97,9 +110,17 @@ def test_random_maps(chunk):
     ways = set()
     for seed in range(chunk * 100, chunk * 100 + 100):
         draw = Draw(seed)
-        targets = [draw.choice(["out[i]"] * 4 + ["q", f"a[{index(draw)}]", "m[2, i]"]) for _ in range(2)]
-        lines = [f"p = {formula(draw, 1).replace('p', 'i')}".replace("rami", "ramp").replace("ni.", "np.")]
-        lines += [f"{draw.choice(['', 'if b[i] > 1: '])}{each} = {formula(draw, 2)}" for each in targets]
+        targets = [
+            draw.choice(["out[i]"] * 4 + ["q", f"a[{index(draw)}]", "m[2, i]"]) for _ in range(2)
+        ]
+        lines = [
+            f"p = {formula(draw, 1).replace('p', 'i')}".replace("rami", "ramp").replace(
+                "ni.", "np."
+            )
+        ]
+        lines += [
+            f"{draw.choice(['', 'if b[i] > 1: '])}{each} = {formula(draw, 2)}" for each in targets
+        ]
         items = draw.choice(["range(1, 599)", "range(598, 0, -2)", "k[k % 599 > 0]"])
         dtypes = draw.choices(["f8"] * 4 + ["f4", "f4", "i8", "i4", "u1"], k=4)
         with noting("seed", seed, items, dtypes, *lines):
@@ -123,7 +144,8 @@ def test_vectorize(dtype, options, rng):
 
 
 @pytest.mark.parametrize(
-    "function", [lambda x: (x, 1), lambda x: f"{x:.1f}", lambda x: len(f"{x}"), lambda x: x if x < 9 else 1j]
+    "function",
+    [lambda x: (x, 1), lambda x: f"{x:.1f}", lambda x: len(f"{x}"), lambda x: x if x < 9 else 1j],
 )
 def test_vectorize_of_other_functions(function, rng):
     calls, x = [], rng.random(40_000)

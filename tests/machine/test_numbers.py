@@ -49,10 +49,34 @@ def test_branches_updates_and_extremes(statement):
 @pytest.mark.parametrize(
     "call",
     [
-        *"- + ~ not abs int float bool round math.floor math.ceil math.sqrt math.exp".split(),
-        *"math.log math.sin math.tanh math.acos math.isnan math.fabs range".split(),
-        *"np.sqrt np.exp np.sin np.abs np.isnan np.sign np.floor np.float32 np.float64".split(),
-        *"np.int64 np.uint8 np.int32 np.bool_ np.complex128".split(),
+        *[
+            "-",
+            "+",
+            "~",
+            "not",
+            "abs",
+            "int",
+            "float",
+            "bool",
+            "round",
+            "math.floor",
+            "math.ceil",
+            "math.sqrt",
+            "math.exp",
+        ],
+        *["math.log", "math.sin", "math.tanh", "math.acos", "math.isnan", "math.fabs", "range"],
+        *[
+            "np.sqrt",
+            "np.exp",
+            "np.sin",
+            "np.abs",
+            "np.isnan",
+            "np.sign",
+            "np.floor",
+            "np.float32",
+            "np.float64",
+        ],
+        *["np.int64", "np.uint8", "np.int32", "np.bool_", "np.complex128"],
     ],
 )
 def test_functions_of_one(call):
@@ -62,7 +86,17 @@ def test_functions_of_one(call):
 
 
 @pytest.mark.parametrize(
-    "call", "complex divmod math.atan2 math.hypot np.add np.maximum np.arctan2 np.less".split()
+    "call",
+    [
+        "complex",
+        "divmod",
+        "math.atan2",
+        "math.hypot",
+        "np.add",
+        "np.maximum",
+        "np.arctan2",
+        "np.less",
+    ],
 )
 def test_functions_of_two(call):
     function = repeated(f"r = {call}(x, y)", math=math)
@@ -70,7 +104,9 @@ def test_functions_of_two(call):
         same(function, x, y, raises=None, make=tuple)
 
 
-@pytest.mark.parametrize("dtype", [*INTEGERS, bool, "f2", "f4", "f8", ">f8", "c8", "c16", object, "U4"])
+@pytest.mark.parametrize(
+    "dtype", [*INTEGERS, bool, "f2", "f4", "f8", ">f8", "c8", "c16", object, "U4"]
+)
 def test_storing_and_loading_elements(dtype):
     function = repeated("a[1] = x\nr = a[1]\nb[:] = x\nb[b == b] = x", "a, b, x")
     for x in [*NUMBERS, "a long text"]:

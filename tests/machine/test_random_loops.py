@@ -7,7 +7,20 @@ from loop_oracle import same
 from programs import Draw, chunks, function_of, noting
 
 SCALARS, ARRAYS = ["p", "q", "r", "g", "box.v"], ["a", "b", "c"]
-LITERALS = ["0", "1", "2", "-3", "7", "0.5", "-1.25", "1e150", "2**40", "True", "np.float32(1.5)", "np.uint8(200)"]
+LITERALS = [
+    "0",
+    "1",
+    "2",
+    "-3",
+    "7",
+    "0.5",
+    "-1.25",
+    "1e150",
+    "2**40",
+    "True",
+    "np.float32(1.5)",
+    "np.uint8(200)",
+]
 
 
 class Box:
@@ -29,7 +42,8 @@ def scalar(draw, depth):
     if depth <= 0:
         return draw.choice(draw.choice([SCALARS, SCALARS, LITERALS, ["i", "j"]]))
     return draw.choice([
-        lambda: f"({part()} {draw.choice('+ + - - * * / // %'.split())} {part()})",
+        lambda: f"({part()} {draw.choice(['+', '+', '-', '-', '*', '*', '/', '//', '%'])} "
+        f"{part()})",
         lambda: f"({part()} {draw.choice('+-*')} {part()})",
         lambda: f"{draw.choice(ARRAYS)}[{index(draw)}]",
         lambda: f"m[{index(draw)}, {index(draw)}]",
@@ -38,7 +52,8 @@ def scalar(draw, depth):
         lambda: f"({part()} if {condition(draw, depth - 1)} else {part()})",
         lambda: f"{vector(draw, depth - 1)}.{draw.choice(['sum', 'max', 'mean', 'argmin'])}()",
         lambda: f"({vector(draw, depth - 1)} @ {vector(draw, 0)})",
-        lambda: draw.choice(["rng.random()", "rng.integers(9)", "rng.normal()", "items[j]", "len(items)"]),
+        lambda: draw.choice(["rng.random()", "rng.integers(9)", "rng.normal()", "items[j]",
+        "len(items)"]),
     ])()  # fmt: skip
 
 
@@ -80,8 +95,10 @@ def statement(draw, depth):
         lambda: [f"if {condition(draw, 0)}: {draw.choice(['continue', 'break', 'q = 0'])}"],
     ]
     nesting = [
-        lambda: [f"if {condition(draw, 1)}:", *block(draw, depth - 1), "else:", *block(draw, depth - 1)],
-        lambda: [f"for j in range({draw.choice(['3', '1, 3', '2, -1, -1'])}):", *block(draw, depth - 1)],
+        lambda: [f"if {condition(draw, 1)}:", *block(draw, depth - 1), "else:", *block(draw,
+        depth - 1)],
+        lambda: [f"for j in range({draw.choice(['3', '1, 3', '2, -1, -1'])}):", *block(draw,
+        depth - 1)],
         lambda: [f"for j, r in enumerate({vector(draw, 0)}[:3]):", *block(draw, depth - 1)],
         lambda: ["try:", *block(draw, depth - 1), "except (ArithmeticError, TypeError):", " q = 1"],
     ]  # fmt: skip
@@ -101,7 +118,9 @@ def f(a, b, m, k, rng, box, log):
   for i in range(12):
 """
     body = [f"  {line}" for _ in range(2) for line in block(draw, 2)]
-    return head + "\n".join(body) + "\n finally:\n  log.append((g, p, q, r, i, j, a, b, c, items))\n"
+    return (
+        head + "\n".join(body) + "\n finally:\n  log.append((g, p, q, r, i, j, a, b, c, items))\n"
+    )
 
 
 @chunks(4, 20)

@@ -50,11 +50,14 @@ BODIES = [
     "global g; g = 0.5; globals()['g'] = i; out.append(g); del g; g = 2",
     "global len; out.append(len('ab')); len = abs if i == 9 else lambda x: i",
     "out.append((fib(i + 5), named(i), named(1, 5, d=i), named(0, c=i)))",
-    "a, k = (1, 2), {}; out.append((named(*a), named(i, *a, **k), named(*[i]), named(*a, **{'d': 0})))",
+    "a, k = (1, 2), {}; "
+    "out.append((named(*a), named(i, *a, **k), named(*[i]), named(*a, **{'d': 0})))",
     "out.append((functools.partial(named, 1)(i, 5), functools.partial(Point, i)().x)); Point()",
     "a = [1]; b = a; a += [i]; a = a + b; a.insert(0, 'xyz'[i - 1]); a *= 2; out.append((a, b))",
-    "for z in 0j, 2j, 2.0000000001j, 3 + 4j: out.append((1 if abs(z) <= 2 else 0, 1 if abs(z) < 5 else 0))",
-    "p = Point(i)\nif i == 2: Point.x = property(lambda self: 9, lambda self, x: 0)\nout.append(p.x)\nif i == 3: del Point.x",
+    "for z in 0j, 2j, 2.0000000001j, 3 + 4j: out.append((1 if abs(z) <= 2 else 0, 1 if abs(z) < 5 "
+    "else 0))",
+    "p = Point(i)\nif i == 2: Point.x = property(lambda self: 9, lambda self, x: 0)\n"
+    "out.append(p.x)\nif i == 3: del Point.x",
     "out.append(named(a=1))", "out.append(named(1, 2, 3, c=1))", "out.append(named())",
     "out.append(i); fail(i) if i == 2 else 0", "fail(200)", "out.append(undefined)",
     "out.append(bump()) if i < 2 else later + bump(); later = 1; del later",
@@ -64,9 +67,11 @@ BODIES = [
     "n = Noisy(out); bump(); out.append(i); Noisy(out); out.append([Noisy(out)] and 0); n = 0",
     "a, (b, c), d = i, [1, 2], 3; a, b = b, a; a = e = [a]; e += [2]; out.append((a, b, c, d))",
     "a, b = range(i)", "a, *b = range(i + 1); out.append(b)",
-    "out.append((i and 'y', i or [], not i, 0 < i < 3, 1 < i + 1 <= bump() < 4, i if i % 2 else None))",
+    "out.append((i and 'y', i or [], not i, 0 < i < 3, 1 < i + 1 <= bump() < 4, i if i % 2 else "
+    "None))",
     "out.append([(j, k) for j in range(i) if j != 1 for k in (j, i)] + [i for i in 'ab'])",
-    "out.append(({i: g}, {i}, f'{i:02}{g!r}', {j: i for j in range(2)}, sum(j * i for j in range(3))))",
+    "out.append(({i: g}, {i}, f'{i:02}{g!r}', {j: i for j in range(2)}, sum(j * i for j in "
+    "range(3))))",
     "out.append((lambda j=i: j + i)()); h = lambda: i; out.append(h)",
     "def h(): return i\nclass K:\n def m(self): pass\nout.append((h, h(), K, K.m))",
     "if (n := i * 2) > 2 and n + (n := 1): out.append(n)",
@@ -74,10 +79,12 @@ BODIES = [
     "try:\n if i == 2: break\n if i == 7: return 7\nfinally: out.append(i)",
     "with contextlib.suppress(KeyError):\n if i == 3: return out, i\n {}[i]",
     "try: fail(1)\nexcept IndexError: raise ValueError(i)", "assert i < 2, f'{i}'",
-    "for j in range(5, -i, -2):\n if j == 1: break\nelse: out.append('else'); continue\nout.append(j)",
+    "for j in range(5, -i, -2):\n if j == 1: break\nelse: out.append('else'); continue\n"
+    "out.append(j)",
     "j = 0\nwhile j < i:\n j += 1\n if j == 2: continue\n if j == 3: break\nelse: out.append(j)",
     "items = [1, 2]\nfor j in items:\n if len(items) < 5: items.append(j + i)\nout.append(items)",
-    "d = {1: 2, (1, 2): 3}\nd[i, 2] = d.get(i, 0) + d[1, 2]\nfor k, v in d.items(): out.append((k, v, k in d))",
+    "d = {1: 2, (1, 2): 3}\nd[i, 2] = d.get(i, 0) + d[1, 2]\n"
+    "for k, v in d.items(): out.append((k, v, k in d))",
     "d = {1: 2}\nfor k in d: d[k + 1] = 0", "for j in 5: pass", "for j in range(1, 2, 0): pass",
     "for j, k in zip(iter(out[:]), (x for x in 'ab')): out.append(k)\nout.append(i)",
     "for j in range(2**63 - 2, 2**63 + 1): out.append(j)",
@@ -171,7 +178,9 @@ def test_a_loop_that_does_not_gain_goes_back_to_python():
     assert 0 < counts()["handover"] - before < 1000
 
 
-@pytest.mark.parametrize("form", ["enumerate(sizes)", "zip(range(9999), sizes)", "enumerate(iter(sizes))"])
+@pytest.mark.parametrize(
+    "form", ["enumerate(sizes)", "zip(range(9999), sizes)", "enumerate(iter(sizes))"]
+)
 def test_later_rounds_with_large_arrays_still_fuse(form, module_of):
     f = module_of(f"""
         def f(x, sizes):

@@ -143,7 +143,8 @@ SOUND = {
     "pyx/base/dtypes.pyx": '"""Use it so:\n\nimport tensorops\n"""\n# from tensorops import batch',
     "pyx/scalar/numbers.pxd": "from libc cimport math",
     "pyx/scalar/power.pxd": "from tensorops._core.scalar.numbers cimport (\n    real,\n    fma,\n)",
-    "pyx/kernels/loops.pyx.in": "{{py: import signatures}}\ncimport tensorops._core.scalar.{{name}} as {{name}}",
+    "pyx/kernels/loops.pyx.in": "{{py: import signatures}}\n"
+    "cimport tensorops._core.scalar.{{name}} as {{name}}",
     "pyx/plan/job.pyx": "from tensorops._core.plan.tiling cimport Axis",
     "pyx/plan/tiling.pxd": "from tensorops._core.base cimport dtypes",
     "pyx/api/functions.pyx": "from tensorops._table import ROWS",
