@@ -38,7 +38,7 @@ class Surroundings:
             variables -= {spelt(name) for names in declared for name in names}
         cells = variables & {*code.co_cellvars} - self.own | {*code.co_freevars}
         quoted = variables - cells - self.own
-        return _compiler().Scope(
+        return compiler().Scope(
             code, frozenset(variables | cells), frozenset(cells), frozenset(quoted)
         )
 
@@ -66,7 +66,8 @@ def forget(sites: list[int]) -> None:
 
 
 @functools.cache
-def _compiler() -> Any:
+def compiler() -> Any:
+    """Import it and the machine."""
     from tensorops._core.machine import runs  # type: ignore[import-not-found]
     from tensorops._loops import fallbacks, statements
 
@@ -88,7 +89,7 @@ def _top_level(frame: Any) -> Any:
     future = code.co_flags & ~inspect.CO_COROUTINE
     place = {"co_name": code.co_name, "co_qualname": code.co_qualname}
     plain = _PLAIN.replace(co_filename=code.co_filename, co_flags=_PLAIN.co_flags | future, **place)
-    return _compiler().Scope(plain)
+    return compiler().Scope(plain)
 
 
 def _compile(loop: _Loop, frame: FrameType) -> Any:
@@ -103,7 +104,7 @@ def _compile(loop: _Loop, frame: FrameType) -> Any:
     if isinstance(node, ast.ListComp):  # whose frame has only the variables that it names
         scope = scope._replace(quoted=frozenset())
     unset = {spelt(name) for name in names_bound_in(node) - live} | loop.unbound
-    return _compiler().loop_program(node, scope, scope.variables - unset)
+    return compiler().loop_program(node, scope, scope.variables - unset)
 
 
 def loop_program(site: int, unbound: str) -> Any:
@@ -125,7 +126,7 @@ def function_program(surroundings: Surroundings) -> Any:
     if surroundings.code.co_flags & _VARIADIC:
         return None
     try:
-        program = _compiler().function_program(surroundings.body, surroundings.scope)
+        program = compiler().function_program(surroundings.body, surroundings.scope)
     except RecursionError:
         return None
     return None if isinstance(program, str) else program

@@ -15,15 +15,16 @@ class _Cells(ast.NodeTransformer):
 
     def __init__(self, shell: Any) -> None:
         self.shell = shell
-        self.running: list[contextlib.ExitStack] = []
+        self.running: list[tuple[Any, contextlib.ExitStack]] = []  # each cell's record too
 
     def pre_run_cell(self, info: Any) -> None:
-        self.running.append(contextlib.ExitStack())
-        self.running[-1].enter_context(fusing())
+        self.running.append((info, stack := contextlib.ExitStack()))
+        stack.enter_context(fusing())
 
     def post_run_cell(self, result: Any) -> None:
-        if self.running:
-            self.running.pop().close()
+        # An empty cell has this event without the other.
+        if self.running and (result is None or result.info is self.running[-1][0]):
+            self.running.pop()[1].close()
         if not self.running and self not in self.shell.ast_transformers:
             self.shell.events.unregister("post_run_cell", self.post_run_cell)
 

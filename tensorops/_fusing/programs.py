@@ -4,24 +4,45 @@ import ast
 import builtins
 import contextlib
 from collections.abc import Iterator
+from types import CodeType
 
-from tensorops._core import MODE, close_helpers, top_level_helpers
+from tensorops._core import MODE, close_helpers, is_from_a_signal, top_level_helpers
 from tensorops._fusing import cold
-from tensorops._rewriter.compiler import HELPERS
+from tensorops._rewriter.compiler import HELPERS, compiled_again
 from tensorops._rewriter.statements import Rewriter
 
 _sites: list[int] = []  # of the loops in the top levels that are running
 
 
-def rewritten_module(module: ast.Module) -> ast.Module:
-    """It is to run inside `fusing`. Functions and classes that it defines stay as written."""
-    if MODE == "off":
-        return module
+def _rewritten(module: ast.Module) -> ast.Module:
     rewriter = Rewriter(module.body, set(), None)
     body = rewriter.module()
     cold.remember(rewriter.loops, None)
     _sites.extend(rewriter.loops)
     return ast.Module(body, module.type_ignores)
+
+
+def _attempt(module: ast.Module, path: str, flags: int) -> tuple[ast.Module, CodeType] | None:
+    """The rewriter may not know a later Python's syntax, or may nest its blocks too deeply."""
+    try:
+        rewritten = _rewritten(module)
+        return rewritten, compiled_again(rewritten, path, flags)
+    except Exception as error:
+        if is_from_a_signal(error):
+            raise
+        return None
+
+
+def rewritten_module(module: ast.Module) -> ast.Module:
+    """It is to run inside `fusing`. Functions and classes that it defines stay as written."""
+    made = MODE != "off" and _attempt(module, "<cell>", ast.PyCF_ALLOW_TOP_LEVEL_AWAIT)
+    return made[0] if made else module
+
+
+def compiled_module(module: ast.Module, path: str, flags: int) -> CodeType:
+    """The same as code, with the ``__future__`` features of those flags."""
+    made = MODE != "off" and _attempt(module, path, flags)
+    return made[1] if made else compiled_again(module, path, flags)
 
 
 @contextlib.contextmanager

@@ -6,13 +6,14 @@ import gc
 import inspect
 import opcode
 import os
+import sys
 import threading
 import time
 import weakref
 from types import CodeType, FunctionType
 from typing import Any
 
-from tensorops._core import Routine
+from tensorops._core import Routine, is_from_a_signal
 from tensorops._fusing import cold
 from tensorops._rewriter.compiler import HELPERS, class_of, compiled, with_originals
 from tensorops._rewriter.decompiler import decompiled
@@ -94,9 +95,16 @@ class _Routine(Routine):
                 gc.disable()
             self._rewrite(function)
         except RecursionError:
-            pass  # it runs plain this time
+            if (
+                len(inspect.stack(0)) < sys.getrecursionlimit() // 2
+            ):  # or it may do better next time
+                self.refuse("its expressions are nested too deeply")
         except SyntaxError:
             self.refuse("Python would not compile it again, perhaps for blocks nested too deeply")
+        except Exception as error:
+            if is_from_a_signal(error):
+                raise
+            self.refuse(f"the rewriter failed on it, with {error!r}")
         finally:
             if pauses_collector:
                 gc.enable()

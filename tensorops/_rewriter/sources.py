@@ -73,12 +73,12 @@ def _candidates(code: CodeType, lines: list[str]) -> Iterator[Any]:
         top = module.body[0]
         nodes: Any = top.body[:1] if isinstance(top, ast.If) else [top]
     else:
-        nodes = _definitions("".join(lines))
+        nodes = _definitions(_Lines(lines)).get(first, ())
     for node in nodes:
-        if isinstance(node, ast.Lambda | ast.FunctionDef | ast.AsyncFunctionDef):
-            start = min(each.lineno for each in [node, *getattr(node, "decorator_list", ())])
-            if start == first and getattr(node, "name", "<lambda>") == code.co_name:
-                yield node
+        is_function = isinstance(node, ast.Lambda | ast.FunctionDef | ast.AsyncFunctionDef)
+        name = getattr(node, "name", "<lambda>")
+        if is_function and _first_line(node) == first and name == code.co_name:
+            yield node
 
 
 def _own_lines(code: CodeType, lines: list[str]) -> str:
@@ -104,11 +104,32 @@ def _parsed(text: str) -> ast.Module | None:
         return None
 
 
+def _first_line(node: Any) -> int:
+    return min(int(each.lineno) for each in [node, *getattr(node, "decorator_list", ())])
+
+
+class _Lines:
+    """A key for a file's lines, which takes no time to compare however many they are."""
+
+    def __init__(self, lines: list[str]) -> None:
+        self.lines = lines
+
+    def __hash__(self) -> int:
+        return id(self.lines)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, _Lines) and other.lines is self.lines
+
+
 @functools.lru_cache(maxsize=2)
-def _definitions(text: str) -> list[ast.AST]:
-    module = _parsed(text)
-    kinds = ast.Lambda, ast.FunctionDef, ast.AsyncFunctionDef
-    return [node for node in (walk(module) if module else ()) if isinstance(node, kinds)]
+def _definitions(file: _Lines) -> dict[int, list[ast.AST]]:
+    """By their first lines."""
+    module = _parsed("".join(file.lines))
+    found: dict[int, list[ast.AST]] = {}
+    for node in walk(module) if module else ():
+        if isinstance(node, ast.Lambda | ast.FunctionDef | ast.AsyncFunctionDef):
+            found.setdefault(_first_line(node), []).append(node)
+    return found
 
 
 def _guesses_at_imports(

@@ -42,6 +42,16 @@ def without_declarations(body: list[ast.stmt], found: list[ast.stmt]) -> list[as
     return list(map(visit, body))
 
 
+def _is_data(node: ast.stmt) -> bool:
+    """Whether it only gives a name to literals, of which a program may have thousands."""
+    kinds = ast.Constant, ast.List, ast.Tuple, ast.Dict, ast.Set, ast.UnaryOp, ast.BinOp
+    return (
+        isinstance(node, ast.Assign)
+        and all(map(is_pattern_of_names, node.targets))
+        and (all(isinstance(each, kinds) for each in walk(node.value)))
+    )
+
+
 class Rewriter(Expressions):
     """For the body of one function, or with no own locals for the top level of a module."""
 
@@ -91,6 +101,8 @@ class Rewriter(Expressions):
             result += self._dropping(node, self.bound.intersection(held) - live)
             self.last_uses, self.has_branches = set(), False
             rule = getattr(self, f"_on_{type(node).__name__}", self._as_written)
+            if not self.is_function and _is_data(node):  # where no work is pending
+                rule = self._on_Pass
             result += rule(node)
             spent = set() if hasattr(node, "body") else self._spent()
             assigned = self._assigned(node)

@@ -1,8 +1,10 @@
 """``python -m tensorops`` runs a program as Python does, and a notebook's cells likewise."""
 
+import py_compile
 import subprocess
 import sys
 import textwrap
+import zipapp
 
 import pytest
 
@@ -21,6 +23,17 @@ PROGRAMS = {
         print(sys.argv, sys.path[0], __name__, __file__, __doc__, __spec__, __package__)
         print(sorted(globals()), __annotations__, vars(__main__) is globals(), sys.stdin.read())
     """,
+    "thread limits": """
+        import os, sys
+        print("numpy" in sys.modules)
+        os.environ["OMP_NUM_THREADS"] = os.environ["OPENBLAS_NUM_THREADS"] = "1"
+        "not a docstring"
+        import numpy, threadpoolctl, tensorops
+        print({pool["num_threads"] for pool in threadpoolctl.threadpool_info()}, __doc__)
+        print(tensorops.get_num_threads())
+    """,
+    "nothing for NumPy": "import sys\nprint(sum(range(9)), {'numpy', 'argparse'} & {*sys.modules})",
+    "a warning of syntax": "import numpy\nx = 1 is 1\nprint(x is 1)",
     "an exit code": "import sys; print(1); sys.exit(3)",
     "an exit message": "raise SystemExit('no')",
     "a traceback": """
@@ -94,6 +107,75 @@ def test_a_module_or_a_folder_runs_as_under_python(arguments, tmp_path):
     assert run(tmp_path, "-m", "tensorops", *arguments) == run(tmp_path, *arguments)
 
 
+def test_a_programs_own_modules_may_have_standard_names(tmp_path):
+    for name in "html", "locale", "argparse", "dataclasses":
+        (tmp_path / f"{name}.py").write_text(f"print('my {name}')")
+    text = (
+        "import dataclasses" + FUSES + "print(sum([work(x[:9]) for _ in range(999)]))\nimport html"
+    )
+    (tmp_path / "script.py").write_text(text)
+    assert run(tmp_path, "-m", "tensorops", "script.py") == run(tmp_path, "script.py")
+
+
+@pytest.mark.parametrize(
+    "command",
+    ["job.pyc", "app", "-mjob", "-m compiled", "-P folder", "-I folder", "-m spawning.job"],
+)
+def test_whatever_python_takes_as_a_program(command, tmp_path):
+    text = "import sys; print(sys.argv, __name__)"
+    for path in "job.py", "folder/__main__.py", "spawning/__init__.py":
+        (tmp_path / path).parent.mkdir(exist_ok=True)
+        (tmp_path / path).write_text("import multiprocessing" if "init" in path else text)
+    (tmp_path / "spawning/job.py").write_text(
+        "import multiprocessing as mp\nclass Point: pass\ndef make(): return Point()\n"
+        "if __name__ == '__main__':\n"
+        " with mp.get_context('spawn').Pool(1) as pool: print(type(pool.apply(make)) is Point)"
+    )
+    for name in "job.pyc", "compiled.pyc":
+        py_compile.compile(tmp_path / "job.py", tmp_path / name)
+    zipapp.create_archive(tmp_path / "folder", tmp_path / "app")
+    words = command.split()
+    flags = [words.pop(0)] if words[0] in ("-P", "-I") else []
+    wanted = run(tmp_path, *flags, *words)
+    assert run(tmp_path, *flags, "-m", "tensorops", *words) == wanted and wanted[0] == 0
+
+
+def test_an_error_in_a_packages_init_has_its_traceback(tmp_path):
+    (tmp_path / "package").mkdir()
+    (tmp_path / "package/__init__.py").write_text("raise ImportError('mine')")
+    code, _, complaint = run(tmp_path, "-m", "tensorops", "-m", "package.job")
+    assert code == 1 and '__init__.py", line 1' in complaint and "ImportError: mine" in complaint
+
+
+def test_later_errors_at_the_prompt_have_their_own_tracebacks(tmp_path):
+    (tmp_path / "script.py").write_text("1 / 0")
+    complaint = run(tmp_path, "-i", "-m", "tensorops", "script.py")[2]
+    assert "NameError" in complaint and complaint.count("script.py") == 1
+
+
+@pytest.mark.parametrize(
+    ("text", "code", "words"),
+    [
+        (
+            "print(input(), sys.argv[1:]); sys.exit(3)",
+            3,
+            "The output and the exit code are the same",
+        ),
+        (
+            "print(1); print('tensorops.__main__' in sys.modules)",
+            1,
+            "line 2:\n  plain: False\n  fused: True",
+        ),
+        ("sys.exit('tensorops.__main__' in sys.modules)", 1, "0 plain, 1 fused"),
+    ],
+)
+def test_compare(text, code, words, tmp_path):
+    (tmp_path / "script.py").write_text(f"import sys; {text}")
+    status, printed, report = run(tmp_path, "-m", "tensorops", "--compare", "script.py", "-x")
+    assert (status, printed) == (code, run(tmp_path, "script.py", "-x")[1])
+    assert words in report and " s, fused " in report
+
+
 IS_FUSED = """
 def is_fused():
     code = __import__("sys")._getframe(1).f_code
@@ -160,6 +242,9 @@ def test_in_a_kernel(tmp_path):
         assert cell("import asyncio; await asyncio.sleep(0); type(y), y[1]") == {
             "text/plain": "(numpy.ndarray, np.float64(3.0))"
         }
+        assert cell("get_ipython().run_cell(''); is_fused()") == {"text/plain": "True"}
+        loops = "".join(f"{' ' * n}for i in [1]:\n" for n in range(19))
+        assert cell(f"{loops}{' ' * 19}i = 7") == {} and cell("i") == {"text/plain": "7"}
         table = cell("%%tensorops_profile\nfor _ in range(99): np.sort(x * 2 * ('<b>' < 'c'))")
         assert "np.sort ran in NumPy" in table["text/html"] and "&lt;b&gt;" in table["text/html"]
         assert cell("%unload_ext tensorops") == {}
