@@ -5,7 +5,7 @@ from functools import partial
 
 import tensorops as to
 from bench import probes, processes, races
-from bench.suite import formulas, libraries, loops, maps, ops, programs, steps, workloads
+from bench.suite import calls, formulas, libraries, loops, maps, ops, programs, steps, workloads
 from bench.suite.case import Case
 from bench.timing import Times
 
@@ -50,6 +50,8 @@ SUITES: dict[str, Suite] = {
     "small arrays": _races(loops.SMALL_ARRAYS, "Numba"),
     "small arrays, first call": _first_calls(loops.SMALL_ARRAYS),
     "maps": _races(maps.MAPS),
+    "objects": _races(calls.OBJECTS),
+    "calls": _races(calls.CALLS),
     "small steps": _races(steps.SMALL_STEPS),
     "sizes": _races(steps.SIZES),
     "stencils": _races(formulas.STENCILS),

@@ -56,6 +56,8 @@ TARGETS = [
     Target("small arrays", against="Numba"),
     Target("small arrays, first call", against="Numba"),
     Target("maps", 150, 50, "NumPy"),
+    Target("objects", 6, 3, "NumPy"),
+    Target("calls", 3, 1.3, "NumPy"),
     Target("small steps", 3, 0.85, "NumPy"),
     Target("sizes", worst=0.85, against="NumPy"),
     Target("time steps", 3.5, 1.2, "NumPy"),

@@ -6,7 +6,8 @@ from cpython.module cimport PyModule_GetDict
 
 from tensorops._core.base.dtypes cimport UNSET
 from tensorops._core.fusing.hooks cimport HOOKS
-from tensorops._core.fusing.members cimport get_attribute, is_plain_attribute, looked_up
+from tensorops._core.fusing.members cimport get_attribute, is_plain_attribute
+from tensorops._core.fusing.special_methods cimport looked_up
 from tensorops._core.graph.meaning cimport EXACT
 from tensorops._core.fusing.operators cimport apply_op, by_library
 from tensorops._core.graph.ops cimport Op
@@ -17,7 +18,8 @@ from tensorops._core.fusing.routines cimport (
 )
 from tensorops._core.lazy.trace cimport has_work
 from tensorops._core.fusing.tracer cimport (
-    HELPER_COST, MOST_CREDIT, REFUSALS, Site, call_nested, gain_at_once, is_nested_deeply,
+    HELPER_COST, MOST_CREDIT, REFUSALS, Site, Substitute, call_nested, gain_at_once,
+    is_nested_deeply,
 )
 from tensorops._core.fusing.values cimport (
     ARRAY, CALLBACK, LABELLED, LARGE, MAPPED, MEDIUM, NUMBER, PENDING, SIZED, TENSOR, UNKNOWN,
@@ -47,6 +49,8 @@ cdef object NEW_OBJECT = object.__dict__["__new__"], CALL_TYPE = type.__dict__["
 cdef object OWN_CLASS = object.__dict__["__class__"]
 cdef set WRITING = {"out", "overwrite_input", "copy"}  # keywords
 cdef dict NO_KEYWORDS = {}
+# These call a function for each item, which is worth fusing only if the items are large.
+cdef set APPLYING = {id(each) for each in (map, filter, max, min, sorted, functools.reduce)}
 cdef set READING_METHODS = {"get", "items", "keys", "values"}
 
 
@@ -60,6 +64,7 @@ cdef class Known:
     """
 
     cdef readonly object function, rule
+    cdef object on_slabs  # or None
     cdef Role role
     cdef int wanted, barred, reads
     cdef Cause cause
@@ -70,11 +75,12 @@ cdef class Known:
     def __init__(
         self, function, rule=None, Role role=NUMPYS, int wanted=LARGE,
         int barred=UNKNOWN | MAPPED, int reads=-1, Cause cause=COMPUTED_ELSEWHERE, Op fold=None,
-        bint takes_maps=False,
+        bint takes_maps=False, on_slabs=None,
     ):
         self.function, self.rule, self.role, self.wanted = function, rule, role, wanted
         self.barred, self.reads, self.cause, self.fold = barred, reads, cause, fold
         self.takes_maps, self.forms = takes_maps, set()
+        self.on_slabs = on_slabs and Substitute(function, on_slabs)
 
     cdef bint takes(self, tuple args, dict kwargs) except -1:
         """Whether the function itself has such parameters, which a rule does not check."""
@@ -210,6 +216,9 @@ cdef object call(Tracer tracer, object function, tuple args, dict kwargs, bint i
     cdef int traits = traits_of_all(args, kwargs, tracer.large)
     if kind is UFUNC:
         return call_ufunc(tracer, function, args, kwargs, traits)
+    cdef bint applies = traits & CALLBACK and id(function) in APPLYING
+    if applies and traits & LARGE:
+        args, kwargs = HOOKS.fuse_callbacks(function, args, kwargs)
     known = HOOKS.known.get(id(function))
     if known is not None:
         return call_known(tracer, known, args, kwargs, traits)
@@ -242,9 +251,13 @@ cdef object call(Tracer tracer, object function, tuple args, dict kwargs, bint i
         result = HOOKS.labelled.call(tracer, function, args, kwargs)
         if result is not NotImplemented:
             return result
-    if traits & CALLBACK or traits & UNKNOWN and tracer.trace.meaning == EXACT and any([
-        isinstance(value, Wrapper) for value in (*args, *(kwargs or {}).values())
-    ]):
+    if (
+        traits & CALLBACK
+        and not applies
+        or traits & UNKNOWN
+        and tracer.trace.meaning == EXACT
+        and any([isinstance(value, Wrapper) for value in (*args, *(kwargs or {}).values())])
+    ):
         args, kwargs = HOOKS.fuse_callbacks(function, args, kwargs)
     return call_python(tracer, function, args, kwargs, traits, is_wanted)
 
@@ -401,7 +414,8 @@ cdef object call_known(Tracer tracer, Known known, tuple args, dict kwargs, int 
     if traits & UNKNOWN:
         return by_library(tracer, known.function, args, kwargs, traits)
     if len(args) <= known.reads and (not kwargs or WRITING.isdisjoint(kwargs)):
-        return tracer.reading(known.function, args, kwargs, traits, known.cause)
+        function = known.on_slabs if traits & LARGE and not traits & TENSOR else None
+        return tracer.reading(function or known.function, args, kwargs, traits, known.cause)
     return tracer.outside(known.function, args, kwargs, traits, known.cause)
 
 
@@ -435,6 +449,12 @@ cdef object answer(Tracer tracer, Known known, tuple args, dict kwargs, int trai
     return known.function(*args, **kwargs) if kwargs else known.function(*args)
 
 
+cdef inline bint is_scipys_filter(object function, tuple args) except -1:
+    return len(args) == 7 and function.__name__ == "correlate1d" and (
+        function.__module__ == "scipy.ndimage._nd_image"
+    )
+
+
 cdef object call_builtin(Tracer tracer, object function, tuple args, dict kwargs, int traits):
     owner = function.__self__
     if type(owner) is UFUNC and function.__name__ != "at" and not traits & (UNKNOWN | MAPPED):
@@ -442,6 +462,10 @@ cdef object call_builtin(Tracer tracer, object function, tuple args, dict kwargs
             result = tracer.inside(function, args, kwargs, traits, True)
             if result is not NotImplemented:
                 return result
+    elif traits & (LARGE | UNKNOWN | TENSOR | MAPPED) == LARGE and is_scipys_filter(function, args):
+        result = by_direct_rule(tracer, HOOKS.correlate1d, (function, *args), NO_KEYWORDS)
+        if result is not NotImplemented:
+            return result
     elif type(owner) is str or type(owner) is dict and function.__name__ in READING_METHODS:
         return by_library(tracer, function, args, kwargs, traits)
     elif type(owner) is cnp.ndarray and function.__name__ in HOOKS.methods and (

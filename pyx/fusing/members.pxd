@@ -1,7 +1,6 @@
 from tensorops._core.fusing.operators cimport Operator
 from tensorops._core.fusing.tracer cimport Tracer
 
-cdef object looked_up(object kind, str name)
 cdef bint is_plain_attribute(object value, str name) except -1
 cdef bint is_imported(object name, tuple members) except -1
 cdef object get_attribute(Tracer tracer, object value, str name)

@@ -4,7 +4,6 @@ cimport cython
 cimport numpy as cnp
 from cpython.dict cimport PyDict_Contains
 from cpython.module cimport PyModule_GetDict
-from cpython.object cimport PyObject
 
 from tensorops._core.base.dtypes cimport UNSET
 from tensorops._core.lazy.handle cimport Handle
@@ -17,6 +16,7 @@ from tensorops._core.graph.ops cimport Op, op_named
 from tensorops._core.plan.overlap cimport same_view
 from tensorops._core.quick.small_ops cimport quick_call
 from tensorops._core.fusing.routines cimport Wrapper
+from tensorops._core.fusing.special_methods cimport looked_up, special_method, users_getter
 from tensorops._core.lazy.array_types cimport is_lazy_array, is_tensor
 from tensorops._core.fusing.tracer cimport HELPER_COST, is_busy
 from tensorops._core.fusing.values cimport (
@@ -39,12 +39,10 @@ cdef extern from *:
     #define HAS_USUAL_GETATTR(o) (Py_TYPE(o)->tp_getattro == PyObject_GenericGetAttr)
     #define HAS_TYPES_GETATTR(o) (Py_TYPE(o)->tp_getattro == PyType_Type.tp_getattro)
     #define IS_DESCRIPTOR(o) (Py_TYPE(o)->tp_descr_get != NULL)
-    #define LOOK_UP(type, name) _PyType_Lookup((PyTypeObject *) (type), name)
     """
     bint HAS_USUAL_GETATTR(object value) noexcept
     bint HAS_TYPES_GETATTR(object value) noexcept
     bint IS_DESCRIPTOR(object value) noexcept
-    PyObject* LOOK_UP(object kind, object name) noexcept
 
 cdef set PLAIN_DESCRIPTORS = {
     types.FunctionType, types.MemberDescriptorType, types.MethodDescriptorType, staticmethod,
@@ -56,12 +54,6 @@ cdef set LIMITS = {np.finfo, np.iinfo}
 cdef tuple INEXACT = (float, complex, np.inexact)
 cdef Op COPY = op_named("copy_")
 cdef type MODULE = types.ModuleType
-
-
-cdef object looked_up(object kind, str name):
-    """What the class has under that name, with no descriptor applied; or None."""
-    cdef PyObject* found = LOOK_UP(kind, name)
-    return None if found == NULL else <object>found
 
 
 cdef inline bint is_plain_member(object kind, str name) except -1:
@@ -106,6 +98,8 @@ cdef object get_attribute(Tracer tracer, object value, str name):
         if (<Handle>value).rank() > (name == "mT") and name in VIEWS:
             return tracer.adopt(getattr(value, name), is_tensor(value))
         value = settle(value)
+    elif users_getter(value, name) is not None:
+        return tracer.call(users_getter(value, name), (value,), {})
     elif isinstance(value, Carrier) or is_busy(tracer) and not is_plain_attribute(value, name):
         if traits_of(value, 0, 3) & LABELLED and type(value) is not Bundle:
             result = HOOKS.labelled.attribute(tracer, value, name)
@@ -172,6 +166,9 @@ cdef object get_part(Tracer tracer, object value, object key):
         if result is not NotImplemented:
             return result
     if traits & UNKNOWN:
+        found = special_method(operator.getitem, (value, key))
+        if found is not None:
+            return tracer.call(*found, {})
         return tracer.outside(operator.getitem, (value, key), None, traits)
     cause = COMPUTED_ELSEWHERE if of_key & SIZED else READ_A_VALUE
     if traits & MAPPED and not of_key & ARRAY and kind_of_key(key, np.ndim(value)) == A_VIEW:
@@ -290,10 +287,15 @@ cdef class Place:
                 assign_in_engine(tracer, self.owner, key, value, traits, of_key)
             ):
                 return
+        key = settle_within(key) if of_key & PENDING else key
+        found = None if traits else special_method(operator.setitem, (self.owner, key, value))
+        if found is not None:
+            tracer.call(*found, {})
+            return
         tracer.barrier(STORED, "an item")
         if is_pending(self.owner):
             self.owner = settle(self.owner)
-        key, value = settle_within(key) if of_key & PENDING else key, settle(value)
+        value = settle(value)
         if tracer.trace.watcher is None or not (traits and of_key & SIZED or (
             not traits and traits_of(self.owner, 0) & LABELLED
         )):

@@ -7,6 +7,7 @@ from tensorops._core.base.dtypes cimport UNSET, is_weak
 from tensorops._core.base.errstate cimport acts_on_errors
 from tensorops._core.lazy.handle cimport Handle
 from tensorops._core.fusing.hooks cimport HOOKS
+from tensorops._core.fusing.special_methods cimport special_method
 from tensorops._core.graph.meaning cimport TENSOROPS, Meaning, allows_own_bits
 from tensorops._core.graph.node cimport size_of
 from tensorops._core.api.operand cimport as_array
@@ -112,6 +113,11 @@ cdef object by_library(Tracer tracer, object function, tuple args, dict kwargs, 
     """A function that only reads, unless it meets a type that may make it do anything."""
     if traits & LABELLED:
         result = HOOKS.labelled.call(tracer, function, args, kwargs)
+        if result is not NotImplemented:
+            return result
+    found = special_method(function, args) if traits & UNKNOWN and not kwargs else None
+    if found is not None:
+        result = tracer.call(*found, {})
         if result is not NotImplemented:
             return result
     if traits & UNKNOWN or traits & ARRAY and acts_on_errors():  # which may call the user's code

@@ -29,6 +29,10 @@ cdef class Site:
     cdef bint wakes(self) noexcept
 
 
+cdef class Substitute:
+    cdef object function, attempt
+
+
 cdef class Source:
     cdef object iterator
     cdef int effect  # see iteration.pyx

@@ -144,6 +144,18 @@ cdef class Site:
 
 
 @cython.final
+cdef class Substitute:
+    """Tries a quicker way to call a function. Watchers are told of the function itself."""
+
+    def __init__(self, function, attempt):
+        self.function, self.attempt = function, attempt
+
+    def __call__(self, /, *args, **kwargs):
+        result = self.attempt(self.function, *args, **kwargs)
+        return self.function(*args, **kwargs) if result is NotImplemented else result
+
+
+@cython.final
 cdef class Source:
     """What a loop takes its items from."""
 
@@ -184,6 +196,7 @@ cdef class Tracer:
 
     cdef int stop(self, Cause cause, object culprit, tuple values=()) except -1:
         if self.trace.watcher is not None:
+            culprit = (<Substitute>culprit).function if type(culprit) is Substitute else culprit
             self.trace.watcher.stop(cause, culprit, values)
         return 0
 

@@ -125,14 +125,6 @@ cdef int get_attribute(State* state, Step* step, Value* out) except -1:
         return DECLINED
 
 
-cdef object getter_of(Step* step):
-    """The function of the property that the step reads; or None."""
-    if step.near[0].tag != OBJECT or not HAS_USUAL_GETTER(<object>step.near[0].o):
-        return None
-    cdef PyObject* member = LOOK_UP(type(<object>step.near[0].o), step.detail)
-    return (<object>member).fget if member != NULL and type(<object>member) is property else None
-
-
 cdef int get_method(State* state, Step* step, Value* out) except -1:
     """A native method of a builtin type is left unbound."""
     cdef Value* value = step.near[0]

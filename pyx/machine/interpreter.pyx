@@ -13,9 +13,9 @@ from tensorops._core.base.counters cimport HANDOVER, count
 from tensorops._core.base.errstate cimport OTHER_BUFFERS, STATE, requests
 from tensorops._core.base.sizes cimport DEFERRED_SIZE, LARGE_SIZE
 from tensorops._core.fusing.routines cimport Wrapper, program_of, routine_of
+from tensorops._core.fusing.special_methods cimport users_getter
 from tensorops._core.fusing.tracer cimport MOST_CREDIT, are_loops_forced
 from tensorops._core.machine.arrays cimport size_of
-from tensorops._core.machine.attributes cimport getter_of
 from tensorops._core.machine.code cimport load
 from tensorops._core.machine.cursors cimport MOST_RESULTS, place_of
 from tensorops._core.machine.draws cimport learn_draws
@@ -416,8 +416,9 @@ cdef class Machine:
                 return step.target if status == JUMPS else step + 1
             release(state, &out)
             entered = step
-            if instruction.flow == READS_AN_ATTRIBUTE:
-                entered = self.call(step, getter_of(step), instruction.flow)
+            if instruction.flow == READS_AN_ATTRIBUTE and step.near[0].tag == OBJECT:
+                getter = users_getter(<object>step.near[0].o, <str>step.detail)
+                entered = self.call(step, getter, instruction.flow)
             elif (instruction.flow == CALLS or instruction.flow == SPREADS) and step.near[
                 0
             ].tag == OBJECT:

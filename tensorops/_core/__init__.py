@@ -29,7 +29,7 @@ from tensorops._core.fusing.helpers import Helpers
 from tensorops._core.fusing.hooks import hooks
 from tensorops._core.fusing.operators import OPERATOR_NAMES
 from tensorops._core.fusing.routines import Routine, try_on_machine
-from tensorops._core.fusing.tracer import is_exact, make_all_exact
+from tensorops._core.fusing.tracer import is_exact
 from tensorops._core.fusing.values import Bundle, Carrier, Trait, settle
 from tensorops._core.graph.meaning import LeftToNumPyError
 from tensorops._core.graph.ops import OPS
@@ -111,7 +111,6 @@ __all__ = [
     "is_supported",
     "is_usual_dtype",
     "leaves",
-    "make_all_exact",
     "map_leaves",
     "needs_numpys_bits",
     "number_of",

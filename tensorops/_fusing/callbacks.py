@@ -1,7 +1,7 @@
 """The functions that only call what they are given, and so may be given it fused."""
 
 import functools
-from types import FunctionType
+from types import BuiltinFunctionType, FunctionType
 from typing import Any
 
 from tensorops._core import is_exact
@@ -9,7 +9,7 @@ from tensorops._fusing.decorator import Fused, fuse
 from tensorops._fusing.routines import is_users
 
 # By the start of a module's name: the callback's place among the arguments, by qualified name.
-_OF_THREADS = {
+_PLACES = {
     "threading": {"Thread": 1, "Thread.__init__": 1, "Timer": 1},
     "concurrent.futures": {"Executor.map": 0, "ThreadPoolExecutor.submit": 0},
     "multiprocessing.pool": {
@@ -17,8 +17,16 @@ _OF_THREADS = {
         for name in ("apply", "apply_async", "imap", "imap_unordered", "map", "starmap")
     },
     "asyncio": {"to_thread": 0, "BaseEventLoop.run_in_executor": 1},
+    "matplotlib.animation": {"FuncAnimation": 1},
+    "builtins": {"map": 0, "filter": 0, "max": -1, "min": -1, "sorted": -1},
+    "_functools": {"reduce": 0},
 }
-_OF_THREADS["concurrent.futures"] |= {"ProcessPoolExecutor.map": 0, "ProcessPoolExecutor.submit": 0}
+_KEYWORDS = {
+    "threading": {"target", "function"},
+    "matplotlib.animation": {"func", "init_func"},
+    "builtins": {"key"},
+}
+_PLACES["concurrent.futures"] |= {"ProcessPoolExecutor.map": 0, "ProcessPoolExecutor.submit": 0}
 _SOLVERS = ("scipy.optimize.", "scipy.integrate.")
 _SOLVERS_KEYWORDS = {"f", "fprime", "fun", "func", "hess", "hessp", "jac"}
 
@@ -36,22 +44,17 @@ def fuse_callbacks(
 ) -> tuple[tuple[Any, ...], dict[str, Any] | None]:
     """The arguments, with the callbacks fused if the function is one of those."""
     plain = getattr(function, "__func__", function) if callable(function) else None
-    if not isinstance(plain, FunctionType | type):
+    if not isinstance(plain, FunctionType | BuiltinFunctionType | type):
         return args, kwargs
     module = str(plain.__module__)
     is_solver = module.startswith(_SOLVERS)
     if is_solver:
         place, keywords = 0, _SOLVERS_KEYWORDS
     else:
-        places = next(
-            (found for start, found in _OF_THREADS.items() if module.startswith(start)), {}
-        )
+        places = next((found for start, found in _PLACES.items() if module.startswith(start)), {})
         if plain.__qualname__ not in places:
             return args, kwargs
-        place, keywords = (
-            places[plain.__qualname__],
-            {"target", "function"} if module == "threading" else set(),
-        )
+        place, keywords = places[plain.__qualname__], _KEYWORDS.get(module, set())
 
     def fused(value: Any) -> Any:
         # A solver's calls come in a fixed order, so they may share a count of what fusing gains.

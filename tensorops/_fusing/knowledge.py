@@ -72,6 +72,7 @@ def _entries() -> list[Known]:
             reads=row.reads,
             fold=OPS.get(row.fold),
             takes_maps=row.takes_maps,
+            on_slabs=row.on_slabs,
         )
         for function, row in ROW_OF.items()
     ]

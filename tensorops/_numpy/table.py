@@ -20,6 +20,7 @@ from tensorops._numpy import (
     reductions,
     scans,
     simple,
+    slabs,
 )
 from tensorops._numpy.arguments import Rule, on_plain_arguments
 
@@ -38,6 +39,8 @@ class Row(NamedTuple):
     rule_for: Callable[[Any], Rule] | None = None
     # In fused code, this comes before the rule. It is given the helpers, and then the arguments.
     constructor: Rule | None = None
+    # What fused code tries first, on large arrays that are stored: see slabs.py.
+    on_slabs: Callable[..., Any] | None = None
     # Fused code uses those only if an argument has this trait, or if it is 0. MEDIUM is for calls
     # that NumPy is slow to make, and for those whose size is to decide their last bits.
     wants: int = Trait.LARGE
@@ -48,7 +51,7 @@ class Row(NamedTuple):
 
 
 def _folding(names: str, reads: int, fold: str = "", wants: int = Trait.MEDIUM) -> Row:
-    return Row(names, reads, None, reductions.reduction, None, wants, fold=fold, takes_maps=True)
+    return Row(names, reads, None, reductions.reduction, wants=wants, fold=fold, takes_maps=True)
 
 
 def _question(name: str, rule: Rule) -> Row:
@@ -152,10 +155,18 @@ ROWS = (
     _question("shape", lambda a: a.shape),
     _question("size", simple.size),
 
+    # NumPy runs these, on every core.
+    Row("np.sort argsort", ANY, on_slabs=partial(slabs.along_an_axis, 1)),
+    Row("np.partition argpartition", ANY, on_slabs=partial(slabs.along_an_axis, 2)),
+    Row("np.fft.fft np.fft.ifft np.fft.rfft np.fft.irfft", 4,
+        on_slabs=partial(slabs.along_an_axis, 2)),
+    Row("interp digitize", ANY, on_slabs=partial(slabs.for_each_element, 0)),
+    Row("searchsorted", ANY, on_slabs=partial(slabs.for_each_element, 1)),
+
     # NumPy runs these, and they only read.
-    Row("""argsort argwhere bincount broadcast_shapes convolve correlate diag np.dtype errstate eye
-        finfo flatnonzero histogram identity iinfo interp isin issubdtype kron nonzero promote_types
-        repeat searchsorted np.sort tile tril triu unique view zeros""", ANY),
+    Row("""argwhere bincount broadcast_shapes convolve correlate diag np.dtype errstate eye
+        finfo flatnonzero histogram identity iinfo isin issubdtype kron nonzero promote_types
+        repeat tile tril triu unique view zeros""", ANY),
     Row("inner tensordot vdot", ANY, uses_blas=True),
     Row(" ".join(f"np.linalg.{name}" for name in ["cholesky", "det", "eig", "eigh", "eigvalsh",
     "inv", "lstsq", "pinv", "qr", "slogdet", "solve", "svd"]), ANY, uses_blas=True),

@@ -83,6 +83,9 @@ def test_exactly_the_earlier_rounds_have_stored(body):
     blocks_in(program(body), *arguments(Draw(0)))
 
 
+FUNCTIONS = ["abs", "-", "float", "int", "math.cos", "np.tanh", "np.float32", "round"]
+
+
 def index(draw):
     return draw.choice(["i"] * 8 + ["i - 1", "i + 1", "-i", "k[i]", "i // 2", "3"])
 
@@ -99,7 +102,7 @@ def formula(draw, depth):
         lambda: f"({part()} {draw.choice(['+', '+', '-', '*', '*', '/', '//', '%', '<'])} "
         f"{part()})",
         lambda: f"({part()} {draw.choice('+-*')} {part()})",
-        lambda: f"{draw.choice(['abs', '-', 'float', 'int', 'math.cos', 'np.tanh', 'np.float32', 'round'])}({part()})",
+        lambda: f"{draw.choice(FUNCTIONS)}({part()})",
         lambda: f"{draw.choice(['min', 'max', 'ramp'])}({part()}, {part()})",
         lambda: f"({part()} if {part()} {draw.choice(['>', '<=', '=='])} {part()} else {part()})",
     ])()  # fmt: skip

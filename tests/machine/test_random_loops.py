@@ -23,6 +23,9 @@ LITERALS = [
 ]
 
 
+FUNCTIONS = ["abs", "np.sin", "math.tanh", "float", "-", "box.nudge", "helper"]
+
+
 class Box:
     v = 1
 
@@ -47,7 +50,7 @@ def scalar(draw, depth):
         lambda: f"({part()} {draw.choice('+-*')} {part()})",
         lambda: f"{draw.choice(ARRAYS)}[{index(draw)}]",
         lambda: f"m[{index(draw)}, {index(draw)}]",
-        lambda: f"{draw.choice(['abs', 'np.sin', 'math.tanh', 'float', '-', 'box.nudge', 'helper'])}({part()})",
+        lambda: f"{draw.choice(FUNCTIONS)}({part()})",
         lambda: f"{draw.choice(['min', 'max'])}({part()}, {part()})",
         lambda: f"({part()} if {condition(draw, depth - 1)} else {part()})",
         lambda: f"{vector(draw, depth - 1)}.{draw.choice(['sum', 'max', 'mean', 'argmin'])}()",

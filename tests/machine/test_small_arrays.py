@@ -166,6 +166,7 @@ def test_an_array_that_changes_under_the_loop(change):
 
 
 CHOICES = [
+    "choice(4)",
     "choice(range(4))",
     "choice(range(3), 1)",
     "choice(y)",
@@ -180,7 +181,7 @@ def test_random_draws(seed):
     legacy = (
         "rand() random() randn() uniform(1,3) normal(1,2) randint(7) randint(-3,1000) choice(4)"
     )
-    modern = "random() standard_normal() uniform(1,3) normal(scale=2) integers(7) integers(2,3) choice(4)"
+    modern = "random() standard_normal() uniform(1,3) normal(scale=2) integers(7) integers(2,3)"
     for make, calls in (np.random.RandomState, legacy), (np.random.default_rng, modern):
         statement = "r = " + ", ".join(f"x.{call}" for call in [*calls.split(), *CHOICES])
         same(repeated(statement), make(seed), np.arange(5.0), handovers=0)

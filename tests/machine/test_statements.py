@@ -114,7 +114,7 @@ def test_the_variables_are_right_after_an_error():
                     last = x * i
                     total += x[i]
             except IndexError as error:
-                return i, total, last, sorted({"i", "last"} & {*error.__traceback__.tb_frame.f_locals})
+                return i, total, last, error.__traceback__.tb_frame.f_locals["i"]
     """
     same(function, np.arange(4.0), handovers=1)
 

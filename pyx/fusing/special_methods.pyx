@@ -1,0 +1,70 @@
+"""Find the user's own function behind an operator, a subscript or a property, to fuse that too."""
+
+from cpython.object cimport PyObject
+
+from tensorops._core.fusing.routines cimport routine_of
+
+import operator
+import types
+
+cdef extern from *:
+    """
+    #define HAS_USUAL_GETATTR(o) (Py_TYPE(o)->tp_getattro == PyObject_GenericGetAttr)
+    #define LOOK_UP(type, name) _PyType_Lookup((PyTypeObject *) (type), name)
+    """
+    bint HAS_USUAL_GETATTR(object value) noexcept
+    PyObject* LOOK_UP(object kind, object name) noexcept
+
+cdef type FUNCTION = types.FunctionType
+cdef list ARITHMETIC = (
+    "add sub mul truediv floordiv mod pow matmul and or xor lshift rshift".split()
+)
+cdef list OTHERS = "lt le gt ge eq ne neg pos invert getitem setitem".split()
+# By the function of the `operator` module: the name of the method that Python tries first.
+cdef dict METHODS = {
+    getattr(operator, f"__{name}__"): name
+    for name in ARITHMETIC + [f"i{name}" for name in ARITHMETIC] + OTHERS
+}
+
+
+cdef object looked_up(object kind, str name):
+    """What the class has under that name, with no descriptor applied; or None."""
+    cdef PyObject* found = LOOK_UP(kind, name)
+    return None if found == NULL else <object>found
+
+
+cdef inline bint is_users(object function) except -1:
+    return type(function) is FUNCTION and routine_of(function).is_users
+
+
+cdef tuple special_method(object function, tuple args):
+    """The method that Python would call first, and its arguments; or None unless it is the user's.
+
+    One that may pass to the other operand is left alone, since it would then run twice.
+    """
+    name = METHODS.get(function) if type(function) is type(len) else None
+    if name is None:
+        return None
+    first = type(args[0])
+    last = type(args[1]) if len(args) == 2 and name != "getitem" else first
+    is_mixed = last is not first
+    if name[1:] in ARITHMETIC and looked_up(first, f"__{name}__") is None:
+        name = name[1:]
+    if (
+        (first is int or first is float)
+        and name in ARITHMETIC
+        and not issubclass(last, (int, float))
+    ):
+        first, name, args = last, f"r{name}", args[::-1]
+    elif is_mixed and issubclass(last, first):
+        return None
+    method = looked_up(first, f"__{name}__")
+    if not is_users(method) or is_mixed and "NotImplemented" in method.__code__.co_names:
+        return None
+    return method, args
+
+
+cdef object users_getter(object value, str name):
+    """Of a property; or None."""
+    found = looked_up(type(value), name) if HAS_USUAL_GETATTR(value) else None
+    return found.fget if type(found) is property and is_users(found.fget) else None
