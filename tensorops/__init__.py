@@ -6,7 +6,7 @@ import sys as _sys
 # forgets this empty package, so that the next import is a whole one.
 if (
     _sys.argv[:1] != ["-m"]
-    or not _sys.orig_argv[-len(_sys.argv)].endswith("tensorops")
+    or _sys.orig_argv[-len(_sys.argv)].removeprefix("-m") != "tensorops"
     or "tensorops.__main__" in _sys.modules
 ):
     try:

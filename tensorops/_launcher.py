@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 
 _FUTURE_FLAGS = __future__.annotations.compiler_flag | __future__.barry_as_FLUFL.compiler_flag
 _DEFINITIONS = _ast.FunctionDef, _ast.AsyncFunctionDef, _ast.ClassDef, _ast.Lambda
+_IMPORTS = _ast.Import, _ast.ImportFrom
 _WORK = _ast.Call, _ast.For, _ast.While, _ast.comprehension, _ast.BinOp, _ast.AugAssign
 
 
@@ -174,11 +175,13 @@ def run(source: "Any", path: str, names: "dict[str, Any]", profiles: bool) -> No
     with _quietly():
         tree: Any = compile(source, path, "exec", _ast.PyCF_ONLY_AST, True)
     is_eager, naming = profiles or _wants_numpy_unseen(tree), _naming_imports(tree)
+    imports = [n for n, each in enumerate(tree.body) if isinstance(each, _IMPORTS)]
+    last_import = max(imports, default=-1)
     for index, statement in enumerate(tree.body):
         # Only the first statement may be a docstring.
         is_text = index and isinstance(getattr(statement, "value", None), _ast.Constant)
         start = [_ast.Pass(lineno=statement.lineno, col_offset=0)] if is_text else []
-        if (is_eager or "numpy" in sys.modules) and _may_work(statement):
+        if ("numpy" in sys.modules or (is_eager and index > last_import)) and _may_work(statement):
             rest = _ast.Module(tree.body[index:] + naming, [])
             return _run_fused(rest, path, flags, names, profiles)
         module = _ast.Module([*start, statement, *naming], [])

@@ -3,6 +3,7 @@
 from cpython.object cimport PyObject
 
 from tensorops._core.fusing.hooks cimport HOOKS
+from tensorops._core.fusing.tracer cimport call_nested, is_nested_deeply
 
 import weakref
 
@@ -77,9 +78,9 @@ cdef object call_on_machine(object function, Routine routine, tuple args, dict k
     if routine.wait:
         routine.wait -= 1
         return routine
-    if routine.program is False or program_of(function, routine) is None:
+    if routine.program is False or is_nested_deeply() or program_of(function, routine) is None:
         return routine
-    return HOOKS.run_call(function, routine, args, kwargs)
+    return call_nested(HOOKS.run_call, (function, routine, args, kwargs), None)
 
 
 def try_on_machine(function, /, *args):

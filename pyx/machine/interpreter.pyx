@@ -56,7 +56,7 @@ cdef enum:
     DEEPEST = 64  # calls. Python makes any deeper ones, and so raises RecursionError itself.
     FEWEST_LIBRARY_CALLS = 200
     # In nanoseconds, beside plain Python:
-    STEP_SAVING = 10
+    STEP_SAVING = 15
     GENERAL_LOSS = 10
     CALL_LOSS = 100  # unless it is typed
     HANDOVER_LOSS = 250

@@ -66,19 +66,19 @@ cdef object hindrance(Machine machine):
 cdef object load_variables(Code code, object shared):
     """From the running frame. True, or else as `run_loop` gives if the loop cannot start."""
     program = code.program
-    deleted = program.deleted
+    deleted, wanted = program.deleted, program.scope.cells
     cells = {} if shared is None else dict(zip(shared.__code__.co_freevars, shared.__closure__))
     cdef Value* register
     for name in code.variables:
         register = code.register(name)
-        value = cells[name] if name in cells else local_or(name, MISSING)
+        value = cells[name] if name in wanted else local_or(name, MISSING)
         if value is MISSING and name in program.bound:
             return name
         if value is not MISSING and name in deleted:
             return None
         if value is not MISSING:
             unbox(value, register)
-            register.tag = CELL if name in cells else register.tag
+            register.tag = CELL if name in wanted else register.tag
     for name in code.assigned:  # so that each value ends when the loop lets go of it
         if code.register(name).tag >= OBJECT:
             set_local(name, None)

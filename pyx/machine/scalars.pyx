@@ -175,8 +175,13 @@ cdef int on_complexes(State* state, int op, Value* x, Value* y, int tag, Value* 
         return give_int((a == c and b == d) == (op == EQ), BOOL + is_numpys(tag), out)
     # From 3.14 on, Python gives a real operand no imaginary part, which changes the signs of zeros.
     if PY_VERSION_HEX >= 0x030E0000 and tag == COMPLEX and is_complex(x) != is_complex(y):
-        return DECLINED
-    if op == ADD or op == SUB:
+        if op == MUL:
+            a, b = a * c, b * c if is_complex(x) else a * d
+        elif op <= SUB:
+            a, b = a + c if op == ADD else a - c, b if is_complex(x) else d if op == ADD else -d
+        else:
+            return DECLINED
+    elif op == ADD or op == SUB:
         a, b = (a + c, b + d) if op == ADD else (a - c, b - d)
     elif op == MUL and HAS_PLAIN_PRODUCTS:
         a, b = a * c - b * d, a * d + b * c

@@ -415,9 +415,7 @@ cdef int set_other(State* state, Value* container, Key* key, Value* value) excep
     cdef Array* array = <Array*>container.o
     cdef char* place = other_element(container, key)
     cdef Value old
-    if place == NULL or not IS_WRITABLE(array) or not (
-        is_exactly(value, str) or is_number(value) and TYPE_OF(array) == NPY_OBJECT
-    ):
+    if place == NULL or not IS_WRITABLE(array) or not (is_exactly(value, str) or is_number(value)):
         return DECLINED
     unbox(
         PyArray_Scalar(place, array.descr, container.o) if TYPE_OF(array) == NPY_OBJECT else None,

@@ -45,7 +45,10 @@ def vectorized(mapping: Any, args: tuple[Any, ...]) -> Any:
     arrays = list(map(np.asarray, args))
     if not all(map(_is_usual, arrays)):
         return NotImplemented
-    arrays = list(np.broadcast_arrays(*arrays))
+    try:
+        arrays = list(np.broadcast_arrays(*arrays))
+    except ValueError:  # NumPy has its own words for that
+        return NotImplemented
     ufunc, dtypes = mapping._get_ufunc_and_otypes(
         func=function, args=args
     )  # which may call it once

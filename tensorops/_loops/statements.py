@@ -14,6 +14,7 @@ from tensorops._rewriter.traversal import walk
 # How a loop's program ends.
 EXHAUSTED, BROKEN = "exhausted", "broken"
 _MOST_NODES = 20_000
+_LOOPS = {ast.For, ast.While}
 
 
 def _can_assign(target: Any) -> bool:
@@ -216,6 +217,8 @@ def _why_not(nodes: list[ast.AST], scope: Scope) -> str | None:
         match node:
             case ast.Yield() | ast.YieldFrom() | ast.Await() | ast.AsyncFor() | ast.AsyncWith():
                 return "it yields or awaits"
+            case ast.Try() | ast.With() | ast.Match() if _LOOPS & set(map(type, walk(node))):
+                return "it has a loop inside a try, a with or a match, which runs by itself"
             case ast.comprehension(is_async=1):
                 return "it yields or awaits"
             case ast.alias("*") | ast.AnnAssign() if scope.code.co_name == "<module>":

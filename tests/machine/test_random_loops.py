@@ -103,7 +103,7 @@ def statement(draw, depth):
         lambda: [f"for j in range({draw.choice(['3', '1, 3', '2, -1, -1'])}):", *block(draw,
         depth - 1)],
         lambda: [f"for j, r in enumerate({vector(draw, 0)}[:3]):", *block(draw, depth - 1)],
-        lambda: ["try:", *block(draw, depth - 1), "except (ArithmeticError, TypeError):", " q = 1"],
+        lambda: ["try:", *block(draw, 0), "except (ArithmeticError, TypeError):", " q = 1"],
     ]  # fmt: skip
     return draw.choice(kinds + nesting * (depth > 0))()
 

@@ -139,6 +139,24 @@ def test_endless_recursion_is_an_error():
         to.fuse(lambda: [deeper(n) for n in range(2)])()
 
 
+def test_endless_recursion_of_a_function_that_is_on_the_machine():
+    code = """
+        import threading, tensorops as to
+        @to.fuse
+        def depth(n):
+            return n and depth(n - 1) + 1
+        def run():
+            print({depth(3) for _ in range(99)}, depth(500))
+            try:
+                depth(-1)
+            except RecursionError:
+                print("too deep")
+        threading.stack_size(1 << 20)
+        threading.Thread(target=run).start()
+    """
+    assert run_python(code) == "{3} 500\ntoo deep"
+
+
 def total_of(n):
     total = 0.0
     for i in range(n):
@@ -205,6 +223,18 @@ def test_a_loop_over_the_rows_of_a_pending_array_goes_to_the_machine(rng):
     x = rng.random((3000, 4))
     with taking("machine_run"):
         assert to.fuse(total_of_rows)(x) == total_of_rows(x)
+
+
+def test_a_loop_inside_a_with_block_stays_on_the_machine():
+    def sweeps(x):
+        for _ in range(200):
+            with np.errstate(all="ignore"):
+                for i in range(1, len(x)):
+                    x[i] += x[i - 1] / 9
+        return x
+
+    with taking("machine_run", 190):
+        assert (to.fuse(sweeps)(np.ones(99)) == sweeps(np.ones(99))).all()
 
 
 def test_a_large_callee_of_a_cold_loop_fuses():

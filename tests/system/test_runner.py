@@ -32,6 +32,7 @@ PROGRAMS = {
         print({pool["num_threads"] for pool in threadpoolctl.threadpool_info()}, __doc__)
         print(tensorops.get_num_threads())
     """,
+    "a call before the imports": "import sys\nprint('numpy' in sys.modules)\nimport numpy",
     "nothing for NumPy": "import sys\nprint(sum(range(9)), {'numpy', 'argparse'} & {*sys.modules})",
     "a warning of syntax": "import numpy\nx = 1 is 1\nprint(x is 1)",
     "an exit code": "import sys; print(1); sys.exit(3)",
