@@ -122,8 +122,10 @@ def main() -> int:
         "tests", nargs="+", help="installed test modules or packages, or absolute paths"
     )
     parser.add_argument("--exact", action="store_true", help="run with TENSOROPS_FUSE=all,exact")
+    parser.add_argument("--loops", action="store_true", help="give every loop to the loop machine")
     options = parser.parse_args()
-    mode = "all,exact" if options.exact or is_exact() else "all"
+    mode = "loops" if options.loops else "all"
+    mode += ",exact" if options.exact or is_exact() else ""
     fused = outcomes(options.module, options.tests, [], mode)
     failed = [test for test, message in fused.items() if message]
     plain = outcomes("", options.tests, failed) if failed else {}

@@ -31,15 +31,11 @@ class _Nothing:
     def __getattr__(self, name: str) -> Any:
         if name.startswith("__"):
             raise AttributeError(name)
-        return self._animate if name == "FuncAnimation" else range if name == "trange" else self
+        return FuncAnimation if name == "FuncAnimation" else range if name == "trange" else self
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         _shown.extend(each for each in args if isinstance(each, np.ndarray | list))
         return args[0] if args and type(args[0]) is range else self  # as tqdm would
-
-    def _animate(self, figure: Any, draw: Callable[[int], Any], frames: int, **kwargs: Any) -> Any:
-        collections.deque(map(draw, range(frames)), 0)
-        return self
 
     def __iter__(self) -> Iterator[Any]:
         return iter((self, self))
@@ -52,6 +48,15 @@ class _Nothing:
 
     def __setitem__(self, key: Any, value: Any) -> None:
         pass
+
+
+def FuncAnimation(figure: Any, draw: Callable[[int], Any], frames: int, **kwargs: Any) -> Any:
+    """It draws each frame at once. tensorops knows it by its name, as it does Matplotlib's."""
+    collections.deque(map(draw, range(frames)), 0)
+    return _Nothing()
+
+
+FuncAnimation.__module__ = "matplotlib.animation"
 
 
 class _Importer:

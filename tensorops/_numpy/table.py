@@ -167,6 +167,8 @@ ROWS = (
     Row("""argwhere bincount broadcast_shapes convolve correlate diag np.dtype errstate eye
         finfo flatnonzero histogram identity iinfo isin issubdtype kron nonzero promote_types
         repeat tile tril triu unique view zeros""", ANY),
+    Row("""np.fft.fft2 np.fft.ifft2 np.fft.rfft2 np.fft.irfft2 np.fft.fftn np.fft.ifftn np.fft.rfftn
+        np.fft.irfftn""", 4),
     Row("inner tensordot vdot", ANY, uses_blas=True),
     Row(" ".join(f"np.linalg.{name}" for name in ["cholesky", "det", "eig", "eigh", "eigvalsh",
     "inv", "lstsq", "pinv", "qr", "slogdet", "solve", "svd"]), ANY, uses_blas=True),
