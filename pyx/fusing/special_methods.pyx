@@ -48,7 +48,7 @@ cdef tuple special_method(object function, tuple args):
     first = type(args[0])
     last = type(args[1]) if len(args) == 2 and name != "getitem" else first
     is_mixed = last is not first
-    if name[1:] in ARITHMETIC and looked_up(first, f"__{name}__") is None:
+    if name[1:] in ARITHMETIC and not hasattr(first, f"__{name}__"):
         name = name[1:]
     if (
         (first is int or first is float)

@@ -18,7 +18,7 @@ cdef object END = object()
 cdef set OVER_SEQUENCES = {
     type(iter(each)) for each in ([], (), range(0), cnp.PyArray_Arange(0, 1, 1, cnp.NPY_INTP))
 }
-# Their items come with no Python code, and an error comes again if they are asked again.
+# Their items come with no Python code.
 cdef set INERT = {
     type(iter(each)) for each in ([], (), range(0), "", "é", {}, {}.values(), {}.items(), set())
 } | {type(reversed([])), itertools.product, itertools.combinations, itertools.permutations}
@@ -166,10 +166,7 @@ cdef int advance(State* state, Step* step, Value* out) except -1:
     if cursor.tag != COUNTER and cursor.tag != CURSOR:
         if step.outputs > 1 or type(<object>cursor.o) not in INERT:
             return DECLINED
-        try:
-            item = next(<object>cursor.o, END)
-        except RuntimeError:
-            return DECLINED
+        item = next(<object>cursor.o, END)
         if item is END:
             return DONE
         unbox(item, out)

@@ -14,6 +14,7 @@ cdef class Machine:
     cdef object errstate
     cdef Py_ssize_t runs, loads, refuels, depth
     cdef Code code  # that is running
+    cdef Step* performing  # whose general form is running, if any is
     cdef Value result
     # Of a loop:
     cdef Site site

@@ -408,7 +408,9 @@ cdef class Machine:
         if instruction.perform != NULL and is_ready(state, step):
             if instruction.specialise != NULL:
                 step.run = instruction.specialise(step)
+            self.performing = step
             status = instruction.perform(state, step, &out)
+            self.performing = NULL
             if status != DECLINED:
                 release_spent(state, step)
                 if out.tag != UNBOUND:
@@ -489,6 +491,7 @@ cdef class Machine:
     cdef object run(self, Code code):
         """As `interpret`. An error passes through the frame of each call, which has then ended."""
         cdef Code inner
+        cdef Step* step
         self.code, self.depth = code, 0
         try:
             return self.interpret()
@@ -496,13 +499,15 @@ cdef class Machine:
             error = caught
         finally:
             synchronise(&self.state)
-        while self.code is not code:
-            inner, self.code = self.code, self.code.caller
-            inner.clear(&self.state)
+        step, self.performing = self.performing, NULL
+        while step != NULL or self.code is not code:
+            if step == NULL:
+                inner, self.code, step = self.code, self.code.caller, self.code.call
+                inner.clear(&self.state)
             try:
-                pass_through(&self.state, self.code, inner.call, error)
+                pass_through(&self.state, self.code, step, error)
             except BaseException as caught:
-                error = caught
+                error, step = caught, NULL
         try:
             raise_again(error)
         finally:

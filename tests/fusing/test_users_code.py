@@ -77,6 +77,17 @@ def test_pythons_rules_and_errors_hold(function, rng):
     check(function, Field(rng.random(50_000)), fuses=False, raises=None)
 
 
+class Frozen(Field):
+    __iadd__ = None
+
+
+def test_a_class_may_forbid_an_update(rng):
+    def add(a):
+        a += a
+
+    check(add, Frozen(rng.random(50_000)), fuses=False, raises=True)
+
+
 def spread(x):
     return (x * x - x).max()
 

@@ -58,6 +58,7 @@ BODIES = [
     "else 0))",
     "p = Point(i)\nif i == 2: Point.x = property(lambda self: 9, lambda self, x: 0)\n"
     "out.append(p.x)\nif i == 3: del Point.x",
+    "d = {0: 0}\nfor k in d: del d[0]; d[0] = 0",
     "out.append(named(a=1))", "out.append(named(1, 2, 3, c=1))", "out.append(named())",
     "out.append(i); fail(i) if i == 2 else 0", "fail(200)", "out.append(undefined)",
     "out.append(bump()) if i < 2 else later + bump(); later = 1; del later",
