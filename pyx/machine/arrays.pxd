@@ -5,6 +5,10 @@ from tensorops._core.machine.registers cimport (
     ARRAY, HAS_METADATA, IS_NATIVE, MOST_RANK, NUMBER_TYPES, TYPE_OF, Array, State, Value,
 )
 
+cdef extern from *:
+    const Py_ssize_t PY_SSIZE_T_MAX
+    bint overflows "__builtin_mul_overflow"(Py_ssize_t x, Py_ssize_t y, Py_ssize_t* out) noexcept
+
 cdef enum:  # the nanoseconds that NumPy spends beyond the machine's, to make a view or a result
     VIEW_SAVING = 80
     ARRAY_SAVING = 300
@@ -39,10 +43,12 @@ cdef inline Array* array_in(Value* value) noexcept:
 
 
 cdef inline Py_ssize_t product(Py_ssize_t* shape, int rank) noexcept:
+    """It stops at the largest number, since a shape that is only asked for can be any size."""
     cdef Py_ssize_t size = 1
     cdef int axis
     for axis in range(rank):
-        size *= shape[axis]
+        if overflows(size, shape[axis], &size):
+            return PY_SSIZE_T_MAX
     return size
 
 

@@ -53,7 +53,7 @@ cdef bint read_shape(State* state, Value** given, int count, Part* part) except 
             unbox(<object>ITEMS(given[0].o)[axis], &length)
         else:
             copy(given[axis], &length)
-        if not is_index(&length) or length.i < -1 or not length.i or length.i >= 1 << 15:
+        if not is_index(&length) or length.i < -1 or not length.i or length.i >= state.most_elements:
             is_small(state, length.i if is_index(&length) and length.i > 0 else 0)
             release(state, &length)
             return False
@@ -331,6 +331,19 @@ cdef int reshaped(State* state, Native native, Arguments* given, Value* out) exc
     return give_view(state, array, &part, out)
 
 
+cdef int flipped(State* state, Native native, Arguments* given, Value* out) except -1:
+    cdef Array* array = array_in(given.at[0])
+    cdef Part part
+    cdef int axis
+    if array == NULL or not array.nd or not size_of(array):
+        return DECLINED
+    whole_of(array, &part)
+    for axis in range(part.rank):
+        part.data += (part.shape[axis] - 1) * part.strides[axis]
+        part.strides[axis] = -part.strides[axis]
+    return give_view(state, array, &part, out)
+
+
 cdef int named_dtype(State* state, Native native, Arguments* given, Value* out) except -1:
     return dtype_in(given.at[0]) >= 0 and give(<object>DTYPES[dtype_in(given.at[0])], out)
 
@@ -371,6 +384,7 @@ cdef int define_all() except -1:
     define(np.ndarray.reshape, reshaped, "_ _ _= _= _=")
     define(np.reshape, reshaped, "_ _", 0, np.ndarray.reshape)
     define(np.ndarray.flatten, flattened, "_")
+    define(np.flip, flipped, "_")
     define(np.dtype, named_dtype, "_")
     define(np.ndarray.ravel, reshaped, "_")
     define(np.ravel, reshaped, "_", 0, np.ndarray.ravel)

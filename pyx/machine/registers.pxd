@@ -65,7 +65,7 @@ cdef enum:  # tags
 cdef enum:
     NUMBER_TAGS = COUNTER
     NUMBER_TYPES = 17  # NumPy numbers them from bool to clongdouble
-    MOST_RANK = 4  # of an array that the machine works on
+    MOST_RANK = 6  # of an array that the machine works on
     POOLED_BYTES = 1024  # beyond which NumPy's allocation is a small part of any op
     NEAR_OPERANDS = 5
 

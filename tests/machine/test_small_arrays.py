@@ -73,6 +73,7 @@ OF_ONE = [
     "a, b, c = x\nr = c, a",
     "r = np.linalg.norm(x, axis=-1)", "r = x ** 1, x.dtype == np.dtype(float)",
     "r = np.argmax(x.tolist())",
+    "r = np.flip(x), x[None, None, ..., None] * 2", "r = np.zeros((2000,) * 6)",
     "r = list(x)", "r = [(i, a) for i, a in enumerate(x, 1)]", "r = np.array(x, dtype=np.float32)",
     "r = np.zeros(x.shape), np.ones(len(x), int), np.eye(len(x))", "r = x[1:][1:].T",
     "r = x ** 2, x ** 0.5, x ** -1.0",
