@@ -53,7 +53,12 @@ cdef bint read_shape(State* state, Value** given, int count, Part* part) except 
             unbox(<object>ITEMS(given[0].o)[axis], &length)
         else:
             copy(given[axis], &length)
-        if not is_index(&length) or length.i < -1 or not length.i or length.i >= state.most_elements:
+        if (
+            not is_index(&length)
+            or length.i < -1
+            or not length.i
+            or length.i >= state.most_elements
+        ):
             is_small(state, length.i if is_index(&length) and length.i > 0 else 0)
             release(state, &length)
             return False

@@ -3,6 +3,7 @@
 import ast
 import dataclasses
 import functools
+import importlib
 import inspect
 import sys
 from types import CodeType, FrameType
@@ -68,8 +69,9 @@ def forget(sites: list[int]) -> None:
 @functools.cache
 def compiler() -> Any:
     """Import it and the machine."""
-    from tensorops._core.machine import runs  # type: ignore[import-not-found]
     from tensorops._loops import fallbacks, statements
+
+    runs = importlib.import_module("tensorops._core.machine.runs")  # which has no stub
 
     hooks.run_loop, hooks.run_call, hooks.fallback = (
         runs.run_loop,

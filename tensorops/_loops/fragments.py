@@ -23,7 +23,7 @@ class Helpers:
 
     unbound = object()  # the argument for a variable that has no value
     signs = _SIGNS
-    variables = staticmethod(locals)
+    variables: Any = locals  # a builtin, which is not bound
     left: dict[str, Any] | None = None  # the variables as it ended
 
 
