@@ -2,6 +2,7 @@
 
 import contextlib
 import copy
+import platform
 import struct
 import textwrap
 import warnings
@@ -13,6 +14,10 @@ from tensorops._core.fusing.tracer import force_loops
 
 import tensorops as to
 from tensorops._core import counts
+
+# Elsewhere Python and NumPy may fuse a multiply with an add. The machine then leaves complex
+# products, and draws that are scaled and shifted, to them.
+NONE_IF_UNFUSED = 0 if platform.machine() in ("x86_64", "AMD64") else None
 
 
 @contextlib.contextmanager

@@ -162,7 +162,7 @@ cdef Node numpy_skip_nan(Meaning meaning, Op op, list operands, tuple options, i
             return numpy_reduce(meaning, plain, operands, options, wanted)
         return numpy_variance(meaning, plain, operands, options, wanted)
     if len(operands) > 1 or not is_float(x.code) or wanted not in (UNSET, x.code) or (
-        plain.name != "sum" and raises_warnings()
+        plain.name != "sum" and raises_warnings() or x.spacing == IRREGULAR  # so is its copy
     ):
         raise LeftToNumPy
     cdef uint64_t axes = axis_bits(options[0], len(x.shape))

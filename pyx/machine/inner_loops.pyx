@@ -342,10 +342,13 @@ cdef int reduce(
 
 cdef int multiply_matrices(State* state, Value* x, Value* y, Value* out) except -1:
     """``x @ y``, for vectors and matrices of one dtype."""
-    cdef Array* a = small_array_in(state, x)
-    cdef Array* b = small_array_in(state, y)
+    cdef Array* a = array_in(x)
+    cdef Array* b = array_in(y)
     if a == NULL or b == NULL or TYPE_OF(a) != TYPE_OF(b) or not (0 < a.nd <= 2 and 0 < b.nd <= 2):
         return DECLINED
+    if max(size_of(a), size_of(b)) >= state.most_elements:  # which is no reason to fuse again
+        return DECLINED
+    state.fuel -= (size_of(a) + size_of(b)) >> 2
     cdef int dtype = TYPE_OF(a), row = MATMUL.row_for(dtype, dtype), rank = a.nd + b.nd - 2
     cdef Py_ssize_t lengths[4]
     cdef Py_ssize_t shape[2]

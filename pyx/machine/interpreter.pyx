@@ -30,6 +30,7 @@ from tensorops._core.machine.registers cimport (
 )
 
 from tensorops._core.machine.rounds cimport run_block
+from tensorops._core.machine.scalars cimport MATMUL
 
 import functools
 import sys
@@ -380,7 +381,11 @@ cdef class Machine:
     cdef int in_python(self, Step* step, object wrap) except -1:
         cdef Instruction* instruction = &INSTRUCTIONS[step.instruction]
         cdef int k, status
-        for k in range(step.count if instruction.computes else 0):
+        # A large matrix product is the BLAS's work, fused or not.
+        cdef bint may_fuse = instruction.computes and (
+            instruction.flow == CALLS or step.op != MATMUL
+        )
+        for k in range(step.count if may_fuse else 0):
             note_size(&self.state, step.operands[k])
         step.handovers += 1
         count(HANDOVER)
@@ -392,7 +397,7 @@ cdef class Machine:
             status = run_fragment(&self.state, self.code, step)
         else:
             status = hand_over(&self.state, self.code, step, wrap)
-        if instruction.computes:
+        if may_fuse:
             note_size(&self.state, step.result)
         self.look_at_errstate()
         return status

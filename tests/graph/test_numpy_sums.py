@@ -153,3 +153,8 @@ def test_tensorops_own_sums_stay_accurate():
     x = np.full(1 << 20, 0.1, "f4").reshape(-1, 2)
     ours, numpys = to.fuse(lambda x: (to.sum(x * 1, 0), (x * 1).sum(0)))(x)
     assert ours[0] == np.float32(0.1) * 2**19 and numpys[0] == x.sum(0)[0] != ours[0]
+
+
+def test_a_nansum_in_the_other_byte_order_goes_by_buffers(rng):
+    x = rng.normal(size=70_001).astype(np.dtype("f4").newbyteorder())
+    assert to.fuse(lambda: np.nansum(x))() == np.nansum(x)

@@ -4,7 +4,7 @@ import itertools
 
 import numpy as np
 import pytest
-from loop_oracle import repeated, same
+from loop_oracle import NONE_IF_UNFUSED, repeated, same
 from programs import Draw, noting
 
 DTYPES = ["f8", "f8", "f8", "f4", "i8", "i8", "i4", "u1", "?", "c16", "f2", ">f8"]
@@ -185,7 +185,7 @@ def test_random_draws(seed):
     modern = "random() standard_normal() uniform(1,3) normal(scale=2) integers(7) integers(2,3)"
     for make, calls in (np.random.RandomState, legacy), (np.random.default_rng, modern):
         statement = "r = " + ", ".join(f"x.{call}" for call in [*calls.split(), *CHOICES])
-        same(repeated(statement), make(seed), np.arange(5.0), handovers=0)
+        same(repeated(statement), make(seed), np.arange(5.0), handovers=NONE_IF_UNFUSED)
         for call in itertools.chain(
             calls.split(),
             ["uniform(2, 1)", "normal(0, -1)", "choice(0)", "choice(2, p=[1.0, 0.5])"],

@@ -124,7 +124,7 @@ def test_a_million_calls_leak_nothing():
         (ValueError, lambda: to.add(x, x[:3])), (TypeError, lambda: to.add(x, None)),
         (ValueError, lambda: to.sum(x, 3)), (TypeError, lambda: ~t),
         (ValueError, lambda: to.add(x, column, out=x)), (ValueError, lambda: to.pow([1], [-1])),
-        (AttributeError, lambda: fused("text")), (OverflowError, lambda: to.where(x, [1], big)),
+        (TypeError, lambda: fused("text")), (OverflowError, lambda: to.where(x, [1], big)),
         (IndexError, lambda: t[4]),
     ]  # fmt: skip
 
