@@ -40,7 +40,7 @@ def described(value, seen=None):
     if isinstance(value, np.ndarray):
         flags = [value.flags[name] for name in "CFOWA"]
         strides = [step for step, n in zip(value.strides, value.shape, strict=True) if n > 1]
-        data = value.tolist() if value.dtype.kind in "Og" else value.tobytes()
+        data = described(value.tolist()) if value.dtype.kind == "O" else value.tobytes()
         base = described(value.base, seen) if isinstance(value.base, np.ndarray) else None
         return (
             type(value),

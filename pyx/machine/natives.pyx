@@ -143,7 +143,10 @@ cdef bint is_plain(State* state, object value, int depth) except -1:
     cdef Value held
     if type(value) is cnp.ndarray:
         held.tag, held.o = ARRAY, <PyObject*>value
-        return array_in(&held) != NULL and is_small(state, size_of(<Array*>value))
+        # Some functions warn of a 0-d array.
+        return array_in(&held) != NULL and (<Array*>value).nd > 0 and (
+            is_small(state, size_of(<Array*>value))
+        )
     if type(value) is not list and type(value) is not tuple:
         return type(value) in PLAIN
     if not depth or len(value) > MOST_ITEMS:
