@@ -13,18 +13,15 @@ from tensorops._rewriter.nodes import from_name_on
 from tensorops._rewriter.scopes import can_rewrite, names_in
 
 MOST_OPERANDS = 30  # a step's `spent` has a bit for each
-_FOLDED = {
-    ast.Add: operator.add, ast.Sub: operator.sub, ast.Mult: operator.mul,
-    ast.USub: operator.neg, ast.UAdd: operator.pos,
-}  # fmt: skip
+_FOLDED: dict[type, Any] = {ast.USub: operator.neg, ast.UAdd: operator.pos}
 _NONE, _NO_KEYWORDS = ast.Constant(None), ast.Constant({})  # type: ignore[arg-type]
 
 
 def folded(node: Any) -> Any:
-    """A constant in place of a sum or a tuple of literals; or else the node."""
+    """A constant in place of a signed number or a tuple of literals; or else the node."""
     match node:
         case ast.UnaryOp(op, ast.Constant(int() | float() | complex() as x)) if type(op) in _FOLDED:
-            return ast.Constant(_FOLDED[type(op)](x))  # type: ignore[operator]
+            return ast.Constant(_FOLDED[type(op)](x))
         case ast.Tuple(items) if all(type(folded(each)) is ast.Constant for each in items):
             values: Any = tuple(folded(each).value for each in items)
             return ast.Constant(values)
