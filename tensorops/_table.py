@@ -100,7 +100,7 @@ class Row(NamedTuple):
     # What its formula in complexes.pxd gives, if it has one: "complex", "real" or "bool".
     on_complex: str = ""
     fold: Fold | None = None
-    # Its bits may not be NumPy's on "complex" numbers, or on any "float" too.
+    # Its bits may not be NumPy's on "complex" numbers, on any "float" too, or only for "zeros".
     own_bits: str = ""
     # The ufunc of scipy.special that it stands in for.
     special: str = ""
@@ -143,8 +143,8 @@ ELEMENTWISE = (
     Row("reciprocal", "``1 / x``, truncated for integers.", "division", ufunc="reciprocal", cost=0.15, divides=True, chains=True, on_complex="complex", own_bits="complex"),
     Row("floor_divide", "``x // y``.", "division", XY, "floor_divide", cost=0.6, operator="floordiv", divides=True, scalars=True),
     Row("remainder", "``x % y``, with the sign of ``y``.", "division", XY, "remainder", cost=0.6, operator="mod", divides=True, scalars=True),
-    Row("maximum", "The larger operand; NaN wins, and ``+0`` is above ``-0``.", "arithmetic", XY, "maximum", cost=0.08, on_bool="logical_or", scalars=True, chains=True, commutes=True, own_bits="float"),
-    Row("minimum", "The smaller operand; NaN wins, and ``-0`` is below ``+0``.", "arithmetic", XY, "minimum", cost=0.08, on_bool="logical_and", scalars=True, chains=True, commutes=True, own_bits="float"),
+    Row("maximum", "The larger operand; NaN wins, and ``+0`` is above ``-0``.", "arithmetic", XY, "maximum", cost=0.08, on_bool="logical_or", scalars=True, chains=True, commutes=True, own_bits="zeros"),
+    Row("minimum", "The smaller operand; NaN wins, and ``-0`` is below ``+0``.", "arithmetic", XY, "minimum", cost=0.08, on_bool="logical_and", scalars=True, chains=True, commutes=True, own_bits="zeros"),
     Row("fmax", "The larger operand; NaN loses.", "arithmetic", XY, "fmax", cost=0.1, on_bool="logical_or", scalars=True, on_integers="maximum", own_bits="float"),
     Row("fmin", "The smaller operand; NaN loses.", "arithmetic", XY, "fmin", cost=0.1, on_bool="logical_and", scalars=True, on_integers="minimum", own_bits="float"),
     Row("fmod", "The remainder of truncated division, with the sign of ``x``.", "division", XY, "fmod", cost=0.6, divides=True, scalars=True),
@@ -233,7 +233,7 @@ ELEMENTWISE = (
     Row("real", "The real part, as new data.", rule="part"),
     Row("imag", "The imaginary part, as new data.", rule="part"),
 
-    Row("clamp", "``minimum(maximum(x, min), max)``; a bound may be None.", operands=("x", "min=None", "max=None"), rule="clamp", own_bits="float"),
+    Row("clamp", "``minimum(maximum(x, min), max)``; a bound may be None.", operands=("x", "min=None", "max=None"), rule="clamp", own_bits="zeros"),
     Row("where", "``x`` where the condition holds, and ``y`` elsewhere.", operands=("condition", "x", "y"), rule="where"),
 )
 
@@ -253,8 +253,8 @@ REDUCTIONS = (
     Row("sum", "The sum; floats accumulate in float64.", rule="reduce", options=_AXES, fold=Fold("own", "widest", "float or total", True, 0)),
     Row("mean", "The arithmetic mean, accumulated in float64.", types="real", rule="reduce", options=_AXES, fold=Fold("float", "widest", "takes", True, float("nan"))),
     Row("prod", "The product; floats accumulate in float64.", rule="reduce", options=_AXES, cost=1, fold=Fold("own", "widest", "float or total", True, 1)),
-    Row("min", "The smallest element; NaN wins.", rule="reduce", options=_AXES, fold=Fold(), own_bits="float"),
-    Row("max", "The largest element; NaN wins.", rule="reduce", options=_AXES, fold=Fold(), own_bits="float"),
+    Row("min", "The smallest element; NaN wins.", rule="reduce", options=_AXES, fold=Fold(), own_bits="zeros"),
+    Row("max", "The largest element; NaN wins.", rule="reduce", options=_AXES, fold=Fold(), own_bits="zeros"),
     Row("argmin", "The index of the first smallest element, or of the first NaN.", rule="reduce", options=_AXES, fold=Fold("own", "index", "total", True)),
     Row("argmax", "The index of the first largest element, or of the first NaN.", rule="reduce", options=_AXES, fold=Fold("own", "index", "total", True)),
     Row("any", "Whether any element is nonzero.", types="bool", rule="reduce", options=_AXES, fold=Fold("bool", empty=0)),

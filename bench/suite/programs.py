@@ -41,6 +41,15 @@ def _relax(u: Any) -> Any:
     return u
 
 
+def _wave(before: Any, now: Any) -> Any:
+    after = np.empty_like(now)
+    for step in range(STEPS):
+        after[1:-1] = 2 * now[1:-1] - before[1:-1] + 0.25 * (now[2:] - 2 * now[1:-1] + now[:-2])
+        after[0], after[-1] = np.sin(0.1 * step), 0
+        before, now, after = now, after, before
+    return now
+
+
 def _grids(count: int, side: int) -> Data:
     return functools.partial(several, count, (side, side), "float64", 0, 0.5)
 
@@ -53,6 +62,9 @@ TIME_STEPS = [
         ("rolls", _relax, 1),
     )
     for side in (48, 96, 192, 384)
+] + [
+    fused(f"wave {n:,}", _wave, functools.partial(several, 2, n, "float64"), in_place=True)
+    for n in (2000, 10_000, 50_000)
 ]
 
 _table = functools.partial(several, 1, (2048, 1000), "float64")

@@ -75,7 +75,7 @@ cdef class ArrayLike(Handle):
     def size(self):
         """The number of elements."""
         if self.trace is not None:
-            self.trace.observe_shape()
+            self.trace.observe()
         return size_of(self.lengths()) if self.array is None else cnp.PyArray_SIZE(self.array)
 
     @property
@@ -116,7 +116,7 @@ cdef class ArrayLike(Handle):
         if not self.rank():
             raise TypeError("len() of a 0-d Tensor")
         if self.trace is not None:
-            self.trace.observe_shape()
+            self.trace.observe()
         return self.lengths()[0] if self.array is None else self.array.shape[0]
 
     def __iter__(self):

@@ -53,7 +53,7 @@ cdef KeyKind kind_of_key(object key, int ndim) noexcept:
 cdef inline bint is_direct(Handle tensor, Trace trace) noexcept:
     """Whether NumPy can take its views with nobody to tell."""
     return tensor.array is not None and not tensor.scalar and (
-        trace is None or trace.recording is None and not trace.in_trial
+        trace is None or trace.recording is None
     )
 
 

@@ -66,7 +66,7 @@ cdef bint assign_where(Handle tensor, object mask, int axis, object value) excep
         mask = mask[(..., *[None] * rest)]
     is_whole = not rest and not axis  # which lets a recording hold for other shapes
     if not is_whole and tensor.trace is not None:
-        tensor.trace.observe_shape()
+        tensor.trace.observe()
     call(MASKED_FILL, (value, mask, tensor), (True,) * is_whole, tensor, tensor.dtype)
     return True
 

@@ -10,6 +10,8 @@ cdef enum:
     # A rule or a callee's helpers cost as much as four ops. Up to here the quick path takes any op.
     LARGE_FACTOR = 4
     LARGE_SIZE = LARGE_FACTOR * DEFERRED_SIZE
+    # Below this, recording an op takes a tenth of its time or more. So loops go to the machine.
+    MIDDLE_SIZE = 1 << 17
     # The quick path takes dense operands for longer: up to this many bytes for each deferred
     # element, since their temporaries stay in the second-level cache.
     DENSE_FACTOR = 80

@@ -18,7 +18,7 @@ from tensorops._core.fusing.routines cimport (
 )
 from tensorops._core.lazy.trace cimport has_work
 from tensorops._core.fusing.tracer cimport (
-    HELPER_COST, MOST_CREDIT, REFUSALS, Site, Substitute, call_nested, gain_at_once,
+    HELPER_COST, MOST_CREDIT, REFUSALS, Site, Substitute, call_nested, count_quick_op,
     is_nested_deeply,
 )
 from tensorops._core.fusing.values cimport (
@@ -282,9 +282,6 @@ cdef object call_python(
     if type(inner) is not FUNCTION or is_nested_deeply() and not is_wanted:
         return by_library(tracer, function, args, kwargs, traits | UNKNOWN)
     cdef Routine routine = routine_of(inner)
-    if tracer.trace.in_trial and not routine.is_users:  # or it would be rewritten for small arrays
-        tracer.trace.end_trial()
-        traits = traits_of_all(args, kwargs, tracer.large)
     cdef tuple wrapped = () if kind is not METHOD or routine.is_users else wrapped_arrays(first[0])
     cdef bint has_large = (traits | traits_of_all(wrapped, None, tracer.large)) & LARGE
     if has_large and tracer.runs_once and not routine.is_users:
@@ -315,7 +312,6 @@ cdef object call_python(
         args, kwargs = settle_all(args), settle_named(kwargs)
     if not constructs:
         return call_nested(inner, first + args, kwargs)
-    tracer.trace.end_trial()  # it may have a finaliser
     instance = object.__new__(function)
     result = call_nested(inner, (instance, *args), kwargs)
     if result is not None:
@@ -396,7 +392,7 @@ cdef object fold_quickly(Tracer tracer, Op op, tuple args, dict kwargs):
     ):
         return None
     result = quick_reduction(op, args[0], axis, keepdims, tracer.trace)
-    tracer.gain += gain_at_once(None if result is None else args[0])
+    count_quick_op(tracer, None if result is None else args[0])
     return result
 
 
@@ -511,7 +507,7 @@ cdef object by_op(
     y = args[1] if inputs == 2 else None
     if traits == NUMBER and not writes:
         result = quick_call(op, args[0], y, None, None, UNSET, tracer.trace)
-        tracer.gain += gain_at_once(result)
+        count_quick_op(tracer, result)
         return NotImplemented if result is None else result
     out = None if not writes else kwargs["out"] if kwargs else args[inputs]
     return apply_op(tracer, op, args[0], y, out[0] if type(out) is tuple and len(out) == 1 else out)

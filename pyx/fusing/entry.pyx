@@ -14,8 +14,11 @@ from tensorops._core.fusing.routines cimport (
 )
 from tensorops._core.lazy.array_types cimport is_tensor
 from tensorops._core.fusing.tracer cimport EXACTNESS, HELPER_COST, call_nested, is_exact, new_tracer
-from tensorops._core.fusing.values cimport LARGE, MEDIUM, UNKNOWN, Bundle, settle, traits_of_all
+from tensorops._core.fusing.values cimport (
+    LARGE, MEDIUM, UNKNOWN, Bundle, settle, traits_of, traits_of_all,
+)
 
+import itertools
 import os
 import sys
 import types
@@ -41,6 +44,7 @@ cdef enum:
 
 cdef dict MODULES = sys.modules
 cdef type FUNCTION = types.FunctionType
+cdef object UNIQUE = itertools.count(2, 2)
 cdef bint IS_OFF = MODE == "off"
 
 
@@ -49,7 +53,10 @@ cdef class Entry(Wrapper):
 
     cdef Routine routine
     cdef object code  # the plain code that `routine` is for
-    cdef int small_calls  # in a row, in which fusing has gained nothing and changed no bit
+    # In a row, that have changed no bit, and have gained nothing or had work of middle size. Those
+    # of the second kind have all had arrays with one signature.
+    cdef int small_calls
+    cdef Py_hash_t signature
 
     cdef bint is_usual(self) except -1:
         """Whether the body has a rewritten form, and `call` would do no more than enter that."""
@@ -71,7 +78,9 @@ cdef class Entry(Wrapper):
             result = self._on_chunks(args, kwargs)
             if result is not NotImplemented:
                 return result
-        if self.small_calls >= FEWEST_SMALL_CALLS and not traits & (LARGE | MEDIUM) and (
+        cdef Py_hash_t signature = signature_of(args, kwargs) if traits & (LARGE | MEDIUM) else 0
+        self.small_calls, self.signature = self.small_calls * (signature == self.signature), signature
+        if self.small_calls >= FEWEST_SMALL_CALLS and (
             HOOKS.new_watcher is None and self.is_usual()
         ):
             result = call_on_machine(self._body, self.routine, args, kwargs)
@@ -91,7 +100,11 @@ cdef class Entry(Wrapper):
             finally:
                 close_helpers(tracer)
             result = settle(result)
-        is_small = tracer.gain <= 0 and not tracer.trace.own_results and not self._strict
+        is_small = not (tracer.trace.own_results or tracer.large_ops or self._strict) and (
+            tracer.middling_ops > 0 and tracer.large > 0 or tracer.gain <= 0 and not signature
+        )
+        if self.routine is not None:
+            self.routine.owed = (2 * tracer.middling_ops + 2) // 3
         self.small_calls = min(self.small_calls + 1, FEWEST_SMALL_CALLS) * is_small
         if self.site is not None and (self.routine is None or self.routine.wait or (
             self.routine.program is False
@@ -99,6 +112,17 @@ cdef class Entry(Wrapper):
             self.site.seen, self.site.own_results = 20 * HELPER_COST, 0
             self.site.is_hot(tracer)
         return result
+
+
+cdef Py_hash_t signature_of(tuple args, dict kwargs) except? -1:
+    """Of the arrays' sizes and dtypes. It is never 0, nor the same twice if any is in a container."""
+    cdef Py_hash_t signature = 1
+    for value in (*args, *kwargs.values()) if kwargs else args:
+        if type(value) is cnp.ndarray:
+            signature = (signature * 31 + cnp.PyArray_SIZE(value)) * 31 + cnp.PyArray_TYPE(value)
+        elif traits_of(value, LARGE_SIZE) & (LARGE | MEDIUM):
+            return next(UNIQUE)
+    return signature << 1 | 1
 
 
 cpdef object exactly(object function, tuple args, dict kwargs):

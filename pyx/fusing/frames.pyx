@@ -4,7 +4,7 @@ cimport numpy as cnp
 from cpython.ref cimport Py_REFCNT
 
 from tensorops._core.lazy.trace cimport has_work
-from tensorops._core.fusing.values cimport SIZED, UNKNOWN, is_pending, operand_traits, traits_of
+from tensorops._core.fusing.values cimport UNKNOWN, is_pending, traits_of
 from tensorops._core.lazy.watcher cimport RAN_UNSEEN_CODE
 
 import inspect
@@ -54,14 +54,6 @@ cdef int before_releasing(Tracer tracer, tuple names) except -1:
             if Py_REFCNT(value) <= own:
                 return tracer.barrier(RAN_UNSEEN_CODE, f"the end of a {type(value).__name__}")
     return 0
-
-
-cdef bint hold_arrays(tuple names) except -1:
-    """Whether each of the locals is an array, which an update leaves the same object."""
-    for name in names:
-        if not operand_traits(get_local(name, None), 0) & SIZED:
-            return False
-    return True
 
 
 cdef bint holds_pending_values() except -1:

@@ -187,10 +187,6 @@ cdef class Helpers(Tracer):
         if self.trace.writes:
             self.trace.commit()
 
-    def end_trial(self):
-        """Another library may read or copy elements."""
-        self.trace.end_trial()
-
     def as_numpy_code(self, function, /):
         """What it makes of stand-ins that it has; NotImplemented if that is refused."""
         return self.inside(function, (), None, 0, True)
@@ -252,9 +248,8 @@ cdef class Helpers(Tracer):
             self.trace.complete()
             self.barrier(RAN_UNSEEN_CODE, "leaving a with block")
 
-    def loop(self, key, iterable, tuple names, int depth, tuple updated=None, /):
-        """`updated` is given if each round may do what the last did: see repeater.pyx."""
-        return new_loop(self, key, iterable, names, depth, updated)
+    def loop(self, key, iterable, tuple names, int depth, /):
+        return new_loop(self, key, iterable, names, depth)
 
     def repeating(self, key, /):
         """As `loop`, for ``while``."""

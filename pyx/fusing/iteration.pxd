@@ -6,7 +6,7 @@ cdef enum:  # how a cold stretch ended
 cdef object new_while(Tracer tracer, object key)
 cdef int run_cold(Tracer tracer, object shared) except -1
 cdef object new_loop(
-    Tracer tracer, object key, object iterable, tuple names, int depth, tuple updated
+    Tracer tracer, object key, object iterable, tuple names, int depth
 )
 cdef object hot_rounds(Tracer tracer, object iterable, int depth)
 cdef object for_unpacking(Tracer tracer, object value, int depth)

@@ -9,7 +9,6 @@ from cpython.ref cimport Py_REFCNT
 
 from tensorops._core.fusing.frames cimport before_releasing, holds_pending_values
 from tensorops._core.fusing.hooks cimport HOOKS
-from tensorops._core.fusing.repeater cimport Repeater, new_repeater
 from tensorops._core.lazy.trace cimport has_work
 from tensorops._core.fusing.tracer cimport HELPER_COST, Site, Source, is_busy
 from tensorops._core.fusing.values cimport NUMBER, UNKNOWN, Bundle, carry, settle, traits_of
@@ -97,11 +96,8 @@ cdef class Loop:
     cdef tuple names  # of the targets; None in a comprehension, which cannot settle its locals
     cdef int depth
     cdef bint is_done, must_stay_hot
-    cdef Repeater repeater  # or None
 
     def __dealloc__(self):
-        if self.repeater is not None:
-            self.repeater.sync()
         # A generator that is left half-way runs its `finally` clauses as it goes. The pending work
         # comes first, and might fail, so both wait for the helper that follows the loop.
         if not self.is_done and self.source is not None and has_work(self.tracer.trace):
@@ -125,7 +121,6 @@ cdef class Loop:
         if rounds.is_hot:
             self.site.resume(tracer)
             return True
-        tracer.trace.end_trial()
         tracer.trace.flush()
         return False
 
@@ -139,7 +134,7 @@ cdef object on_machine(Loop loop, object shared):
         if site.program is None or outcome:
             site.program = HOOKS.loop_program(loop.key, outcome)
         if type(site.program) is str:
-            site.is_plain = True
+            site.give_up_machine()
             return None
         loop.tracer.stop(ON_THE_MACHINE, None)
         outcome = HOOKS.run_loop(site.program, site, iterator, loop.is_private, shared)
@@ -154,6 +149,8 @@ cdef int run_cold(Tracer tracer, object shared) except -1:
     cdef bint was_plain = site.is_plain
     tracer.handed, site.saving = None, saving
     outcome = None if was_plain else on_machine(loop, shared)
+    if outcome is None and site.has_middling_work:
+        site.give_up_machine()
     if site.is_plain and not was_plain:  # its inner loops may yet gain
         site.rest, tracer.handed = 0, ()
     elif outcome is None:
@@ -165,7 +162,8 @@ cdef int run_cold(Tracer tracer, object shared) except -1:
             tracer.handed, loop.source, loop.is_done = loop.source.iterator, None, True
     if outcome is None:
         return GOES_ON
-    ending, value, hindrance = outcome
+    ending, value, hindrance, deferred = outcome
+    tracer.middling_ops += deferred
     tracer.saving += site.saving - saving
     if tracer.trace.watcher is not None:
         if hindrance is not None:
@@ -217,14 +215,11 @@ cdef class Rounds:
 
     def __next__(self):
         cdef Loop loop = self.loop
-        if self.is_hot and loop.repeater is not None and not loop.repeater.before_round():
-            loop.repeater = None
         if not self.is_hot:
             if not loop.site.rest:
                 raise StopIteration
             loop.site.rest -= 1
         elif not loop.must_stay_hot and not loop.site.is_hot(loop.tracer):
-            loop.tracer.trace.end_trial()
             raise StopIteration
         elif is_busy(loop.tracer):
             prepare_next(loop.tracer, loop.source)
@@ -243,7 +238,7 @@ cdef class Rounds:
 
 cdef object hot_rounds(Tracer tracer, object iterable, int depth):
     cdef Rounds rounds = Rounds.__new__(Rounds)
-    rounds.loop = new_loop(tracer, None, iterable, None, depth, None)
+    rounds.loop = new_loop(tracer, None, iterable, None, depth)
     rounds.is_hot = rounds.loop.must_stay_hot = True
     return rounds
 
@@ -251,11 +246,12 @@ cdef object hot_rounds(Tracer tracer, object iterable, int depth):
 cdef object new_while(Tracer tracer, object key):
     cdef Loop loop = Loop.__new__(Loop)
     loop.tracer, loop.key, loop.site, loop.names = tracer, key, tracer.site(key), ()
+    loop.site.is_loop = True
     return loop
 
 
 cdef object new_loop(
-    Tracer tracer, object key, object iterable, tuple names, int depth, tuple updated
+    Tracer tracer, object key, object iterable, tuple names, int depth
 ):
     cdef Loop loop = Loop.__new__(Loop)
     cdef Source source = Source.__new__(Source)
@@ -271,6 +267,5 @@ cdef object new_loop(
     source.iterator, loop.source, loop.key = iter(iterable), source, key
     # The machine takes a zip or an enumerate apart only if the loop's own header has made it.
     loop.is_private = kind in (range, list, tuple, zip, enumerate) or kind is cnp.ndarray
-    if kind is range and updated is not None:
-        loop.repeater = new_repeater(tracer, loop.site, source.iterator, updated)
+    loop.site.is_loop = True
     return loop

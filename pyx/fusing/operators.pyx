@@ -15,7 +15,7 @@ from tensorops._core.graph.ops cimport op_named
 from tensorops._core.lazy.deferral cimport perform_in
 from tensorops._core.fusing.operator_quirks cimport follow_temporary, op_behind_power
 from tensorops._core.quick.small_ops cimport quick_call
-from tensorops._core.fusing.tracer cimport HELPER_COST, gain_at_once, REFUSALS
+from tensorops._core.fusing.tracer cimport HELPER_COST, REFUSALS, count_quick_op
 from tensorops._core.fusing.values cimport (
     ARRAY, LABELLED, LARGE, MAPPED, NUMBER, PENDING, SIZED, TENSOR, UNKNOWN, is_python_number,
     is_scalar, operand_traits, settle, traits_of,
@@ -229,13 +229,11 @@ cdef inline object quickly(Tracer tracer, Op op, object x, object y, object out,
     if spare is None and out is None:
         spare, tracer.scrap, tracer.older_scrap = tracer.scrap, tracer.older_scrap, None
     result = quick_call(op, x, y, out, None, UNSET, tracer.trace, spare)
-    tracer.gain += gain_at_once(result)
+    count_quick_op(tracer, result)
     return result
 
 
 cdef object as_operand(Tracer tracer, object value):
-    if type(value) is cnp.ndarray and not (<cnp.ndarray>value).ndim:  # which becomes a constant
-        tracer.trace.end_trial()
     if type(value) is cnp.ndarray or is_weak(value) or (
         isinstance(value, Handle) and (<Handle>value).trace is tracer.trace
     ):
@@ -252,5 +250,5 @@ cdef object deferred(Tracer tracer, Meaning meaning, Op op, object x, object y, 
     except REFUSALS as error:
         return tracer.refusal(error, failures)
     if isinstance(result, Handle):
-        tracer.gain += tracer.gain_by_deferring(size_of((<Handle>result).lengths()))
+        tracer.count_deferred_op(size_of((<Handle>result).lengths()))
     return tracer.adopt(result, meaning == TENSOROPS) if out is None else out

@@ -1,6 +1,6 @@
 cimport numpy as cnp
 
-from tensorops._core.base.sizes cimport DEFERRED_SIZE
+from tensorops._core.base.sizes cimport DEFERRED_SIZE, MIDDLE_SIZE
 from tensorops._core.lazy.trace cimport Trace, has_work
 from tensorops._core.lazy.watcher cimport Cause, Watcher
 
@@ -13,7 +13,10 @@ cdef enum:  # nanoseconds: what a helper adds to the plain code, and the least t
 cdef class Site:
     cdef double balance, seen
     cdef Py_ssize_t visits, rest
-    cdef Py_ssize_t repeats, refusals  # of the trials of a loop's round
+    # A loop with work of middle size goes cold too, and is on probation: the machine has so many
+    # turns in which to put off most of a round's ops, or the loop is pinned.
+    cdef bint is_loop, has_middling_work
+    cdef Py_ssize_t seen_middling, seen_large, middling, probation, owed
     cdef double elements  # that a library's function has been handed
     # Its plain form has NumPy's bits, so it stays hot once `own_results` show that it had others.
     cdef Py_ssize_t own_results
@@ -27,6 +30,7 @@ cdef class Site:
     cdef void resume(self, Tracer tracer) noexcept
     cdef bint is_hot(self, Tracer tracer) noexcept
     cdef bint wakes(self) noexcept
+    cdef void give_up_machine(self) noexcept
 
 
 cdef class Substitute:
@@ -43,6 +47,7 @@ cdef class Tracer:
     cdef readonly Py_ssize_t large  # the elements from which an array is worth a rule or a callee
     cdef double gain  # a rough count of the nanoseconds that rewriting has saved so far
     cdef double saving  # and of those that the loop machine has
+    cdef Py_ssize_t middling_ops, large_ops  # so far, by their sizes
     cdef bint may_cool, has_cooled
     cdef bint runs_once  # as a program does, so no later call wins back the time of rewriting
     cdef dict sites
@@ -52,7 +57,7 @@ cdef class Tracer:
     cdef Source left  # by a loop that ended early, while work was pending
 
     cdef int watch(self, Watcher watcher) except -1
-    cdef double gain_by_deferring(self, Py_ssize_t elements) noexcept
+    cdef void count_deferred_op(self, Py_ssize_t elements) noexcept
     cdef Tracer sibling(self)
     cdef Site site(self, object key)
     cdef int stop(self, Cause cause, object culprit, tuple values=*) except -1
@@ -81,16 +86,20 @@ cdef object call_nested(object function, tuple args, dict kwargs)
 cdef inline bint is_busy(Tracer tracer) noexcept:
     """Whether a barrier would have anything to do."""
     return has_work(tracer.trace) or tracer.trace.recording is not None or (
-        tracer.trace.watcher is not None or tracer.trace.in_trial
+        tracer.trace.watcher is not None
     )
 
 
-cdef inline double gain_on(Py_ssize_t elements) noexcept:
-    """Less than any op saves by being put off."""
-    return QUICK_GAIN + 0.2 * elements
+cdef inline void count_op(Tracer tracer, Py_ssize_t elements) noexcept:
+    """Any op saves more than this by being put off."""
+    tracer.gain += QUICK_GAIN + 0.2 * elements
+    tracer.large_ops += elements >= MIDDLE_SIZE
+    tracer.middling_ops += DEFERRED_SIZE <= elements < MIDDLE_SIZE
 
 
-cdef inline double gain_at_once(object array) noexcept:
-    """By the quick path. On small arrays the loop machine does better."""
-    cdef Py_ssize_t size = cnp.PyArray_SIZE(array) if cnp.PyArray_Check(array) else 0
-    return gain_on(size) if size >= DEFERRED_SIZE else -3 * HELPER_COST
+cdef inline void count_quick_op(Tracer tracer, object array) noexcept:
+    """On small arrays the loop machine does better."""
+    if cnp.PyArray_Check(array) and cnp.PyArray_SIZE(array) >= DEFERRED_SIZE:
+        count_op(tracer, cnp.PyArray_SIZE(array))
+    else:
+        tracer.gain -= 3 * HELPER_COST

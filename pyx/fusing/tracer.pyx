@@ -19,8 +19,8 @@ from tensorops._core.plan.overlap cimport owner_of
 from tensorops._core.lazy.array_types cimport is_lazy_array, is_tensor, new_handle
 from tensorops._core.lazy.trace cimport default_smallest, new_trace
 from tensorops._core.fusing.values cimport (
-    ARRAY, LABELLED, LARGE, PENDING, TENSOR, UNKNOWN, Bundle, is_python_number, is_stand_in,
-    operand_traits, real_of, settle, settle_all, settle_named, settle_within, traits_of,
+    ARRAY, LABELLED, LARGE, PENDING, TENSOR, Bundle, is_python_number, is_stand_in,
+    operand_traits, real_of, settle, settle_all, settle_named, settle_within,
 )
 from tensorops._core.lazy.watcher cimport COMPUTED_ELSEWHERE, RAN_UNSEEN_CODE
 
@@ -43,6 +43,10 @@ cdef enum:
     PATIENCE = 6_000
     PATIENCE_WITH_WORK = 60_000  # since going cold cuts a pass in two
     FEWEST_VISITS = 3
+    # Ops of middle size, before a loop goes to the machine. In a program that runs once, they must
+    # have taken as long as loading the machine may.
+    FEWEST_MIDDLING_OPS = 16
+    FEWEST_IN_A_PROGRAM = 2000
     REST_FACTOR = 32  # cold visits for each hot one so far, which bounds the loss
 
 cdef type MEMMAP = np.memmap
@@ -113,6 +117,8 @@ cdef class Site:
         """What the tracer has done since this last looked was not this site's work."""
         self.seen, self.own_results = tracer.gain, tracer.trace.own_results
         self.seen_saving = tracer.saving
+        self.seen_middling, self.seen_large = tracer.middling_ops, tracer.large_ops
+
 
     cdef bint is_hot(self, Tracer tracer) noexcept:
         """For the next round or call."""
@@ -124,8 +130,19 @@ cdef class Site:
         if self.is_plain:  # going cold would take the loops inside it from the machine
             self.balance += tracer.saving - self.seen_saving
         self.balance = min(self.balance + tracer.gain - self.seen, MOST_CREDIT)
-        self.seen, self.seen_saving, self.visits = tracer.gain, tracer.saving, self.visits + 1
-        if self.visits <= FEWEST_VISITS or self.is_pinned or not tracer.may_cool or (
+        cdef Py_ssize_t ops = tracer.middling_ops - self.seen_middling
+        self.middling = self.middling + ops if tracer.large_ops == self.seen_large else 0
+        self.visits += 1
+        self.resume(tracer)
+        if self.is_pinned or not tracer.may_cool:
+            return True
+        if self.is_loop and ops and not self.is_plain and tracer.trace.smallest and (
+            self.middling >= (FEWEST_IN_A_PROGRAM if tracer.runs_once else FEWEST_MIDDLING_OPS)
+        ):
+            self.has_middling_work, self.probation, self.owed = True, 2, (2 * ops + 2) // 3
+            self.rest, self.middling = 1 << 40, 0
+            return False
+        if self.visits <= FEWEST_VISITS or (
             -self.balance < (PATIENCE_WITH_WORK if has_work(tracer.trace) else PATIENCE)
         ):
             return True
@@ -141,6 +158,12 @@ cdef class Site:
         self.skips = self.backoff = min(8 * self.backoff + 1, 1 << 30)
         self.rest = 0
         return True
+
+    cdef void give_up_machine(self) noexcept:
+        """Work of middle size is better hot than plain."""
+        if self.has_middling_work:
+            self.is_pinned, self.rest = True, 0
+        self.is_plain = True
 
 
 @cython.final
@@ -174,9 +197,12 @@ cdef class Tracer:
             self.trace.runner = watcher
         return 0
 
-    cdef double gain_by_deferring(self, Py_ssize_t elements) noexcept:
+    cdef void count_deferred_op(self, Py_ssize_t elements) noexcept:
         """A small op is deferred only because an operand is pending."""
-        return gain_on(elements) if elements >= self.trace.smallest else -QUICK_GAIN
+        if elements >= self.trace.smallest:
+            count_op(self, elements)
+        else:
+            self.gain -= QUICK_GAIN
 
     cdef Tracer sibling(self):
         """For a generator, which may outlive this call or move to another thread."""
@@ -230,7 +256,6 @@ cdef class Tracer:
         return 0
 
     cdef int before_reading(self, cnp.ndarray array) except -1:
-        self.trace.end_trial()
         if self.trace.recording is not None:
             self.trace.recording.borrowed.append(array)
         return self.trace.prepare_read(array)
@@ -303,7 +328,7 @@ cdef class Tracer:
         size = size_in(result)
         for value in args:
             size = max(size, size_in(value))
-        self.gain += self.gain_by_deferring(size)
+        self.count_deferred_op(size)
         return self.adopt(result, traits & TENSOR)
 
     cdef object reading(
@@ -311,10 +336,7 @@ cdef class Tracer:
     ):
         """Call a function that does nothing but read its arguments, which are not UNKNOWN."""
         if not traits & (ARRAY | PENDING):
-            result = function(*args, **kwargs) if kwargs else function(*args)
-            if self.trace.in_trial and traits_of(result, 0) & (ARRAY | UNKNOWN):  # as from np.zeros
-                self.trace.end_trial()
-            return result
+            return function(*args, **kwargs) if kwargs else function(*args)
         self.trace.observe()
         if self.trace.writes:
             self.trace.commit()

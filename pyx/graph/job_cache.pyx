@@ -15,36 +15,20 @@ from tensorops._core.plan.capture cimport capture
 from tensorops._core.graph.node cimport (
     CONSTANT, ELEMENTWISE, POSITION, REDUCTION, ROLLED, Node, input_of,
 )
-from tensorops._core.plan.overlap cimport Span, span_of, spans_meet
+from tensorops._core.plan.overlap cimport span_of, spans_meet
 from tensorops._core.plan.program cimport Program
 
 cnp.import_array()
 
 cdef enum:
     MOST_JOBS = 64
-    # A pass beyond these is planned each time.
-    MOST_NODES = 127
-    MOST_ARRAYS = 64
-    MOST_WORDS = 1024
-
-cdef struct Key:
-    size_t[MOST_WORDS] words
-    int length  # which may be more than there is room for
-    int arrays
-    Span[MOST_ARRAYS] spans
-    char* starts[MOST_ARRAYS]
-    int[MOST_ARRAYS] groups  # the same for arrays whose distance the words tell already
+    MOST_NODES = 127  # a larger pass is planned each time
 
 ENTRIES = {}
 cdef dict table = ENTRIES
 # The hashes of the latest keys that had no job. Threads may spoil them, which only costs a plan.
 cdef Py_hash_t[MOST_JOBS] missed
 cdef Py_ssize_t misses = 0
-
-
-cdef inline void add(Key* key, size_t word) noexcept:
-    key.words[min(key.length, MOST_WORDS - 1)] = word
-    key.length += 1
 
 
 cdef void add_array(Key* key, cnp.ndarray array) noexcept:
@@ -57,15 +41,15 @@ cdef void add_array(Key* key, cnp.ndarray array) noexcept:
     for other in range(own):
         if key.groups[other] != key.groups[own] and spans_meet(key.spans[other], key.spans[own]):
             key.groups[own] = key.groups[other] if key.groups[own] == own else key.groups[own]
-            add(key, ~<size_t>other)
-            add(key, array.data - key.starts[other])
-    add(key, (
+            add_word(key, ~<size_t>other)
+            add_word(key, array.data - key.starts[other])
+    add_word(key, (
         cnp.PyArray_TYPE(array) << 10 | array.ndim << 2 | cnp.PyArray_ISALIGNED(array) << 1
         | cnp.PyArray_ISNOTSWAPPED(array)
     ))
     for axis in range(array.ndim):
-        add(key, array.shape[axis])
-        add(key, array.strides[axis])
+        add_word(key, array.shape[axis])
+        add_word(key, array.strides[axis])
 
 
 cdef inline size_t place_of(Node source) noexcept:
@@ -73,13 +57,13 @@ cdef inline size_t place_of(Node source) noexcept:
 
 
 cdef inline int add_reducer(Key* key, Node node) except -1:
-    add(key, <size_t>node.reducer.kernels.fold)
-    add(key, <size_t>node.reducer.kernels.finish)
-    add(key, <size_t>node.reducer.kernels.cast)
-    add(key, node.reducer.axes)
-    add(key, node.reducer.kernels.chunk << 1 | (node.reducer.nesting is None))
+    add_word(key, <size_t>node.reducer.kernels.fold)
+    add_word(key, <size_t>node.reducer.kernels.finish)
+    add_word(key, <size_t>node.reducer.kernels.cast)
+    add_word(key, node.reducer.axes)
+    add_word(key, node.reducer.kernels.chunk << 1 | (node.reducer.nesting is None))
     for axis in node.reducer.nesting or ():
-        add(key, axis)
+        add_word(key, axis)
     return 0
 
 
@@ -94,29 +78,29 @@ cdef int first_equal(list order, Node constant) noexcept:
 
 cdef bint add_node(Key* key, Node node, list order) except -1:
     """Return False if a job would keep a table, or another library's code, alive."""
-    add(key, (
+    add_word(key, (
         <size_t>node.kind << 32 | node.code << 24 | place_of(node.x) << 16 | place_of(node.y) << 8
         | place_of(node.z)
     ))
     if node.kind == ELEMENTWISE:
-        add(key, <size_t>node.kernel.loop)
-        add(key, <size_t>node.kernel.parameters)
+        add_word(key, <size_t>node.kernel.loop)
+        add_word(key, <size_t>node.kernel.parameters)
         return not node.kernel.is_transient
     if node.kind == CONSTANT:
-        add(key, first_equal(order, node))
+        add_word(key, first_equal(order, node))
         return node.array is None
     if node.kind == REDUCTION:
         add_reducer(key, node)
         return True
     if node.kind == POSITION:
-        add(key, node.positions.ndim)
+        add_word(key, node.positions.ndim)
         for axis in range(node.positions.ndim):
-            add(key, node.positions.lengths[axis])
-            add(key, node.positions.steps[axis])
+            add_word(key, node.positions.lengths[axis])
+            add_word(key, node.positions.steps[axis])
         return True
     add_array(key, node.array)
     for shift in node.shifts if node.kind == ROLLED else ():
-        add(key, shift)
+        add_word(key, shift)
     return True
 
 
@@ -129,17 +113,17 @@ cdef bytes key_of(list order, list values, list reductions, list targets, tuple 
         return None
     key.length = key.arrays = 0
     for length in (len(order), len(values), len(reductions), len(shape)):
-        add(&key, length)
+        add_word(&key, length)
     for length in shape:
-        add(&key, length)
+        add_word(&key, length)
     for i, node in enumerate(order):
         node.mark = i
         if not add_node(&key, node, order):
             return None
     for node in values:
-        add(&key, node.mark)
+        add_word(&key, node.mark)
     for node in reductions:
-        add(&key, node.x.mark)
+        add_word(&key, node.x.mark)
         add_reducer(&key, node)
     for target in targets:
         add_array(&key, <cnp.ndarray>target)

@@ -17,6 +17,7 @@ cdef class Op:
     cdef Ordering ordering
     cdef Op on_bool, on_bits
     cdef int own_bits  # the least kind of dtype on which its bits may not be NumPy's; or 0
+    cdef bint only_zeros  # they differ only in the choice between -0 and +0
     cdef void* rule  # a rules.Rule
     cdef void* numpy_rule  # a meaning.NumPyRule, or null
     cdef void* shortcuts  # see quick/shortcuts.pyx

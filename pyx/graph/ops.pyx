@@ -33,7 +33,8 @@ cdef class Op:
         self.predicate, self.divides, self.cost = row.predicate, row.divides, row.cost
         self.is_total = row.fold is not None and row.fold.total == "widest"
         self.ufunc = getattr(np, row.ufunc or row.like, None)
-        self.own_bits = {"": 0, "float": FLOATING, "complex": COMPLEX}[row.own_bits]
+        self.own_bits = {"": 0, "complex": COMPLEX}.get(row.own_bits, FLOATING)
+        self.only_zeros = row.own_bits == "zeros"
         self.kernels, self.resolved = [None] * STRONG_CODES, {}
 
     def __reduce__(self):

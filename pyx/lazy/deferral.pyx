@@ -210,7 +210,7 @@ cdef object defer(
 cdef inline bint gives_own_bits(Op op, Node node) noexcept:
     return node.x is not None and max(node.size, node.x.size) >= FEWEST_WITH_OWN_BITS and (
         has_own_bits(op, node.code) or has_own_bits(op, node.x.code)
-    )
+    ) and not op.only_zeros
 
 
 cdef bint is_too_small(Trace trace, list values, Node result, cnp.ndarray target) except -1:

@@ -96,7 +96,7 @@ cdef class Handle(Holder):
     def shape(self):
         """The length of each axis."""
         if self.trace is not None:
-            self.trace.observe_shape()
+            self.trace.observe()
         return self.lengths()
 
     @shape.setter

@@ -17,7 +17,6 @@ cdef class Trace:
     cdef Py_ssize_t smallest  # ops on fewer elements run at once
     cdef Runner runner
     cdef Recording recording
-    cdef bint in_trial  # the runner keeps the jobs of a loop's round, to repeat them
     cdef Watcher watcher
     cdef PyObject* newest  # of the Holders that have a node, which are linked
     cdef Py_ssize_t holders
@@ -30,8 +29,6 @@ cdef class Trace:
     cdef Py_ssize_t own_results  # how many ops of NumPy code have had bits of tensorops's own
 
     cdef int observe(self) except -1
-    cdef int observe_shape(self) except -1
-    cdef int end_trial(self) except -1
     cdef int prepare_read(self, cnp.ndarray array, bint may_forward=*) except -1
     cdef int prepare_write(self, cnp.ndarray array) except -1
     cdef Node node_of(self, cnp.ndarray array)

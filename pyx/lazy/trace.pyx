@@ -118,17 +118,8 @@ cdef void let_go(Holder holder) noexcept:
 @cython.freelist(4)
 cdef class Trace:
     cdef int observe(self) except -1:
-        """The body reads a value or has an effect, so no other run can stand for this one."""
-        self.end_trial()
-        return self.observe_shape()
-
-    cdef int observe_shape(self) except -1:
-        """It learns what may differ for a recording's other arrays, but not in a later round."""
+        """The body reads a shape or a value, or has an effect, so no run can stand for another."""
         return 0 if self.recording is None else self.recording.spoil()
-
-    cdef int end_trial(self) except -1:
-        """Elements are read or made outside any job, so the jobs are not all of the round."""
-        return self.runner.sync() if self.in_trial else 0
 
     cdef int prepare_read(self, cnp.ndarray array, bint may_forward=False) except -1:
         """Commit if the array's contents are pending; return whether that was so."""
@@ -311,7 +302,6 @@ cdef int evaluate_for(Trace trace, list nodes, list writes) except -1:
         evaluate(nodes, writes, trace.runner)
     except BaseException:
         trace.failures += 1
-        trace.end_trial()
         raise
     finally:
         if writes and (<Write>writes[0]).done:  # they are all done in one pass

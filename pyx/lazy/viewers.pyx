@@ -115,7 +115,6 @@ cdef Handle of_array(Handle tensor, Viewer viewer, Trace trace):
     if trace is not None and not (
         isinstance(result, cnp.ndarray) and spans_meet(span_of(result), span_of(array))
     ):  # it has copied, perhaps too soon
-        trace.end_trial()
         if trace.prepare_read(array):
             result = viewer(array)
         trace.retained += result.nbytes

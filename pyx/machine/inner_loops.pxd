@@ -21,6 +21,7 @@ cdef class Ufunc:
     ) noexcept
 
 cdef Ufunc ufunc_for(object ufunc)
+cdef int type_in(Value* value, Value* spare) noexcept
 cdef int apply(State* state, Ufunc ufunc, Value* x, Value* y, Value* out) except -1
 cdef int reduce(
     State* state, Ufunc ufunc, Array* array, Value* axis, Value* keeps, Value* out

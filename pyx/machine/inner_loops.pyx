@@ -111,7 +111,7 @@ cdef Ufunc SOLVE = ufunc_for(np.linalg._umath_linalg.solve)
 cdef Ufunc SOLVE_ONE = ufunc_for(np.linalg._umath_linalg.solve1)
 
 
-cdef inline int type_in(Value* value, Value* spare) noexcept:
+cdef int type_in(Value* value, Value* spare) noexcept:
     """As NumPy's promotion sees it; or -1."""
     if value.tag == ARRAY:
         return TYPE_OF(<Array*>value.o) if array_in(value) and (<Array*>value.o).nd else -1

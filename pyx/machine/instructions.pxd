@@ -9,6 +9,7 @@ cdef enum Flow:  # what the interpreter itself must do
 
 cdef struct Instruction:
     Perform perform  # its general form. What it leaves in `out` goes to the step's result.
+    Perform defer  # as in formula_steps.pyx; or NULL, if any formula must be evaluated first
     Specialise specialise  # picks a typed form for the operands in hand; or NULL
     Decode decode  # reads a step's detail, once; or NULL
     Flow flow

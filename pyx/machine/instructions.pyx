@@ -9,6 +9,7 @@ from cpython.ref cimport Py_XINCREF
 
 cimport tensorops._core.machine.attributes as attributes
 cimport tensorops._core.machine.cursors as cursors
+cimport tensorops._core.machine.formula_steps as deferring
 cimport tensorops._core.machine.operations as operations
 cimport tensorops._core.machine.subscripts as subscripts
 cimport tensorops._core.machine.typed_steps as typed
@@ -30,7 +31,6 @@ cdef extern from "Python.h":
     PyObject** PySequence_Fast_ITEMS(object sequence) noexcept
 
 cdef dict numbers = {}
-EFFECTS = {}
 
 
 cdef int move(State* state, Step* step, Value* out) except -1:
@@ -159,9 +159,10 @@ cdef Instruction* define(
     str name, str effect, Perform perform, Specialise specialise=NULL, Decode decode=NULL,
     Flow flow=ORDINARY,
 ) except NULL:
+    """The `effect` is for the table's reader."""
     cdef Instruction* row = &INSTRUCTIONS[len(numbers)]
     row.perform, row.specialise, row.decode, row.flow = perform, specialise, decode, flow
-    numbers[name], EFFECTS[name] = len(numbers), effect
+    numbers[name] = len(numbers)
     return row
 
 
@@ -220,3 +221,17 @@ define(
     "fragment", "Python runs some syntax on the operands, and r is its value or its jump",
     NULL, NULL, NULL, RUNS_A_FRAGMENT,
 ).takes_unbound = True
+
+
+cdef int let_defer(str names, Perform defer) except -1:
+    for name in names.split():
+        INSTRUCTIONS[number_of(name)].defer = defer
+    return 0
+
+
+let_defer("move clear jump tuple list attribute method return", deferring.only_moves)
+let_defer("branch test unpack", deferring.only_reads)
+let_defer("binary update unary", deferring.defer_operator)
+let_defer("item", deferring.defer_item)
+let_defer("set_item", deferring.defer_set_item)
+let_defer("call", deferring.defer_call)

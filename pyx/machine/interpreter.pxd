@@ -2,6 +2,7 @@ from cpython.object cimport PyObject
 
 from tensorops._core.fusing.tracer cimport Site
 from tensorops._core.machine.code cimport Code
+from tensorops._core.machine.formulas cimport Formula
 from tensorops._core.machine.registers cimport State, Step, Value
 
 cdef enum:  # nanoseconds
@@ -11,6 +12,7 @@ cdef enum:  # nanoseconds
 cdef class Machine:
     cdef State state
     cdef dict globals, codes
+    cdef Formula formula
     cdef object errstate
     cdef Py_ssize_t runs, loads, refuels, depth
     cdef Code code  # that is running
@@ -35,6 +37,8 @@ cdef class Machine:
     ) except -1
     cdef Step* call(self, Step* step, object callee, int flow) except NULL
     cdef Step* perform(self, Step* step) except NULL
+    cdef Step* defer(self, Step* step) except? NULL
+    cdef int evaluate(self) except -1
     cdef int in_python(self, Step* step, object wrap) except -1
     cdef void count_saving(self) noexcept
     cdef int refuel(self, Step* step) except -1

@@ -11,20 +11,23 @@ from cpython.ref cimport Py_XINCREF
 
 from tensorops._core.base.counters cimport HANDOVER, count
 from tensorops._core.base.errstate cimport OTHER_BUFFERS, STATE, requests
-from tensorops._core.base.sizes cimport DEFERRED_SIZE, LARGE_SIZE
+from tensorops._core.base.sizes cimport DEFERRED_SIZE, MIDDLE_SIZE
 from tensorops._core.fusing.routines cimport Wrapper, program_of, routine_of
 from tensorops._core.fusing.special_methods cimport users_getter
-from tensorops._core.fusing.tracer cimport MOST_CREDIT, are_loops_forced
+from tensorops._core.fusing.tracer cimport MOST_CREDIT, are_loops_forced, is_exact
+from tensorops._core.graph.meaning cimport EXACT, FEWEST_WITH_OWN_BITS, NUMPY
 from tensorops._core.machine.arrays cimport size_of
 from tensorops._core.machine.code cimport load
 from tensorops._core.machine.cursors cimport MOST_RESULTS, place_of
 from tensorops._core.machine.draws cimport learn_draws
+from tensorops._core.machine.formula_steps cimport PASSES
+from tensorops._core.machine.formulas cimport new_formula
 from tensorops._core.machine.handover cimport hand_over, pass_through, raise_again, run_fragment
 from tensorops._core.machine.instructions cimport (
     CALLS, ENDS, INSTRUCTIONS, LOOPS, READS_AN_ATTRIBUTE, RETURNS, SPREADS, Instruction,
 )
 from tensorops._core.machine.registers cimport (
-    ARRAY, CELL, DECLINED, JUMPS, METHOD_FUNCTION, METHOD_SELF, METHOD_TYPE, OBJECT, UNBOUND,
+    ARRAY, CELL, DECLINED, DONE, JUMPS, METHOD_FUNCTION, METHOD_SELF, METHOD_TYPE, OBJECT, UNBOUND,
     UNLOADED, Array, Global, assign, box, copy, empty_pool, is_exactly, is_none, leave, load_global,
     release, synchronise, type_of, unbox,
 )
@@ -98,6 +101,22 @@ cdef inline void release_spent(State* state, Step* step) noexcept:
 cdef inline void note_size(State* state, Value* value) noexcept:
     if value != NULL and value.tag == ARRAY and size_of(<Array*>value.o) >= DEFERRED_SIZE:
         state.largest = max(state.largest, size_of(<Array*>value.o))
+
+
+cdef inline bint may_start_formula(Step* step) noexcept:
+    """Whether its arrays could broadcast to enough elements."""
+    cdef Value* operand
+    cdef double size = 1
+    for operand in step.operands[:step.count]:
+        size *= size_of(<Array*>operand.o) if operand.tag == ARRAY else 1
+    return size >= FEWEST_WITH_OWN_BITS
+
+
+cdef inline Step* complete(State* state, Step* step, int status, Value* out) noexcept:
+    release_spent(state, step)
+    if out.tag != UNBOUND:
+        assign(state, out, step.result)
+    return step.target if status == JUMPS else step + 1
 
 
 cdef int open_cells(Code code, PyObject* closure) except -1:
@@ -193,7 +212,7 @@ cdef Step* end_call(Machine machine, Step* step) noexcept:
     cdef Code code = machine.code
     cdef Value result
     copy(&code.instance if code.instance.tag else step.near[0], &result)
-    if state.largest >= LARGE_SIZE:
+    if state.largest >= MIDDLE_SIZE:
         code.large_in = machine.runs
     if not are_loops_forced():
         code.balance = min(code.balance + saving_so_far(state) - code.callers_saving, MOST_CREDIT)
@@ -219,7 +238,7 @@ cdef Step* return_to_caller(Step* step, State* state) noexcept:
 @cython.no_gc
 cdef class Machine:
     def __cinit__(self):
-        self.globals, self.codes = {}, {}
+        self.globals, self.codes, self.formula = {}, {}, new_formula(&self.state)
         self.state.globals, self.state.machine = <PyObject*>self.globals, <PyObject*>self
 
     def __dealloc__(self):
@@ -231,6 +250,7 @@ cdef class Machine:
         self.look_at_errstate()
         learn_draws(&self.state)
         self.state.fuel, self.state.largest, self.state.saving = FUEL, 0, saving
+        self.state.deferred, self.formula.trace.meaning = 0, EXACT if is_exact() else NUMPY
         self.site, self.turning, self.has_paused, self.worst_code = None, NULL, False, None
         self.runs += 1
         return 0
@@ -411,37 +431,62 @@ cdef class Machine:
         cdef Value out
         out.tag = UNBOUND
         if instruction.perform != NULL and is_ready(state, step):
+            if instruction.computes and not state.is_deferring and may_start_formula(step) and (
+                instruction.defer(state, step, &out) == DONE
+            ):
+                return complete(state, step, DONE, &out)
             if instruction.specialise != NULL:
                 step.run = instruction.specialise(step)
             self.performing = step
             status = instruction.perform(state, step, &out)
             self.performing = NULL
             if status != DECLINED:
-                release_spent(state, step)
-                if out.tag != UNBOUND:
-                    assign(state, &out, step.result)
-                return step.target if status == JUMPS else step + 1
+                return complete(state, step, status, &out)
             release(state, &out)
             entered = step
             if instruction.flow == READS_AN_ATTRIBUTE and step.near[0].tag == OBJECT:
                 getter = users_getter(<object>step.near[0].o, <str>step.detail)
                 entered = self.call(step, getter, instruction.flow)
-            elif (instruction.flow == CALLS or instruction.flow == SPREADS) and step.near[
-                0
-            ].tag == OBJECT:
+            elif instruction.flow in (CALLS, SPREADS) and step.near[0].tag == OBJECT:
                 entered = self.call(step, <object>step.near[0].o, instruction.flow)
             if entered != step:
                 return entered
         return step.target if self.in_python(step, None) == JUMPS else step + 1
+
+    cdef Step* defer(self, Step* step) except? NULL:
+        """Return the next step if this one has joined the formula, and NULL if it is yet to run."""
+        cdef Instruction* instruction = &INSTRUCTIONS[step.instruction]
+        cdef int status = DECLINED
+        cdef Value out
+        out.tag = UNBOUND
+        if instruction.defer != NULL and self.formula.length and is_ready(&self.state, step):
+            self.performing = step
+            status = instruction.defer(&self.state, step, &out)
+            self.performing = NULL
+        if status == DONE:
+            return complete(&self.state, step, DONE, &out)
+        if status != PASSES:
+            self.performing = step
+            self.evaluate()
+            self.performing = NULL
+        return NULL
+
+    cdef int evaluate(self) except -1:
+        """The formula. Raise any error that had to wait while it was planned."""
+        if self.formula.length:
+            self.formula.evaluate()
+        error, self.formula.error, self.state.is_deferring = self.formula.error, None, False
+        return 0 if error is None else raise_again(error)
 
     cdef void count_saving(self) noexcept:
         """For the fuel that has been used."""
         self.state.saving, self.state.fuel = saving_so_far(&self.state), FUEL
 
     cdef int refuel(self, Step* step) except -1:
+        self.refuels += 1 - self.state.fuel // FUEL
         self.count_saving()
-        self.refuels += 1
-        if not self.refuels % REFUELS_A_TURN:
+        if self.refuels >= REFUELS_A_TURN:
+            self.refuels = 0
             pass_through(&self.state, self.code, step, None)
             self.look_at_errstate()
             if is_traced():
@@ -450,10 +495,13 @@ cdef class Machine:
 
     cdef bint must_pause(self) except -1:
         """Between two rounds: for the loop's plain form, or since fusing may now pay."""
-        if self.state.saving < -MOST_LOSS and not are_loops_forced():
-            self.site.is_plain = True
+        cdef Site site = self.site
+        cdef bint fails = site.probation == 1 and self.state.deferred < site.owed
+        site.probation -= site.probation > 0
+        if (fails or self.state.saving < -MOST_LOSS) and not are_loops_forced():
+            site.give_up_machine()
             return True
-        if self.state.largest and self.site.wakes():
+        if self.state.largest > site.has_middling_work * (MIDDLE_SIZE - 1) and site.wakes():
             return True
         self.state.largest = 0
         return False
@@ -462,12 +510,20 @@ cdef class Machine:
         """The loop's way of ending, or None if the result is in `result`."""
         cdef State* state = &self.state
         cdef Step* step = self.code.steps
+        cdef Step* following
         cdef int flow
         while True:
-            step = step.run(step, state)
+            following = self.defer(step) if state.is_deferring else NULL
+            if following != NULL:
+                step = following
+                continue
+            if not state.is_deferring:
+                step = step.run(step, state)
             if state.fuel < 0:
                 self.refuel(step)
-            if self.turning != NULL and (state.largest or state.saving < -MOST_LOSS):
+            if self.turning != NULL and (
+                state.largest or self.site.probation or state.saving < -MOST_LOSS
+            ):
                 self.turning.run = leave
                 if step == self.turning and self.must_pause():
                     self.has_paused, self.place = True, place_of(step.near[0]) if step.count else 0
@@ -499,12 +555,15 @@ cdef class Machine:
         cdef Step* step
         self.code, self.depth = code, 0
         try:
-            return self.interpret()
+            ending = self.interpret()
+            self.evaluate()
+            return ending
         except BaseException as caught:
             error = caught
         finally:
             synchronise(&self.state)
         step, self.performing = self.performing, NULL
+        self.formula.error, self.state.is_deferring = None, False
         while step != NULL or self.code is not code:
             if step == NULL:
                 inner, self.code, step = self.code, self.code.caller, self.code.call

@@ -14,6 +14,7 @@ ctypedef int (*Function)(State* state, Native native, Arguments* given, Value* o
 
 cdef class Native:
     cdef Function function
+    cdef Function defer  # makes it a term of the formula; or NULL
     cdef tuple names  # of its parameters
     cdef int least, most  # arguments; and of those that may be positional
     cdef int variant
@@ -28,5 +29,6 @@ cdef Native define(
 cdef Native make(object original, Function function, str parameters, int variant=*, object target=*)
 cdef int register(Native native) except -1
 cdef Native native_for(object callee)
+cdef Native bound_native(Step* step, Value* receiver, Arguments* given)
 cdef int call_native(State* state, Step* step, Value* out) except -1
 cdef int pure(State* state, Native native, Arguments* given, Value* out) except -1

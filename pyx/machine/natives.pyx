@@ -110,12 +110,11 @@ cdef inline bint bind(Native native, Step* step, Value* receiver, Arguments* giv
     return True
 
 
-cdef int call_native(State* state, Step* step, Value* out) except -1:
+cdef Native bound_native(Step* step, Value* receiver, Arguments* given):
+    """The native that the step calls, if its arguments fit; or None."""
     cdef Value* callee = step.near[0]
-    cdef Value receiver
-    cdef Arguments given
     if callee.tag != OBJECT and callee.tag != METHOD:
-        return DECLINED
+        return None
     cdef PyObject* function = callee.method if callee.tag == METHOD else callee.o
     receiver.o = callee.o if callee.tag == METHOD else receiver_of(function)
     if type_of(function) == METHOD_TYPE:
@@ -124,7 +123,7 @@ cdef int call_native(State* state, Step* step, Value* out) except -1:
         found = native_for(<object>function)
         step.identity, step.native = identity_of(function), <PyObject*>found
     if step.native == <PyObject*>None:
-        return DECLINED
+        return None
     cdef Native native = <Native>step.native
     if receiver.o != NULL:
         receiver.tag = ARRAY if type(<object>receiver.o) is cnp.ndarray else OBJECT
@@ -133,9 +132,14 @@ cdef int call_native(State* state, Step* step, Value* out) except -1:
         if native.builtin == UFUNC:
             step.cache, step.op = native.ufunc.table, native.ufunc.row_of_a_real()
         step.run = for_builtin(step, native.builtin)
-    if not bind(native, step, NULL if receiver.o == NULL else &receiver, &given):
-        return DECLINED
-    return native.function(state, native, &given, out)
+    return native if bind(native, step, NULL if receiver.o == NULL else receiver, given) else None
+
+
+cdef int call_native(State* state, Step* step, Value* out) except -1:
+    cdef Value receiver
+    cdef Arguments given
+    cdef Native native = bound_native(step, &receiver, &given)
+    return DECLINED if native is None else native.function(state, native, &given, out)
 
 
 cdef bint is_plain(State* state, object value, int depth) except -1:

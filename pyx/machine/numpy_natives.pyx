@@ -2,22 +2,27 @@
 
 cimport numpy as cnp
 
+from tensorops._core.base.sizes cimport MIDDLE_SIZE
+from tensorops._core.graph.meaning cimport FEWEST_WITH_OWN_BITS
+from tensorops._core.graph.ops cimport op_named
 from tensorops._core.machine.arrays cimport (
     ARRAY_SAVING, Part, array_in, cast_part, give_new, give_view, is_dense, size_of, small_array_in,
     whole_of,
 )
 from tensorops._core.machine.constructors cimport from_items
+from tensorops._core.machine.formulas cimport Formula
 from tensorops._core.machine.inner_loops cimport (
     Ufunc, apply, multiply_matrices, reduce, solve, ufunc_for,
 )
 from tensorops._core.machine.natives cimport Arguments, Native, define, make, pure
 from tensorops._core.machine.operations cimport binary
 from tensorops._core.machine.registers cimport (
-    ARRAY, DECLINED, INT, INT64, ITEM_SIZE, TYPE_OF, UNBOUND, Array, State, Value, copy, give_int,
-    is_float, is_int, is_none, release,
+    ARRAY, DECLINED, DONE, INT, INT64, ITEM_SIZE, TYPE_OF, UNBOUND, Array, State, Value, copy, give,
+    give_int, is_float, is_int, is_none, release,
 )
 from tensorops._core.machine.scalars cimport DIV, MUL, SUB
 from tensorops._core.machine.typed_steps cimport UFUNC
+from tensorops._core.quick.small_ops cimport quick_reduction
 
 import numpy as np
 
@@ -61,10 +66,31 @@ cdef Array* operand_of(State* state, Native native, Value* value, Value* holder)
     return array if cast_part(state, &part, array.data, wanted) else NULL
 
 
+cdef int by_engine(State* state, Native native, Arguments* given, Value* out) except -1:
+    """A reduction of middle size, as fused code has it. The native's `target` is the op."""
+    cdef Array* array = array_in(given.at[0])
+    cdef Value* axis = given.at[1]
+    if array == NULL or not FEWEST_WITH_OWN_BITS <= size_of(array) < MIDDLE_SIZE or (
+        given.at[2] != NULL or not is_none(axis) and axis.tag != INT
+    ):
+        return DECLINED
+    result = quick_reduction(
+        native.target, <object>array, None if is_none(axis) else axis.i, False,
+        (<Formula>state.formula).trace,
+    )
+    if result is None:
+        return DECLINED
+    state.fuel -= size_of(array) >> 5
+    state.saving += 3 * ARRAY_SAVING
+    return give(result, out)
+
+
 cdef int reduction(State* state, Native native, Arguments* given, Value* out) except -1:
     cdef Value holder, total, count
     cdef Array* array
     holder.tag = total.tag = UNBOUND
+    if by_engine(state, native, given, out):
+        return DONE
     try:
         array = operand_of(state, native, given.at[0], &holder)
         if array == NULL:
@@ -305,10 +331,10 @@ cdef int define_all() except -1:
         ("max amax", np.maximum, KEEPS), ("min amin", np.minimum, KEEPS),
         ("any", np.logical_or, TAKES_BOOLS), ("all", np.logical_and, TAKES_BOOLS),
     ]:
-        for function in [getattr(np.ndarray, names.split()[0])] + [
-            getattr(np, n) for n in names.split()
-        ]:
-            define(function, reduction, "_ axis= * keepdims=", variant).ufunc = ufunc_for(ufunc)
+        first = names.split()[0]
+        for function in [getattr(np.ndarray, first), *[getattr(np, n) for n in names.split()]]:
+            native = define(function, reduction, "_ axis= * keepdims=", variant, op_named(first))
+            native.ufunc = ufunc_for(ufunc)
     define(np.matmul, matmul, "_ _")
     define(np.dot, dot, "_ _", 0, np.ndarray.dot)
     define(np.ndarray.dot, dot, "_ _")

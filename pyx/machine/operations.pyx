@@ -4,7 +4,7 @@ cimport numpy as cnp
 from cpython.object cimport PyObject
 
 from tensorops._core.machine.arrays cimport Part, array_in, copy_part, size_of, whole_of
-from tensorops._core.machine.inner_loops cimport Ufunc, apply, multiply_matrices, ufunc_for
+from tensorops._core.machine.inner_loops cimport apply, multiply_matrices, ufunc_for
 from tensorops._core.machine.registers cimport (
     ARRAY, BOOL, DECLINED, DONE, FLOAT, INT, IS_WRITABLE, ITEMS, ITEM_COUNT, ITEM_SIZE,
     NUMBER_TYPES, OBJECT, TYPE_OF, Array, before_using, box, copy, give, give_int, is_complex,
@@ -32,24 +32,25 @@ cdef list UFUNCS = [None if name == "-" else ufunc_for(getattr(np, name)) for na
 cdef Ufunc SQUARE = ufunc_for(np.square), SQRT = ufunc_for(np.sqrt)
 
 
-cdef int power(State* state, Value* x, Value* y, Value* out) except -1:
-    """For a few exponents an array calls other ufuncs, and which has changed between versions."""
+cdef Ufunc ufunc_behind(int op, Value* x, Value** y):
+    """What an array's operator calls; or None. If that takes only `x`, then `y` becomes NULL.
+
+    For a few exponents it is not np.power, and which ones has changed between versions.
+    """
     cdef Array* base = array_in(x)
-    if base == NULL or not is_number(y):
-        return apply(state, UFUNCS[POW], x, y, out)
+    if op != POW or base == NULL or not is_number(y[0]):
+        return UFUNCS[op]
     cdef bint is_real = TYPE_OF(base) == cnp.NPY_DOUBLE or TYPE_OF(base) == cnp.NPY_FLOAT
-    cdef double exponent = real_of(y)
-    if exponent == 2 and (
-        y.tag == INT and TYPE_OF(base) != cnp.NPY_BOOL or y.tag == FLOAT and is_real
-    ):
-        return apply(state, SQUARE, x, NULL, out)
-    if exponent == 0.5 and y.tag == FLOAT and is_real:
-        return apply(state, SQRT, x, NULL, out)
-    if exponent == 1 and (y.tag == INT or y.tag == FLOAT) and is_real:
-        return apply(state, UFUNCS[POS], x, NULL, out)
-    if exponent in (-1, 0, 0.5, 1, 2):
-        return DECLINED
-    return apply(state, UFUNCS[POW], x, y, out)
+    cdef double exponent = real_of(y[0])
+    cdef Py_ssize_t tag = y[0].tag
+    if exponent not in (-1, 0, 0.5, 1, 2):
+        return UFUNCS[POW]
+    y[0] = NULL
+    if exponent == 2 and (tag == INT and TYPE_OF(base) != cnp.NPY_BOOL or tag == FLOAT and is_real):
+        return SQUARE
+    if not is_real or tag != INT and tag != FLOAT:
+        return None
+    return SQRT if exponent == 0.5 else UFUNCS[POS] if exponent == 1 else None
 
 
 cdef bint is_same(Value* x, Value* y) noexcept:
@@ -102,7 +103,8 @@ cdef int binary(State* state, int op, Value* x, Value* y, Value* out) except -1:
     if x.tag == ARRAY or y.tag == ARRAY:
         if op == MATMUL:
             return multiply_matrices(state, x, y, out)
-        return power(state, x, y, out) if op == POW else apply(state, UFUNCS[op], x, y, out)
+        ufunc = ufunc_behind(op, x, &y)
+        return ufunc is not None and apply(state, ufunc, x, y, out)
     if is_exactly(x, str) and is_exactly(y, str) and (op == EQ or op == NE):
         return give_int((<str>x.o == <str>y.o) == (op == EQ), BOOL, out)
     if op == ADD and (is_exactly(x, tuple) and is_exactly(y, tuple) or are_lists(x, y)):

@@ -122,6 +122,10 @@ cdef struct State:
     char* cells[2]
     void* block  # room for a block of rounds, once one has been tried
     PyObject* machine  # that has this state
+    PyObject* formula  # see formulas.pyx
+    void (*evaluate)(State* state) noexcept
+    bint is_deferring  # so typed steps must not run
+    Py_ssize_t deferred  # how many ops have joined formulas
     int pooled
     Array* pool[MOST_RANK + 1][POOLED_BYTES + 1]  # by rank and size, linked by `base`; 0 for views
 

@@ -364,3 +364,5 @@ cdef void synchronise(State* state) noexcept:
         state.loaded, variable.value.tag = variable.next, UNLOADED
         if value.tag >= OBJECT:
             drop_reference(value.o)
+    if state.is_deferring:
+        state.evaluate(state)

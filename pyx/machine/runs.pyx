@@ -3,6 +3,7 @@
 from cpython.object cimport PyObject
 
 from tensorops._core.base.counters cimport MACHINE_RUN, count
+from tensorops._core.base.sizes cimport MIDDLE_SIZE
 from tensorops._core.fusing.frames cimport local_or, set_local
 from tensorops._core.fusing.routines cimport Routine
 from tensorops._core.fusing.tracer cimport MOST_CREDIT, Site, are_loops_forced
@@ -97,8 +98,8 @@ def run_loop(program, Site site, iterator, bint is_private, shared, /):
 
     `shared` is a function whose closure has the program's cells. The machine may go through the
     items without the iterator if that `is_private`. The result is how the loop ended, what it
-    returned and what held it back. If the loop cannot start it is None, or the name of a variable
-    that the program wrongly takes to be bound.
+    returned, what held it back, and how many ops it put off. If the loop cannot start it is None,
+    or the name of a variable that the program wrongly takes to be bound.
     """
     if (
         is_traced()
@@ -131,10 +132,12 @@ def run_loop(program, Site site, iterator, bint is_private, shared, /):
         site.saving = machine.state.saving
         if machine.has_paused and has_cursors:
             next(itertools.islice(iterator, machine.place - start, machine.place - start), None)
-        elif not machine.has_paused:
+        elif not machine.has_paused and not site.probation:
             machine.must_pause()
+        site.owed -= machine.state.deferred
         value = take_result(machine) if ending is None else None
-        return "paused" if machine.has_paused else ending or "returned", value, hindrance(machine)
+        ending = "paused" if machine.has_paused else ending or "returned"
+        return ending, value, hindrance(machine), machine.state.deferred
     finally:
         code.clear(&machine.state)
         give_back(machine)
@@ -163,7 +166,10 @@ def run_call(function, Routine routine, tuple args, dict kwargs, /):
         machine.state.fuel -= code.length
         machine.run(code)
         machine.count_saving()
-        routine.saving, routine.met_large = machine.state.saving, machine.state.largest > 0
+        routine.saving = machine.state.saving
+        routine.met_large = machine.state.deferred < routine.owed or (
+            machine.state.largest >= (MIDDLE_SIZE if routine.owed else 1)
+        )
         if routine.met_large or routine.saving < -MOST_LOSS and not are_loops_forced():
             routine.rest()
         return take_result(machine)

@@ -428,6 +428,16 @@ cdef int set_other(State* state, Value* container, Key* key, Value* value) excep
     return DONE
 
 
+cdef int view_to_set(State* state, Step* step, Value* out) except -1:
+    """The part of an array that `set_item` would fill, if that has any axes."""
+    cdef Array* array = array_in(step.operands[0])
+    cdef Part part
+    cdef Key key
+    if array == NULL or not read_key(step, 2, &key) or not select(array, &key, &part):
+        return DECLINED
+    return part.rank and give_view(state, array, &part, out)
+
+
 cdef int set_item(State* state, Step* step, Value* out) except -1:
     cdef Value* container = step.operands[0]
     cdef Value* value = step.operands[1]

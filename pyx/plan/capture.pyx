@@ -1,8 +1,8 @@
 """A job that is kept to be run again, on other arrays.
 
 Its arrays are named by *slots*: places in a list that each use fills anew. Whoever keeps a captured
-job also keeps its *guards*, which say for what arrays it holds. For graph/job_cache.pyx those are a
-key, and for batch/template.pyx patterns of shapes.
+job also keeps its *guards*, which say for what arrays it holds. For graph/job_cache.pyx and
+machine/formulas.pyx those are a key, and for batch/template.pyx patterns of shapes.
 """
 
 cimport cython

@@ -37,7 +37,7 @@ cdef extern from "numpy/arrayobject.h":
     object PyDataMem_SetHandler(object handler)
 
 cdef enum:
-    LARGE = 1 << 18
+    LARGE = 1 << 16  # from here, malloc gives a few freed arrays' pages back to the system
     LARGEST_ON_THE_HEAP = 32 << 20  # beyond which malloc maps fresh pages too
     HUGE_PAGE = 1 << 21
     CACHE_SLOTS = 256

@@ -124,7 +124,7 @@ cdef inline Trace trace_of(Found* found):
 cdef inline bint is_ready(Found* found, int inputs) noexcept:
     """Whether the call may go ahead of what its trace has pending."""
     cdef int k
-    if (<Trace>found.trace).recording is not None or (<Trace>found.trace).in_trial:
+    if (<Trace>found.trace).recording is not None:
         return False
     if found.arrays[0] != NULL:
         return not has_work(<Trace>found.trace)
@@ -226,7 +226,7 @@ cdef object quick_call(
     if out is None:
         return None
     count(QUICK_OP)
-    if found.has_own_bits and found.meaning == NUMPY:
+    if found.has_own_bits and found.meaning == NUMPY and not op.only_zeros:
         (<Trace>found.trace).own_results += 1
     if call.divided_by_zero:
         warn_of_division_by_zero(op)
@@ -438,7 +438,7 @@ cdef object quick_reduction(Op op, object x, object axis, bint keepdims, Trace t
     # Of the extremes, only a zero may not be NumPy's.
     found.has_own_bits = has_own_bits(op, grid.code)
     cdef bint minds_zeros = needs_numpys_bits(&found, cnp.PyArray_SIZE(array))
-    if found.has_own_bits and found.meaning == NUMPY and not minds_zeros:
+    if found.has_own_bits and found.meaning == NUMPY and not minds_zeros and not op.only_zeros:
         (<Trace>found.trace).own_results += 1
     if not keepdims and folder.fold_block(array, &grid.cell):
         total = result_from(&grid.cell, folder.code, &found)

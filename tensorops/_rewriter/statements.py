@@ -318,25 +318,11 @@ class Rewriter(Expressions):
         hot = changed(node, target=target, body=self.block(node.body, held & self.own), **rounds)
         key, names = next(sites), self._spelt(names_in(node.target) & self.own)
         cold = [*self._cooling(key, node, start), changed(node, **rounds)]
-        stretches = helper(start, "loop", key, items, names, depth, self._updated(node))
+        stretches = helper(start, "loop", key, items, names, depth)
         return [
             self._in_stretches(node, stretches, hot, cold),
             *[step(start, "left_loop")] * any(type(each) is ast.Break for each in walk(node)),
         ]
-
-    def _updated(self, node: ast.For) -> tuple[str, ...] | None:
-        """The locals that one round updates for the next; None if rounds may differ otherwise."""
-        counter = node.target
-        if self.pauses or not isinstance(counter, ast.Name) or counter.id not in self.own:
-            return None
-        live = self.liveness.before[node.body[0]]
-        if counter.id in live:  # if only for a handler, which an interrupt would reach
-            return None
-        inside = walk(*node.body)
-        targets = {each.target for each in inside if isinstance(each, ast.AugAssign)}
-        names = [each for each in inside if isinstance(each, ast.Name) and each.id in live]
-        carried = [each for each in names if not isinstance(each.ctx, ast.Load)]
-        return self._spelt({each.id for each in carried}) if targets.issuperset(carried) else None
 
     def _on_While(self, node: ast.While) -> list[ast.stmt]:
         """As for ``for``, but its plain form runs to the end."""

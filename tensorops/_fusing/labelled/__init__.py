@@ -20,7 +20,6 @@ def call(
     helpers: Helpers, function: Any, args: tuple[Any, ...], kwargs: dict[str, Any] | None
 ) -> Any:
     """`function` may be the name of a method of the first argument."""
-    helpers.end_trial()
     libraries = set(map(_library_of, (*args, *(kwargs or {}).values()))) - {None}
     if len(libraries) != 1 or acts_on_errors():
         return NotImplemented
@@ -29,7 +28,6 @@ def call(
 
 def attribute(helpers: Helpers, value: Any, name: str) -> Any:
     """One that needs no flush."""
-    helpers.end_trial()
     library = _library_of(value)
     return NotImplemented if library is None else library.attribute(helpers, value, name)
 
