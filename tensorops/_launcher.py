@@ -153,10 +153,12 @@ def _is_inside(name: str, folder: str) -> bool:
 
 def _run_fused(module: "Any", path: str, flags: int, names: "Any", profiles: bool) -> None:
     with standard_modules() as are_shadowed:
+        from tensorops._core import keep_freed_memory
         from tensorops._fusing import cold, profiler, programs
 
         if are_shadowed:
             cold.compiler()
+    keep_freed_memory()
     gc.freeze()  # or the program's collections would go through all that has been imported
     with profiler.profile() if profiles else contextlib.nullcontext() as report:
         try:

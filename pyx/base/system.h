@@ -14,6 +14,24 @@
 #define omp_end_pool()
 #endif
 
+/* glibc gives freed pages back at once, and must then fault them in again for the next temporary. */
+#ifdef __GLIBC__
+#include <malloc.h>
+#define os_keep_freed(largest, total) (mallopt(M_MMAP_THRESHOLD, largest), mallopt(M_TRIM_THRESHOLD, total))
+#else
+#define os_keep_freed(largest, total)
+#endif
+
+#ifdef __linux__
+#include <sys/mman.h>
+static void *os_remap(void *start, size_t size, size_t new_size) {
+    void *moved = mremap(start, size, new_size, MREMAP_MAYMOVE);
+    return moved == MAP_FAILED ? NULL : moved;
+}
+#else
+#define os_remap(start, size, new_size) NULL
+#endif
+
 #ifdef _WIN32
 #include <windows.h>
 

@@ -12,6 +12,7 @@ cdef double now() noexcept nogil
 cdef void nap() noexcept nogil
 cdef void* map_pages(size_t size) noexcept nogil
 cdef void unmap_pages(void* start, size_t size) noexcept nogil
+cdef void* remap_pages(void* start, size_t size, size_t new_size) noexcept nogil
 cdef void prefer_huge_pages(void* start, size_t size) noexcept nogil
 cdef long process_id() noexcept nogil
 cdef bint on_main_thread() noexcept nogil

@@ -13,6 +13,8 @@ cdef extern from "system.h" nogil:
     void os_nap() noexcept
     void* os_map(size_t size) noexcept
     void os_unmap(void* start, size_t size) noexcept
+    void* os_remap(void* start, size_t size, size_t new_size) noexcept
+    void os_keep_freed(int largest, int total) noexcept
     void os_prefer_huge_pages(void* start, size_t size) noexcept
     long os_process_id() noexcept
     bint os_on_main_thread() noexcept
@@ -61,6 +63,17 @@ cdef void* map_pages(size_t size) noexcept nogil:
 
 cdef void unmap_pages(void* start, size_t size) noexcept nogil:
     os_unmap(start, size)
+
+
+cdef void* remap_pages(void* start, size_t size, size_t new_size) noexcept nogil:
+    """The same pages, and more or fewer; or null, if they are as they were."""
+    return os_remap(start, size, new_size)
+
+
+def keep_freed_memory():
+    """Let malloc keep what NumPy's own temporaries free, unless the user has tuned it."""
+    if not any([name.startswith(("MALLOC_", "GLIBC_TUNABLES")) for name in os.environ]):
+        os_keep_freed(32 << 20, 256 << 20)
 
 
 cdef void prefer_huge_pages(void* start, size_t size) noexcept nogil:

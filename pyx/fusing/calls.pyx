@@ -239,6 +239,13 @@ cdef object call(Tracer tracer, object function, tuple args, dict kwargs, bint i
         result = HOOKS.vectorized(function, settle_all(args))
         if result is not NotImplemented:
             return result
+    if kind is METHOD and traits & CALLBACK and len(args) == 1 and not kwargs and (
+        traits_of(function.__self__, 0) & LABELLED
+    ):
+        tracer.barrier(ON_THE_MACHINE, args[0])
+        result = HOOKS.mapped(function, args[0])
+        if result is not NotImplemented:
+            return result
     if kind is BUILTIN:
         return call_builtin(tracer, function, args, kwargs, traits)
     if traits & (LARGE | UNKNOWN) == LARGE and kind is not FUNCTION and (
@@ -445,10 +452,8 @@ cdef object answer(Tracer tracer, Known known, tuple args, dict kwargs, int trai
     return known.function(*args, **kwargs) if kwargs else known.function(*args)
 
 
-cdef inline bint is_scipys_filter(object function, tuple args) except -1:
-    return len(args) == 7 and function.__name__ == "correlate1d" and (
-        function.__module__ == "scipy.ndimage._nd_image"
-    )
+cdef inline bint is_scipys_filter(object function) except -1:
+    return function.__module__ == "scipy.ndimage._nd_image" and function.__name__ in HOOKS.filters
 
 
 cdef object call_builtin(Tracer tracer, object function, tuple args, dict kwargs, int traits):
@@ -458,8 +463,8 @@ cdef object call_builtin(Tracer tracer, object function, tuple args, dict kwargs
             result = tracer.inside(function, args, kwargs, traits, True)
             if result is not NotImplemented:
                 return result
-    elif traits & (LARGE | UNKNOWN | TENSOR | MAPPED) == LARGE and is_scipys_filter(function, args):
-        result = by_direct_rule(tracer, HOOKS.correlate1d, (function, *args), NO_KEYWORDS)
+    elif traits & (LARGE | UNKNOWN | TENSOR | MAPPED) == LARGE and is_scipys_filter(function):
+        result = by_direct_rule(tracer, HOOKS.filters[function.__name__], (function, *args), {})
         if result is not NotImplemented:
             return result
     elif type(owner) is str or type(owner) is dict and function.__name__ in READING_METHODS:

@@ -22,6 +22,7 @@ from tensorops._core.fusing.values cimport (
 )
 from tensorops._core.lazy.watcher cimport RAN_UNSEEN_CODE, READ_A_VALUE, STORED
 
+import builtins
 import itertools
 import operator
 import sys
@@ -33,6 +34,9 @@ from tensorops._core.fusing.operators import OPERATOR_NAMES
 cnp.import_array()
 
 cdef type ERRSTATE = np.errstate, BUILTIN = type(len)
+# The builtins that keep no generator that they are given. None stands for a star.
+CONSUMERS = {"tuple", "list", "sum", "max", "min", "any", "all", "sorted", "set", "dict"}
+cdef set CONSUMING = {id(None), *[id(getattr(builtins, name)) for name in CONSUMERS]}
 cdef object ADD = OPERATORS[OPERATOR_NAMES.index("add")]
 
 
@@ -298,17 +302,17 @@ cdef class Helpers(Tracer):
         """Whether a generator expression is used up at once, and so may yield pending values."""
         cdef Site site = self.site(key)
         self.gain -= 8 * HELPER_COST
-        if (consumer is sum or consumer is tuple or consumer is list or consumer is None) and (
-            is_short(iterable) and site.is_hot(self)
-        ):
+        if id(consumer) in CONSUMING and is_short(iterable) and site.is_hot(self):
             self.handed = iterable
             return True
         self.handed = self.real(iterable)
         return False
 
     def drain(self, consumer, items, /):
-        if consumer is not sum:
+        if consumer is None or consumer is tuple or consumer is list:
             return values.carry((consumer or tuple)(items))
+        if consumer is not sum:
+            return consumer(map(self.real, items))
         total = 0
         for item in items:
             if not operand_traits(item, 0) & ARRAY:  # Python has its own way to add floats

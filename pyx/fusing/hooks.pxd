@@ -1,8 +1,8 @@
 cdef class Hooks:
     cdef public object routine_of, fuse_callbacks, labelled, alike, accepts, new_watcher
-    cdef public object correlate1d
+    cdef public object gather, on_times, mapped, report_times
     cdef public object vectorized, loop_program, fused_exactly, fallback, run_loop, run_call
-    cdef public dict known, methods
+    cdef public dict known, methods, filters
 
 
 cdef Hooks HOOKS

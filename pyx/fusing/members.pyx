@@ -18,7 +18,7 @@ from tensorops._core.quick.small_ops cimport quick_call
 from tensorops._core.fusing.routines cimport Wrapper
 from tensorops._core.fusing.special_methods cimport looked_up, special_method, users_getter
 from tensorops._core.lazy.array_types cimport is_lazy_array, is_tensor
-from tensorops._core.fusing.tracer cimport HELPER_COST, is_busy
+from tensorops._core.fusing.tracer cimport HELPER_COST, Substitute, is_busy
 from tensorops._core.fusing.values cimport (
     ARRAY, LABELLED, LARGE, MAPPED, NUMBER, PENDING, SIZED, TENSOR, UNKNOWN, Bundle, Carrier,
     carry, is_pending, is_stand_in, key_traits, operand_traits, settle, settle_within, traits_of,
@@ -149,6 +149,11 @@ cdef object get_part(Tracer tracer, object value, object key):
     elif of_key & ARRAY:
         before_reading_bounds(tracer, key)
     traits = operand_traits(value, tracer.large)
+    if traits & SIZED and (traits | of_key) & (UNKNOWN | MAPPED | TENSOR) == 0 and (
+        of_key & LARGE and tracer.large and are_index_arrays(key)
+    ):
+        gather = Substitute(operator.getitem, HOOKS.gather)
+        return tracer.reading(gather, (value, settle_within(key)), None, traits | of_key)
     if traits & SIZED and not (traits | of_key) & (UNKNOWN | MAPPED) and (
         is_for_the_engine(tracer, value, key, traits, of_key)
     ):
@@ -174,6 +179,12 @@ cdef object get_part(Tracer tracer, object value, object key):
     if traits & MAPPED and not of_key & ARRAY and kind_of_key(key, np.ndim(value)) == A_VIEW:
         return settle(value)[key]
     return tracer.reading(operator.getitem, (value, key), None, traits, cause)
+
+
+cdef bint are_index_arrays(object key) except -1:
+    return type(key) is tuple and len(key) > 1 and all(
+        [operand_traits(part, 0) & SIZED and part.dtype.kind in "iu" for part in key]
+    )
 
 
 cdef bint is_for_the_engine(Tracer tracer, value, key, int traits, int of_key) except -1:

@@ -5,6 +5,7 @@ cimport numpy as cnp
 
 from tensorops._core.base.dtypes cimport UNSET, is_weak
 from tensorops._core.base.errstate cimport acts_on_errors
+from tensorops._core.base.sizes cimport LARGE_SIZE
 from tensorops._core.lazy.handle cimport Handle
 from tensorops._core.fusing.hooks cimport HOOKS
 from tensorops._core.fusing.special_methods cimport special_method
@@ -15,7 +16,7 @@ from tensorops._core.graph.ops cimport op_named
 from tensorops._core.lazy.deferral cimport perform_in
 from tensorops._core.fusing.operator_quirks cimport follow_temporary, op_behind_power
 from tensorops._core.quick.small_ops cimport quick_call
-from tensorops._core.fusing.tracer cimport HELPER_COST, REFUSALS, count_quick_op
+from tensorops._core.fusing.tracer cimport HELPER_COST, REFUSALS, Substitute, count_quick_op
 from tensorops._core.fusing.values cimport (
     ARRAY, LABELLED, LARGE, MAPPED, NUMBER, PENDING, SIZED, TENSOR, UNKNOWN, is_python_number,
     is_scalar, operand_traits, settle, traits_of,
@@ -106,6 +107,11 @@ cdef object plainly(Tracer tracer, object function, tuple args):
     cdef int traits = 0
     for value in args:
         traits |= traits_of(value, tracer.large)
+    for value in args if traits & UNKNOWN else ():
+        if type(value) is cnp.ndarray and cnp.PyArray_SIZE(value) >= LARGE_SIZE and (
+            cnp.PyArray_TYPE(value) in (cnp.NPY_DATETIME, cnp.NPY_TIMEDELTA)
+        ) and not any([traits_of(each, 0) & LABELLED for each in args]):
+            return tracer.outside(Substitute(function, HOOKS.on_times), args, None, traits | ARRAY)
     return by_library(tracer, function, args, None, traits)
 
 

@@ -10,6 +10,7 @@ cdef class Routine:
     cdef double saving
     cdef Py_ssize_t wait, backoff  # the calls until it is tried again, and after the next failure
     cdef bint met_large
+    cdef bint is_general  # it does other work in each call, so its loops keep no grudges
     cdef Py_ssize_t owed  # of the ops of middle size in a call, how many it must put off
     cdef tuple cells  # for each of the code's free variables: its place in the plain closure, or -1
 

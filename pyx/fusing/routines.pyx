@@ -86,7 +86,7 @@ cdef object call_on_machine(object function, Routine routine, tuple args, dict k
 def try_on_machine(function, /, *args):
     """Call it there, or else plain. Return whether the machine gained on it."""
     cdef Routine routine = routine_of(function)
-    routine.wait = routine.saving = 0
+    routine.wait, routine.saving, routine.is_general = 0, 0, True
     if call_on_machine(function, routine, args, None) is routine:
         function(*args)
         return False

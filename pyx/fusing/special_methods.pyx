@@ -19,12 +19,12 @@ cdef type FUNCTION = types.FunctionType
 cdef list ARITHMETIC = (
     "add sub mul truediv floordiv mod pow matmul and or xor lshift rshift".split()
 )
-cdef list OTHERS = "lt le gt ge eq ne neg pos invert getitem setitem".split()
+cdef list OTHERS = "lt le gt ge eq ne neg pos abs invert getitem setitem".split()
 # By the function of the `operator` module: the name of the method that Python tries first.
 cdef dict METHODS = {
     getattr(operator, f"__{name}__"): name
     for name in ARITHMETIC + [f"i{name}" for name in ARITHMETIC] + OTHERS
-}
+} | {abs: "abs"}
 
 
 cdef object looked_up(object kind, str name):

@@ -97,9 +97,12 @@ cdef inline void count_op(Tracer tracer, Py_ssize_t elements) noexcept:
     tracer.middling_ops += DEFERRED_SIZE <= elements < MIDDLE_SIZE
 
 
-cdef inline void count_quick_op(Tracer tracer, object array) noexcept:
-    """On small arrays the loop machine does better."""
+cdef inline int count_quick_op(Tracer tracer, object array) except -1:
+    """It is None if the quick path has declined. On small arrays the loop machine does better."""
+    if tracer.trace.watcher is not None and array is not None:
+        tracer.trace.watcher.computed()
     if cnp.PyArray_Check(array) and cnp.PyArray_SIZE(array) >= DEFERRED_SIZE:
         count_op(tracer, cnp.PyArray_SIZE(array))
     else:
         tracer.gain -= 3 * HELPER_COST
+    return 0

@@ -5,10 +5,10 @@ The type of an op's operands gives its meaning. A LazyArray always has a trace.
 
 from libc.string cimport memcpy
 
-from tensorops._core.base.dtypes cimport MAX_DIMS, TYPES, code_of
+from tensorops._core.base.dtypes cimport MAX_DIMS, TYPES, code_of, dtype_of
 from tensorops._core.lazy.handle cimport open_trace
 from tensorops._core.graph.meaning cimport allows_own_bits
-from tensorops._core.plan.memory cimport new_array
+from tensorops._core.plan.memory cimport new_array, new_array_of
 from tensorops._core.graph.node cimport size_of
 
 cnp.import_array()
@@ -88,13 +88,17 @@ def needs_numpys_bits(Handle operand not None):
     return not allows_own_bits(meaning_of(operand), size_of(operand.lengths()))
 
 
-def empty_beside(Handle other not None, tuple shape not None, cnp.dtype dtype not None):
-    """A new array in C order, of the other's type and in its trace."""
+def new_result(tuple shape not None, cnp.dtype dtype not None):
+    """As np.empty, but on memory from the cache, whose pages are mapped already."""
     cdef Py_ssize_t[MAX_DIMS] lengths
     for axis, length in enumerate(shape[:MAX_DIMS]):
         lengths[axis] = length
-    array = new_array(code_of(dtype), min(len(shape), MAX_DIMS), lengths, NULL)
-    return adopted(array, open_trace(other), meaning_of(other))
+    return new_array_of(dtype, min(len(shape), MAX_DIMS), lengths, NULL)
+
+
+def empty_beside(Handle other not None, tuple shape not None, cnp.dtype dtype not None):
+    """A new array in C order, of the other's type and in its trace."""
+    return adopted(new_result(shape, dtype_of(code_of(dtype))), open_trace(other), meaning_of(other))
 
 
 def wrap(cnp.ndarray array not None):

@@ -21,6 +21,9 @@ cdef class Watcher(Runner):
     def compute(self):
         """The engine starts on ops that were put off."""
 
+    def computed(self):
+        """It has run an op at once."""
+
     def job(self, description):
         """It makes a pass."""
 

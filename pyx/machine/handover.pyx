@@ -185,7 +185,7 @@ cdef int pass_through(State* state, Code code, Step* step, object error) except 
 cdef int run_fragment(State* state, Code code, Step* step) except -1:
     fragment = <object>step.detail
     helpers, arguments = fragment.helpers(), []
-    cells = {}
+    cells, helpers.given = {}, {}
     cdef Value* register
     cdef int k
     for k, name in enumerate(fragment.names):
@@ -194,6 +194,9 @@ cdef int run_fragment(State* state, Code code, Step* step) except -1:
             cells[name] = <object>register.o
         else:
             arguments.append(helpers.unbound if register.tag == UNBOUND else box(register))
+            if name in fragment.assigned:
+                helpers.given[name], arguments[len(arguments) - 1] = arguments[len(arguments) - 1], None
+                release(state, register)
     closure = tuple(
         [
             cells[name] if name in cells else types.CellType(helpers)
@@ -206,11 +209,11 @@ cdef int run_fragment(State* state, Code code, Step* step) except -1:
             *arguments
         )
     finally:
-        left, helpers.left = helpers.left, None
-        for k, name in enumerate(() if left is None else fragment.names):
-            if name in fragment.assigned and name not in cells:
-                release(state, step.operands[k])
-                if name in left:
-                    put(state, left[name], step.operands[k])
+        left, helpers.left, helpers.given = helpers.left or helpers.given, None, None
+        for k, name in enumerate(fragment.names):
+            if name in fragment.assigned and name not in cells and (
+                left.get(name, helpers.unbound) is not helpers.unbound
+            ):
+                put(state, left[name], step.operands[k])
     put(state, result, step.result)
     return DONE

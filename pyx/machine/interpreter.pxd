@@ -4,6 +4,7 @@ from tensorops._core.fusing.tracer cimport Site
 from tensorops._core.machine.code cimport Code
 from tensorops._core.machine.formulas cimport Formula
 from tensorops._core.machine.registers cimport State, Step, Value
+from tensorops._core.machine.stopwatch cimport Stopwatch
 
 cdef enum:  # nanoseconds
     MOST_LOSS = 30_000
@@ -13,6 +14,7 @@ cdef class Machine:
     cdef State state
     cdef dict globals, codes
     cdef Formula formula
+    cdef Stopwatch stopwatch  # or None
     cdef object errstate
     cdef Py_ssize_t runs, loads, refuels, depth
     cdef Code code  # that is running
@@ -38,6 +40,7 @@ cdef class Machine:
     cdef Step* call(self, Step* step, object callee, int flow) except NULL
     cdef Step* perform(self, Step* step) except NULL
     cdef Step* defer(self, Step* step) except? NULL
+    cdef Step* deferred(self, Step* step, Value* out) except NULL
     cdef int evaluate(self) except -1
     cdef int in_python(self, Step* step, object wrap) except -1
     cdef void count_saving(self) noexcept

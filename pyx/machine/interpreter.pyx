@@ -12,6 +12,7 @@ from cpython.ref cimport Py_XINCREF
 from tensorops._core.base.counters cimport HANDOVER, count
 from tensorops._core.base.errstate cimport OTHER_BUFFERS, STATE, requests
 from tensorops._core.base.sizes cimport DEFERRED_SIZE, MIDDLE_SIZE
+from tensorops._core.fusing.hooks cimport HOOKS
 from tensorops._core.fusing.routines cimport Wrapper, program_of, routine_of
 from tensorops._core.fusing.special_methods cimport users_getter
 from tensorops._core.fusing.tracer cimport MOST_CREDIT, are_loops_forced, is_exact
@@ -34,6 +35,7 @@ from tensorops._core.machine.registers cimport (
 
 from tensorops._core.machine.rounds cimport run_block
 from tensorops._core.machine.scalars cimport MATMUL
+from tensorops._core.machine.stopwatch cimport PYTHON, new_stopwatch
 
 import functools
 import sys
@@ -41,7 +43,6 @@ import types
 
 import numpy as np
 
-from tensorops._core.fusing.hooks import hooks
 
 cdef extern from "Python.h":
     bint PyFunction_Check(PyObject* value) noexcept
@@ -117,6 +118,18 @@ cdef inline Step* complete(State* state, Step* step, int status, Value* out) noe
     if out.tag != UNBOUND:
         assign(state, out, step.result)
     return step.target if status == JUMPS else step + 1
+
+
+cdef void interrupt_loop(Code code, Step* step) noexcept:
+    """Have the innermost loop around the step come to the interpreter, to try a block of rounds."""
+    cdef Step* last = step
+    while last < code.steps + code.length:
+        if INSTRUCTIONS[last.instruction].flow == LOOPS and last.target <= step:
+            last.run = last.run if last == step else leave
+            return
+        last += 1
+    if code.caller is not None:
+        interrupt_loop(code.caller, code.call)
 
 
 cdef int open_cells(Code code, PyObject* closure) except -1:
@@ -222,6 +235,13 @@ cdef Step* end_call(Machine machine, Step* step) noexcept:
     code.clear(state)
     assign(state, &result, code.call.result)
     return code.call + 1
+
+
+cdef Step* perform_timed(Machine machine, Step* step) except NULL:
+    cdef Code code = machine.code
+    cdef Step* following = machine.perform(step)
+    machine.stopwatch.charge(code, step)
+    return following
 
 
 cdef Step* return_to_caller(Step* step, State* state) noexcept:
@@ -368,7 +388,7 @@ cdef class Machine:
         if code is None or code.balance < -MOST_LOSS or not is_ready(&self.state, step):
             return step
         if code.large_in == self.runs and flow != READS_AN_ATTRIBUTE:
-            self.in_python(step, hooks.fused_exactly)
+            self.in_python(step, HOOKS.fused_exactly)
             return step + 1
         if flow == SPREADS:
             if not is_exactly(step.operands[named], tuple) or (
@@ -417,6 +437,8 @@ cdef class Machine:
             status = run_fragment(&self.state, self.code, step)
         else:
             status = hand_over(&self.state, self.code, step, wrap)
+        if self.stopwatch is not None:
+            self.stopwatch.charge(self.code, step, PYTHON)
         if may_fuse:
             note_size(&self.state, step.result)
         self.look_at_errstate()
@@ -434,7 +456,7 @@ cdef class Machine:
             if instruction.computes and not state.is_deferring and may_start_formula(step) and (
                 instruction.defer(state, step, &out) == DONE
             ):
-                return complete(state, step, DONE, &out)
+                return self.deferred(step, &out)
             if instruction.specialise != NULL:
                 step.run = instruction.specialise(step)
             self.performing = step
@@ -464,17 +486,24 @@ cdef class Machine:
             status = instruction.defer(&self.state, step, &out)
             self.performing = NULL
         if status == DONE:
-            return complete(&self.state, step, DONE, &out)
+            return self.deferred(step, &out)
         if status != PASSES:
             self.performing = step
             self.evaluate()
             self.performing = NULL
         return NULL
 
+    cdef Step* deferred(self, Step* step, Value* out) except NULL:
+        if self.stopwatch is not None:
+            self.stopwatch.charge_deferred(self.code, step)
+        return complete(&self.state, step, DONE, out)
+
     cdef int evaluate(self) except -1:
         """The formula. Raise any error that had to wait while it was planned."""
         if self.formula.length:
             self.formula.evaluate()
+        if self.stopwatch is not None:
+            self.stopwatch.charge_formula()
         error, self.formula.error, self.state.is_deferring = self.formula.error, None, False
         return 0 if error is None else raise_again(error)
 
@@ -485,6 +514,7 @@ cdef class Machine:
     cdef int refuel(self, Step* step) except -1:
         self.refuels += 1 - self.state.fuel // FUEL
         self.count_saving()
+        interrupt_loop(self.code, step)
         if self.refuels >= REFUELS_A_TURN:
             self.refuels = 0
             pass_through(&self.state, self.code, step, None)
@@ -518,7 +548,9 @@ cdef class Machine:
                 step = following
                 continue
             if not state.is_deferring:
-                step = step.run(step, state)
+                following, step = step, step.run(step, state)
+                if self.stopwatch is not None:
+                    self.stopwatch.charge_typed(self.code, following, step)
             if state.fuel < 0:
                 self.refuel(step)
             if self.turning != NULL and (
@@ -533,12 +565,14 @@ cdef class Machine:
             state.saving -= GENERAL_FUEL * STEP_SAVING + GENERAL_LOSS
             flow = INSTRUCTIONS[step.instruction].flow
             while flow == LOOPS and run_block(state, step):
+                if self.stopwatch is not None:
+                    self.stopwatch.charge_typed(self.code, step, step)
                 if state.fuel < 0:
                     self.refuel(step)
             if flow == ENDS:
                 return <object>step.detail
             if flow != RETURNS or not is_ready(state, step):
-                step = self.perform(step)
+                step = self.perform(step) if self.stopwatch is None else perform_timed(self, step)
             elif self.code.instance.tag and not is_none(step.near[0]):
                 name = type(box(step.near[0])).__name__
                 raise TypeError(f"__init__() should return None, not '{name}'")
@@ -553,7 +587,8 @@ cdef class Machine:
         """As `interpret`. An error passes through the frame of each call, which has then ended."""
         cdef Code inner
         cdef Step* step
-        self.code, self.depth = code, 0
+        report = HOOKS.report_times
+        self.code, self.depth, self.stopwatch = code, 0, None if report is None else new_stopwatch()
         try:
             ending = self.interpret()
             self.evaluate()
@@ -562,6 +597,8 @@ cdef class Machine:
             error = caught
         finally:
             synchronise(&self.state)
+            if report is not None:
+                report(self.stopwatch.read())
         step, self.performing = self.performing, NULL
         self.formula.error, self.state.is_deferring = None, False
         while step != NULL or self.code is not code:

@@ -48,6 +48,7 @@ cdef struct Block:
     Access read[MOST_LOADS]
     Cell saved[MOST_STORES][LANES]
     Cell scratch[4][LANES + 8]
+    Value items[LANES]  # that the rounds add to a comprehension's list
     Path paths[LEVELS]
 
 cdef Cell* as_integers(Path* path, Slot* slot, Cell* scratch) noexcept

@@ -9,7 +9,10 @@ cimport numpy as cnp
 from libc.math cimport fabs
 from libc.string cimport memcpy
 
+from tensorops._core.base.dtypes cimport FLOAT64 as DOUBLE
 from tensorops._core.base.intrinsics cimport magnitude
+from tensorops._core.graph.ops cimport op_named
+from tensorops._core.kernels.signatures cimport Address, Loop
 from tensorops._core.machine.arrays cimport array_in
 from tensorops._core.machine.registers cimport (
     FLOAT32, FLOAT64, HIGHEST, INT, INT64, INT8, IS_WRITABLE, ITEM_SIZE, LOWEST, TAG_OF_TYPE,
@@ -35,11 +38,19 @@ ctypedef fused number:
     double
     int64_t
 
+cdef Loop KERNELS[4]  # the engine's, by operator
+for place, name in enumerate(["add", "sub", "mul", "div"]):
+    KERNELS[place] = op_named(name).kernel(DOUBLE).loop
+
 
 cdef Cell* as_integers(Path* path, Slot* slot, Cell* scratch) noexcept:
     """Or for a float, its bits."""
+    return first_integers(path, slot, path.count, scratch)
+
+
+cdef inline Cell* first_integers(Path* path, Slot* slot, int count, Cell* scratch) noexcept:
     cdef int64_t start = slot.value.i, stride = slot.value.stride if slot.form == AFFINE else 0
-    cdef int k, count = path.count
+    cdef int k
     if slot.form == VARYING:
         return slot.cells
     if stride:
@@ -62,8 +73,12 @@ cdef inline bint are_within(Cell* cells, int count, int64_t lowest, int64_t high
 
 cdef Cell* as_floats(Path* path, Slot* slot, int tag, Cell* scratch) noexcept:
     """Converted to that type; or NULL, if an integer is too large to be sure how."""
-    cdef Cell* cells = as_integers(path, slot, scratch)
-    cdef int k, count = path.count
+    return first_floats(path, slot, tag, path.count, scratch)
+
+
+cdef Cell* first_floats(Path* path, Slot* slot, int tag, int count, Cell* scratch) noexcept:
+    cdef Cell* cells = first_integers(path, slot, count, scratch)
+    cdef int k
     if is_whole(&slot.value):
         if not are_within(cells, count, -NEAR, NEAR):
             return NULL
@@ -77,7 +92,7 @@ cdef Cell* as_floats(Path* path, Slot* slot, int tag, Cell* scratch) noexcept:
     return scratch
 
 
-cdef inline void compute(int op, number* x, number* y, number* out, int count) noexcept:
+cdef inline void compute(int op, int64_t* x, int64_t* y, int64_t* out, int count) noexcept:
     cdef int k
     if op == ADD:
         for k in range(count):
@@ -85,12 +100,9 @@ cdef inline void compute(int op, number* x, number* y, number* out, int count) n
     elif op == SUB:
         for k in range(count):
             out[k] = x[k] - y[k]
-    elif op == MUL:
+    else:
         for k in range(count):
             out[k] = x[k] * y[k]
-    elif number is double:
-        for k in range(count):
-            out[k] = x[k] / y[k]
 
 
 cdef inline void compare(int op, number* x, number* y, Cell* out, int count) noexcept:
@@ -111,8 +123,10 @@ cdef inline void compare(int op, number* x, number* y, Cell* out, int count) noe
 cdef bint on_floats(
     Block* block, Path* path, int op, Slot* x, Slot* y, int tag, Cell* out
 ) noexcept:
-    cdef Cell* a = as_floats(path, x, tag, block.scratch[0])
-    cdef Cell* b = as_floats(path, y, tag, block.scratch[1])
+    cdef int scalar = 0 if op >= LT else 1 if x.form == UNIFORM else 2 * (y.form == UNIFORM)
+    cdef Cell* a = first_floats(path, x, tag, 1 if scalar == 1 else path.count, block.scratch[0])
+    cdef Cell* b = first_floats(path, y, tag, 1 if scalar == 2 else path.count, block.scratch[1])
+    cdef Address[3] operands = [<char*>out, <char*>a, <char*>b]
     cdef int k, zeros = 0
     if a == NULL or b == NULL:
         return False
@@ -122,7 +136,7 @@ cdef bint on_floats(
     if op == DIV:  # Python refuses even where no flag is raised
         for k in range(path.count if y.form != UNIFORM else 1):
             zeros |= b[k].f == 0
-    compute(op, &a.f, &b.f, &out.f, path.count)
+    KERNELS[op](operands, path.count, scalar, NULL)
     if tag == FLOAT32:
         for k in range(path.count):
             out[k].f = <float>out[k].f
@@ -272,9 +286,12 @@ cdef inline void gather(
     if is_run and stride == sizeof(element):
         for k in range(count):
             put(&out[k], (<element*>start)[k])
+    elif is_run:
+        for k in range(count):
+            put(&out[k], (<element*>(start + k * stride))[0])
     elif access.base != NULL:
         for k in range(count):
-            put(&out[k], (<element*>(access.base + path.lanes[k] * stride))[0])
+            put(&out[k], (<element*>(start + path.lanes[k] * stride))[0])
     else:
         for k in range(count):
             put(&out[k], (<element*>(start + offsets[k].i))[0])
@@ -364,7 +381,7 @@ cdef bint clash(Access* written, Access* other) noexcept:
 cdef Access* note_store(Block* block, Path* path, Access* access) noexcept:
     """Save what the lanes are about to overwrite. No two records of stores share an element."""
     cdef Py_ssize_t reach = (block.count - 1) * access.stride
-    cdef int first = path.lanes[0], last = path.lanes[path.count - 1], k, lane
+    cdef int first = path.lanes[0], last = path.lanes[path.count - 1], k
     cdef Access* record = NULL
     access.low, access.high = access.base + min(reach, 0), access.base + max(reach, 0) + access.size
     for k in range(block.stores):
@@ -380,17 +397,23 @@ cdef Access* note_store(Block* block, Path* path, Access* access) noexcept:
         record[0] = access[0]
         record.first, record.last = first, first - 1
     cdef Cell* saved = block.saved[record - block.written]
-    if record.last < record.first and record.size == record.stride == 8:
-        memcpy(&saved[first], record.base + first * 8, (last - first + 1) * 8)
-    elif first < record.first or last > record.last:
+    if first < record.first or last > record.last:
         # Two views may have the same spacing and yet be far apart, with other memory between them.
         if record.first <= record.last and record.step != access.step:
             return NULL
-        for lane in range(min(first, record.first), max(last, record.last) + 1):
-            if not record.first <= lane <= record.last:
-                copy_item(<char*>&saved[lane], record.base + lane * record.stride, record.size)
+        save(record, saved, first, record.first)
+        save(record, saved, record.last + 1, last + 1)
     record.first, record.last = min(first, record.first), max(last, record.last)
     return record
+
+
+cdef inline void save(Access* record, Cell* saved, int first, int end) noexcept:
+    cdef int lane
+    if record.size == record.stride == 8:
+        memcpy(&saved[first], record.base + first * 8, max(end - first, 0) * 8)
+        return
+    for lane in range(first, end):
+        copy_item(<char*>&saved[lane], record.base + lane * record.stride, record.size)
 
 
 cdef inline void copy_item(char* target, char* source, Py_ssize_t size) noexcept:
@@ -400,6 +423,17 @@ cdef inline void copy_item(char* target, char* source, Py_ssize_t size) noexcept
         target[0] = source[0]
     else:
         memcpy(target, source, size)
+
+
+cdef inline void scatter(
+    Cell* cells, uint8_t* lanes, int count, char* base, Py_ssize_t stride
+) noexcept:
+    cdef int k
+    if stride == 8 and lanes[count - 1] - lanes[0] < count:
+        memcpy(base + 8 * lanes[0], cells, 8 * count)
+        return
+    for k in range(count):
+        (<int64_t*>(base + lanes[k] * stride))[0] = cells[k].i
 
 
 cdef bint store(
@@ -423,15 +457,17 @@ cdef bint store(
         )
     ):
         return False
+    if value.form == UNIFORM:
+        if not write_element(state, &value.value, <char*>&item.i, TYPE_OF(target)):
+            return False
+        for k in range(count):
+            copy_item(access.base + path.lanes[k] * access.stride, <char*>&item.i, access.size)
+        return True
     if TYPE_OF(target) == cnp.NPY_DOUBLE and is_float(&value.value) or (
         TYPE_OF(target) == cnp.NPY_INT64 and is_int(&value.value)
     ):
         cells = as_integers(path, value, block.scratch[0])
-        if access.stride == 8 and path.lanes[count - 1] - path.lanes[0] < count:
-            memcpy(access.base + 8 * path.lanes[0], cells, 8 * count)
-        else:
-            for k in range(count):
-                (<int64_t*>(access.base + path.lanes[k] * access.stride))[0] = cells[k].i
+        scatter(cells, path.lanes, count, access.base, access.stride)
         return True
     if (
         TYPE_OF(target) == cnp.NPY_FLOAT

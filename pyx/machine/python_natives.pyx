@@ -211,6 +211,7 @@ cdef int define_all() except -1:
     define(divmod, on_pythons_numbers, "_ _")
     define(range, on_reals, "_ _= _=")
     define(isinstance, pure, "_ _")
+    define(type, pure, "_", 1)
     define(list, listed, "_", 1)
     define(tuple, listed, "_", 1)
     if type(builtins.__import__) is type(len):

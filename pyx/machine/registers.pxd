@@ -102,6 +102,7 @@ cdef struct Step:
     PyObject* fallback  # the code that Python runs for it, once it has
     int wait, backoff  # a loop's chances to sit out before it tries a block, and after the next
     Py_ssize_t handovers
+    double times[2]  # see stopwatch.pyx
     unsigned int version  # of the class whose attribute it has found to be plain
 
 cdef struct State:

@@ -8,10 +8,14 @@ Anything unusual undoes it, and those rounds then run in order.
 cimport numpy as cnp
 from cpython.mem cimport PyMem_Calloc
 from cpython.object cimport PyObject
-from libc.math cimport fabs, sqrt
+from libc.math cimport fabs
+from libc.stdint cimport int64_t, uint8_t, uint64_t
 from libc.string cimport memcpy
 
 cimport tensorops._core.base.counters as counters
+from tensorops._core.base.dtypes cimport FLOAT64 as DOUBLE
+from tensorops._core.graph.ops cimport op_named
+from tensorops._core.kernels.isa cimport Kernel, run_kernel
 from tensorops._core.machine.arrays cimport array_in
 from tensorops._core.machine.code cimport Code
 from tensorops._core.machine.cursors cimport length_of, start_counter
@@ -23,9 +27,9 @@ from tensorops._core.machine.lanes cimport (
 )
 from tensorops._core.machine.natives cimport MOST_ARGUMENTS, Arguments, Native, native_for
 from tensorops._core.machine.registers cimport (
-    ARRAY, CELL, COUNTER, CURSOR, DECLINED, FLOAT, FLOAT64, INT, JUMPS, METHOD_FUNCTION,
+    ARRAY, CELL, COUNTER, CURSOR, DECLINED, FLOAT, FLOAT64, INT, ITEMS, ITEM_COUNT, JUMPS, METHOD_FUNCTION,
     METHOD_SELF, METHOD_TYPE, NEAR_OPERANDS, OBJECT, UNBOUND, UNLOADED, Array, Global, Value,
-    assign, copy, is_complex, is_float, is_index, is_number, is_whole, load_global, release,
+    assign, box, copy, is_complex, is_float, is_index, is_number, is_whole, load_global, release,
     store_global, type_of, unbox,
 )
 from tensorops._core.machine.scalars cimport GT, IS_NOT, LT, NE, NEG, unary_on_number
@@ -43,16 +47,25 @@ cdef extern from "Python.h":
     bint PyFunction_Check(PyObject* value) noexcept
     PyObject* PyFunction_GET_CODE(PyObject* function) noexcept
     PyObject* PyFunction_GET_GLOBALS(PyObject* function) noexcept
+    PyObject* PyFunction_GET_DEFAULTS(PyObject* function) noexcept
+
+cdef extern from *:
+    int trailing_zeros "__builtin_ctzll"(uint64_t bits) noexcept
 
 cdef enum:
     MOST_WORK = 1 << 21  # steps times lanes, which take a few milliseconds
     STEP_COST = 16  # the lanes whose steps take as long, in order, as one step of a block
     MOST_OPERANDS = 8
 
+ctypedef fused item:
+    int64_t
+    uint8_t
+
 cdef struct Run:
     State* state
     Block* block
     PyObject* kept  # a list of the objects that slots borrow
+    PyObject* items  # the list of a comprehension, once a round has added to it
     Step* last  # of the loop
     int own  # the slots of the registers that the loop's own steps write
     bint is_global[MOST_SLOTS]
@@ -65,7 +78,8 @@ cdef int BRANCH = number_of("branch"), TEST = number_of("test"), JUMP = number_o
 cdef int REPEAT = number_of("repeat"), ITERATE = number_of("iterate"), NEXT = number_of("next")
 cdef int ITEM = number_of("item"), SET_ITEM = number_of("set_item"), CALL = number_of("call")
 cdef int ATTRIBUTE = number_of("attribute"), METHOD = number_of("method")
-cdef int ENTER = number_of("enter"), RETURN = number_of("return")
+cdef int ENTER = number_of("enter"), RETURN = number_of("return"), APPEND = number_of("append")
+cdef Kernel SQRT = op_named("sqrt").kernel(DOUBLE)
 cdef object MATH_SQRT = math.sqrt, NP_SQRT = np.sqrt, NP_ABS = np.abs
 
 
@@ -112,35 +126,55 @@ cdef inline void forget_spent(Run* run, Path* path, Step* step) noexcept:
             path.slots[place].form = UNSET
 
 
+cdef inline uint8_t* list_bits(uint64_t bits, int first, uint8_t* places) noexcept:
+    while bits:
+        places[0] = first + trailing_zeros(bits)
+        bits, places = bits & (bits - 1), places + 1
+    return places
+
+
+cdef void partition(Cell* truths, int count, uint8_t* falses, uint8_t* trues) noexcept:
+    """By way of bits, since loads wait for any store whose address depends on the data."""
+    cdef uint64_t bits
+    cdef int first, length, k
+    for first in range(0, count, 64):
+        bits, length = 0, min(count - first, 64)
+        for k in reversed(range(length)):
+            bits = 2 * bits + truths[first + k].i
+        trues = list_bits(bits, first, trues)
+        falses = list_bits(~bits << (64 - length) >> (64 - length), first, falses)
+
+
+cdef inline void pick(item* source, uint8_t* places, int count, item* target) noexcept:
+    cdef int k
+    for k in range(count):
+        target[k] = source[places[k]]
+
+
 cdef bint split(Run* run, Path* path, Cell* truths, bint* truth) noexcept:
     """Move the smaller side to the next level, and give the other's truth; unless all agree."""
     cdef Path* other = path + 1
-    cdef int count = path.count, trues = 0, k, place, moved = 0, kept = 0
-    cdef unsigned char moving[LANES]
-    cdef unsigned char staying[LANES]
+    cdef int count = path.count, trues = 0, k, place
+    cdef uint8_t sides[2][LANES]
     for k in range(count):
-        trues += truths[k].i != 0
+        trues += truths[k].i
     truth[0] = 2 * trues >= count
     if trues == 0 or trues == count:
         return False
-    for k in range(count):
-        moving[moved] = staying[kept] = k
-        kept += (truths[k].i != 0) == truth[0]
-        moved = k + 1 - kept
-    for place in range(MOST_SLOTS):
+    cdef int kept = trues if truth[0] else count - trues, moved = count - kept
+    cdef uint8_t* staying = sides[truth[0]]
+    cdef uint8_t* moving = sides[not truth[0]]
+    partition(truths, count, sides[0], sides[1])
+    for place in range(run.block.used, MOST_SLOTS):
         other.slots[place].form = UNSET
     for place in range(run.block.used):
         other.slots[place] = path.slots[place]
         other.slots[place].cells = other.cells[place]
         if path.slots[place].form == VARYING:
-            for k in range(moved):
-                other.cells[place][k].i = path.cells[place][moving[k]].i
-            for k in range(kept):
-                path.cells[place][k].i = path.cells[place][staying[k]].i
-    for k in range(moved):
-        other.lanes[k] = path.lanes[moving[k]]
-    for k in range(kept):
-        path.lanes[k] = path.lanes[staying[k]]
+            pick(<int64_t*>path.cells[place], moving, moved, <int64_t*>other.cells[place])
+            pick(<int64_t*>path.cells[place], staying, kept, <int64_t*>path.cells[place])
+    pick(&path.lanes[0], moving, moved, &other.lanes[0])
+    pick(&path.lanes[0], staying, kept, &path.lanes[0])
     other.count, path.count, other.depth = moved, kept, path.depth
     memcpy(other.calls, path.calls, sizeof(path.calls))
     return True
@@ -206,15 +240,9 @@ cdef bint call_native(
         out[0] = x[0]
         out.value.tag = INT
         return True
-    if (
-        total == 1
-        and (native.builtin == OF_A_REAL or native.builtin == TO_FLOAT)
-        or (
-            total == 1
-            and is_float(&x.value)
-            and (is_root or native.builtin == ABS or native.original is NP_ABS)
-        )
-    ):
+    if total == 1 and (native.builtin in (OF_A_REAL, TO_FLOAT) or is_float(&x.value) and (
+        is_root or native.builtin == ABS or native.original is NP_ABS
+    )):
         cells = as_floats(path, x, FLOAT64, run.block.scratch[0])
         if cells == NULL:
             return False
@@ -224,8 +252,7 @@ cdef bint call_native(
         if native.builtin == TO_FLOAT:
             out.cells = cells
         elif is_root:
-            for k in range(count):
-                out.cells[k].f = sqrt(cells[k].f)
+            run_kernel(SQRT, out.cells, cells, NULL, count)
         elif native.builtin != OF_A_REAL:
             for k in range(count):
                 out.cells[k].f = fabs(cells[k].f)
@@ -236,33 +263,42 @@ cdef bint call_native(
     return each_lane(run, path, native, given, total, out)
 
 
+cdef inline void borrow(Run* run, PyObject* value, Slot* out) noexcept:
+    """An object that something else keeps alive."""
+    unbox(<object>value, &out.value)
+    cdef Py_ssize_t tag = out.value.tag
+    release(run.state, &out.value)
+    out.form, out.value.tag = UNIFORM, tag
+
+
 cdef Step* enter(Run* run, Path* path, Step* step, Slot* given) noexcept:
     """The first step of the function that this one has called before; or NULL."""
     cdef PyObject* function = given[0].value.o
     cdef int first = type_of(function) == METHOD_TYPE, k
     if first:
-        unbox(<object>METHOD_SELF(function), &given[0].value)
-        k = given[0].value.tag
-        release(run.state, &given[0].value)  # the method has it too
-        given[0].value.tag, function = k, METHOD_FUNCTION(function)
+        borrow(run, METHOD_SELF(function), given)
+        function = METHOD_FUNCTION(function)
     if step.code == NULL or not PyFunction_Check(function) or path.depth == MOST_CALLS:
         return NULL
     code = <Code>step.code
     for k in range(path.depth):
         if path.calls[k].code == step.code:
             return NULL
+    cdef PyObject* defaults = PyFunction_GET_DEFAULTS(function)
+    cdef int missing = code.positional - (step.count - 1 + first)
+    cdef Slot default
     if (
-        PyFunction_GET_CODE(function) != <PyObject*>code.original
-        or code.is_running
-        or code.cells
-        or (
-            PyFunction_GET_GLOBALS(function) != code.names
-            or not step.count - 1 + first == code.positional == len(code.parameters)
-        )
+        PyFunction_GET_CODE(function) != <PyObject*>code.original or code.is_running or code.cells
+        or PyFunction_GET_GLOBALS(function) != code.names or code.positional != len(code.parameters)
+        or not 0 <= missing <= (0 if defaults == NULL else ITEM_COUNT(defaults))
     ):
         return NULL
-    for k in range(code.positional):
+    for k in range(code.positional - missing):
         if not write(run, path, &given[k + 1 - first], &code.registers[k]):
+            return NULL
+    for k in range(1, missing + 1):
+        borrow(run, ITEMS(defaults)[ITEM_COUNT(defaults) - k], &default)
+        if not write(run, path, &default, &code.registers[code.positional - k]):
             return NULL
     forget_spent(run, path, step)
     path.calls[path.depth] = step
@@ -365,6 +401,21 @@ cdef Step* count_on(Run* run, Path* path, Step* step, Slot* given) noexcept:
     return step + 1 if write(run, path, &counter, step.result) else NULL
 
 
+cdef bint append(Run* run, Path* path, Slot* given) noexcept:
+    """A round may add one number to a list."""
+    cdef int k
+    if not is_number(&given[1].value) or run.items != NULL and run.items != given[0].value.o:
+        return False
+    for k in range(run.block.count if run.items == NULL else 0):
+        run.block.items[k].tag = UNBOUND
+    run.items = given[0].value.o
+    for k in range(path.count):
+        if run.block.items[path.lanes[k]].tag != UNBOUND:
+            return False
+        lane_of(path, &given[1], k, &run.block.items[path.lanes[k]])
+    return True
+
+
 cdef Step* perform(Run* run, Path* path, Step* step) except? NULL:
     """Return the next step, or NULL if the block must be undone."""
     cdef Slot given[MOST_OPERANDS]
@@ -398,6 +449,9 @@ cdef Step* perform(Run* run, Path* path, Step* step) except? NULL:
         return NULL
     if (kind == MOVE or kind == STORE) and given[0].value.tag != CELL:
         out = given[0]
+    elif kind == APPEND:
+        if not append(run, path, given):
+            return NULL
     elif kind == SET_ITEM:
         if array == NULL or not 0 < array.nd == step.op <= 3 or (
             not store(run.state, run.block, path, given, given + 2, step.shifts, given + 1)
@@ -416,6 +470,10 @@ cdef Step* perform(Run* run, Path* path, Step* step) except? NULL:
             has_objects and (varies or native.builtin != LEN)
         ):
             return NULL
+        if native.original is type and step.count == 2:  # which all the lanes share
+            return step + 1 if uniformly(run, step, given, &out) and (
+                write(run, path, &out, step.result)
+            ) else NULL
         if varies and step.count == 3 and (native.builtin == MIN or native.builtin == MAX):
             return choose(run, path, step, given, LT if native.builtin == MIN else GT)
         if not (
@@ -577,6 +635,10 @@ cdef int finish(Run* run) except -1:
     """Leave the cursors and the variables as the last rounds would have."""
     cdef Value* cursor
     cdef int k, count = run.block.count
+    for k in range(count if run.items != NULL else 0):
+        if run.block.items[k].tag != UNBOUND:
+            (<list>run.items).append(box(&run.block.items[k]))
+            release(run.state, &run.block.items[k])
     for k in range(run.last.count):
         cursor = run.last.operands[k]
         if cursor.tag == COUNTER:
@@ -611,7 +673,7 @@ cdef bint run_block(State* state, Step* last) except -1:
             raise MemoryError
     kept = []
     run.state, run.block, run.kept, run.last = state, <Block*>state.block, <PyObject*>kept, last
-    run.block.count = left
+    run.block.count, run.items = left, NULL
     is_clean(state)
     try:
         is_valid = start(&run, run.block.paths) and follow(&run, run.block.paths, last.target) and (

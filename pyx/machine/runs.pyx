@@ -163,6 +163,8 @@ def run_call(function, Routine routine, tuple args, dict kwargs, /):
     try:
         if not fits:
             return routine
+        for k in range(code.length if routine.is_general else 0):
+            code.steps[k].wait = code.steps[k].backoff = 0
         machine.state.fuel -= code.length
         machine.run(code)
         machine.count_saving()

@@ -13,10 +13,10 @@ from cpython.pycapsule cimport PyCapsule_New
 from cpython.ref cimport Py_INCREF
 from libc.string cimport memcpy, memmove, strcpy
 
-from tensorops._core.base.intrinsics cimport PAGE, multiply_overflows
+from tensorops._core.base.intrinsics cimport PAGE, magnitude, multiply_overflows
 from tensorops._core.base.locks cimport Lock, acquire, release
-from tensorops._core.base.dtypes cimport TYPES, dtype_of
-from tensorops._core.base.system cimport map_pages, prefer_huge_pages, unmap_pages
+from tensorops._core.base.dtypes cimport dtype_of
+from tensorops._core.base.system cimport map_pages, prefer_huge_pages, remap_pages, unmap_pages
 
 import operator
 
@@ -101,26 +101,47 @@ cdef bint was_missed_lately(size_t size) noexcept:
     return False
 
 
-cdef void drop_stale(size_t new_size) noexcept:
+cdef char* drop_stale(size_t new_size) noexcept:
+    """But return the one nearest in size, if any, whose pages can serve again."""
     cdef Mapping* mapping
+    cdef char* nearest = NULL
+    cdef char* stale
     cdef int index
     for index in reversed(range(cached_count)):
         mapping = mapping_of(cached[index])
-        if mapping.patience < new_size:
-            unmap(take_cached(index))
-        else:
+        if mapping.patience >= new_size:
             mapping.patience -= new_size
+            continue
+        stale = take_cached(index)
+        if nearest == NULL or distance(stale, new_size) < distance(nearest, new_size):
+            nearest, stale = stale, nearest
+        if stale != NULL:
+            unmap(stale)
+    return nearest
 
 
-cdef bint note_miss(size_t size) noexcept:
-    """Return whether the size has come before."""
-    cdef bint has_recurred = was_missed_lately(size)
-    if not has_recurred:
-        drop_stale(size)
+cdef inline Py_ssize_t distance(char* data, size_t size) noexcept:
+    return magnitude(mapping_of(data).capacity - size)
+
+
+cdef void note_miss(size_t size) noexcept:
     if size <= cache_limit:
         memmove(missed + 1, missed, (CACHE_SLOTS - 1) * sizeof(size_t))
         missed[0] = size
-    return has_recurred
+
+
+cdef void* resized(char* data, size_t size) noexcept:
+    """Or null. Either way the old buffer is gone."""
+    cdef Mapping old = mapping_of(data)[0]
+    cdef size_t offset = data - <char*>old.start
+    cdef char* start = <char*>remap_pages(old.start, old.length, offset + size)
+    if start == NULL:
+        unmap(data)
+        return NULL
+    if size >= 2 * HUGE_PAGE:
+        prefer_huge_pages(start, offset + size)
+    mapping_of(start + offset)[0] = Mapping(start, offset + size, size, False, 0)
+    return start + offset
 
 
 cdef void* map_fresh(size_t size) noexcept:
@@ -131,7 +152,7 @@ cdef void* map_fresh(size_t size) noexcept:
         return NULL
     cdef void* data = <void*>((<size_t>start + alignment) & ~(alignment - 1))
     if alignment == HUGE_PAGE:
-        prefer_huge_pages(data, size)
+        prefer_huge_pages(start, length)  # for all of it, or it could not be resized as one
     mapping_of(data)[0] = Mapping(start, length, size, False, 0)
     return data
 
@@ -144,8 +165,13 @@ cdef void* allocate(void* context, size_t size) noexcept:
         if fits(size, mapping_of(cached[index]).capacity):
             data = take_cached(index)
             break
-    cdef bint has_recurred = data != NULL or note_miss(size)
+    cdef bint has_recurred = data != NULL or was_missed_lately(size)
+    cdef char* stale = NULL if has_recurred else drop_stale(size)
+    if data == NULL:
+        note_miss(size)
     release(&cache_lock)
+    if stale != NULL:
+        data = resized(stale, size)
     if data == NULL:
         data = map_fresh(size)
     if data == NULL:
@@ -208,8 +234,13 @@ cdef Py_ssize_t checked_size(const Py_ssize_t* shape, int ndim, Py_ssize_t items
 
 cdef cnp.ndarray new_array(int code, int ndim, const Py_ssize_t* shape, const Py_ssize_t* strides):
     """An uninitialised array; strides must be dense, or NULL for C order."""
-    cdef cnp.dtype dtype = dtype_of(code)
-    cdef size_t nbytes = checked_size(shape, ndim, TYPES[code].size) * TYPES[code].size
+    return new_array_of(dtype_of(code), ndim, shape, strides)
+
+
+cdef cnp.ndarray new_array_of(
+    cnp.dtype dtype, int ndim, const Py_ssize_t* shape, const Py_ssize_t* strides
+):
+    cdef size_t nbytes = checked_size(shape, ndim, dtype.itemsize) * dtype.itemsize
     # What the cache will not keep, the C library may have a use for, or have in stock.
     if nbytes < LARGE or cache_limit < nbytes < LARGEST_ON_THE_HEAP:
         return array_at(NULL, dtype, ndim, shape, strides)

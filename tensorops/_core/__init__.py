@@ -26,6 +26,10 @@ from tensorops._core.fusing.entry import (
     top_level_helpers,
 )
 from tensorops._core.fusing.helpers import Helpers
+from tensorops._core.fusing.helpers import CONSUMERS
+from tensorops._core.threads.python_tasks import share_calls
+from tensorops._core.lazy.array_types import new_result
+from tensorops._core.base.system import keep_freed_memory
 from tensorops._core.fusing.hooks import hooks
 from tensorops._core.fusing.operators import OPERATOR_NAMES
 from tensorops._core.fusing.routines import Routine, try_on_machine
@@ -55,6 +59,10 @@ from tensorops._core.threads.limits import get_num_threads, set_num_threads, thr
 from tensorops._core.version import VERSION
 
 __all__ = [
+    "keep_freed_memory",
+    "new_result",
+    "share_calls",
+    "CONSUMERS",
     "AVAILABLE_ISAS",
     "HUGE_FACTOR",
     "INTERCEPTORS",

@@ -15,6 +15,10 @@ from tensorops._types import Array, Operand
 _T = TypeVar("_T")
 
 __all__ = [
+    "keep_freed_memory",
+    "new_result",
+    "share_calls",
+    "CONSUMERS",
     "AVAILABLE_ISAS",
     "HUGE_FACTOR",
     "INTERCEPTORS",
@@ -99,6 +103,7 @@ MODE: str
 HUGE_FACTOR: int
 USING_BLAS: set[Any]
 OPENMP: bool
+CONSUMERS: set[str]
 OPERATOR_NAMES: list[str]
 OPS: dict[str, Any]
 RULES: dict[Any, Callable[..., Any]]
@@ -199,6 +204,7 @@ class Watcher:
     discards_results: ClassVar[bool]
     def defer(self) -> None: ...
     def compute(self) -> None: ...
+    def computed(self) -> None: ...
     def job(self, description: str) -> None: ...
     def made(self, array: Array) -> None: ...
     def refuse(self) -> None: ...
@@ -400,3 +406,6 @@ def write_quantiles(
     is_median: bool,
     deviations: float,
 ) -> None: ...
+def share_calls(function: Callable[[int], object], count: int, cost: float) -> list[BaseException]: ...
+def new_result(shape: tuple[int, ...], dtype: np.dtype[Any]) -> np.ndarray[Any, Any]: ...
+def keep_freed_memory() -> None: ...

@@ -2,7 +2,7 @@
 
 from tensorops._core import hooks
 from tensorops._fusing import callbacks, cold, decorator, knowledge, labelled, maps, routines
-from tensorops._numpy import filters
+from tensorops._numpy import filters, slabs
 
 hooks.routine_of = routines.routine_of  # makes the record of a code object, once
 hooks.known = knowledge.KNOWN  # by the id of a function
@@ -11,7 +11,8 @@ hooks.alike = knowledge.op_like  # the op for another library's ufunc
 hooks.accepts = knowledge.accepts
 hooks.fuse_callbacks = callbacks.fuse_callbacks
 hooks.loop_program = cold.loop_program  # which fills in the machine's own hooks
-hooks.correlate1d = filters.correlate1d
-hooks.vectorized = maps.vectorized
+hooks.filters = filters.RULES  # by the name of one of SciPy's compiled functions
+hooks.gather, hooks.on_times = slabs.gather, slabs.on_times
+hooks.vectorized, hooks.mapped = maps.vectorized, maps.mapped
 hooks.fused_exactly = decorator.fused_exactly
 hooks.labelled = labelled  # for pandas and xarray objects

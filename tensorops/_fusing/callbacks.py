@@ -4,6 +4,8 @@ import functools
 from types import BuiltinFunctionType, FunctionType
 from typing import Any
 
+import numpy as np
+
 from tensorops._core import is_exact
 from tensorops._fusing.decorator import Fused, fuse
 from tensorops._fusing.routines import is_users
@@ -20,6 +22,10 @@ _PLACES = {
     "matplotlib.animation": {"FuncAnimation": 1},
     "builtins": {"map": 0, "filter": 0, "max": -1, "min": -1, "sorted": -1},
     "_functools": {"reduce": 0},
+    "numpy": {"apply_along_axis": 0},
+    "pandas": dict.fromkeys(
+        ["DataFrame.apply", "NDFrame.pipe", "GroupBy.apply", "SeriesGroupBy.apply"], 0
+    ),
 }
 _KEYWORDS = {
     "threading": {"target", "function"},
@@ -28,6 +34,7 @@ _KEYWORDS = {
 }
 _PLACES["concurrent.futures"] |= {"ProcessPoolExecutor.map": 0, "ProcessPoolExecutor.submit": 0}
 _SOLVERS = ("scipy.optimize.", "scipy.integrate.")
+_IN_ORDER = (*_SOLVERS, "numpy", "pandas")
 _SOLVERS_KEYWORDS = {"f", "fprime", "fun", "func", "hess", "hessp", "jac"}
 
 
@@ -44,6 +51,7 @@ def fuse_callbacks(
 ) -> tuple[tuple[Any, ...], dict[str, Any] | None]:
     """The arguments, with the callbacks fused if the function is one of those."""
     plain = getattr(function, "__func__", function) if callable(function) else None
+    plain = plain._implementation if type(plain) is type(np.sum) else plain
     if not isinstance(plain, FunctionType | BuiltinFunctionType | type):
         return args, kwargs
     module = str(plain.__module__)
@@ -57,9 +65,9 @@ def fuse_callbacks(
         place, keywords = places[plain.__qualname__], _KEYWORDS.get(module, set())
 
     def fused(value: Any) -> Any:
-        # A solver's calls come in a fixed order, so they may share a count of what fusing gains.
+        # Calls that come in a fixed order may share a count of what fusing gains.
         if is_users_function(value):
-            return Fused(value, False, is_exact(), is_solver)
+            return Fused(value, False, is_exact(), module.startswith(_IN_ORDER))
         # Another thread does not inherit the exactness of this call.
         return fuse(value, exact=True) if isinstance(value, Fused) and is_exact() else value
 

@@ -10,6 +10,7 @@ from types import CodeType, FrameType
 from typing import Any
 
 from tensorops._core import hooks
+from tensorops._fusing.overhead import compiling
 from tensorops._rewriter.compiler import class_of, mangled
 from tensorops._rewriter.expressions import ColdLoop
 from tensorops._rewriter.scopes import names_bound_in
@@ -117,7 +118,8 @@ def loop_program(site: int, unbound: str) -> Any:
     if loop.program is None or unbound:
         loop.unbound |= {unbound}
         try:
-            loop.program = _compile(loop, sys._getframe(1))
+            with compiling():
+                loop.program = _compile(loop, sys._getframe(1))
         except RecursionError:
             return "it is nested too deeply"
     return loop.program

@@ -18,6 +18,7 @@ from tensorops._astype import astype
 from tensorops._core import (
     OPERATOR_NAMES,
     OPS,
+    Bundle,
     Cause,
     Helpers,
     Known,
@@ -28,6 +29,7 @@ from tensorops._core import (
     is_from_a_signal,
     map_leaves,
 )
+from tensorops._lazy_array import LazyArray
 from tensorops._numpy.simple import ALIKE
 from tensorops._numpy.table import ANY, ROW_OF, RULES
 from tensorops._rewriter.compiler import ignoring_warnings
@@ -43,8 +45,19 @@ _ABOUT_TYPES = (
 )  # fmt: skip
 
 
-def _absolute(x: Any) -> Any:
-    return abs(x)
+def _reduced(helpers: Helpers, function: Any, items: Any, /) -> Any:
+    """``functools.reduce`` of a ufunc over a few arrays."""
+    if type(function) is not np.ufunc or type(items) not in (list, tuple, Bundle) or not len(items):
+        return NotImplemented
+    return functools.reduce(lambda x, y: helpers.call(function, (x, y), {}), list(items))
+
+
+def _piecewise(helpers: Helpers, x: Any, conditions: Any, /, *rest: Any, **named: Any) -> Any:
+    """NumPy's own code, which is otherwise not entered with the user's functions."""
+    parts = list(conditions) if type(conditions) in (list, tuple, Bundle) else [conditions]
+    if not all(type(each) is np.ndarray or isinstance(each, LazyArray) for each in (x, *parts)):
+        return NotImplemented
+    return helpers.call(np.piecewise._implementation, (x, conditions, *rest), named, True)  # type: ignore[attr-defined]
 
 
 def _attribute(helpers: Helpers, value: Any, name: str, /, *default: Any) -> Any:
@@ -82,12 +95,15 @@ def _entries() -> list[Known]:
     looking += [np.ndarray.item, Tensor]
     found += [Known(function, reads=ANY, cause=Cause.READ_A_VALUE) for function in looking]
     found += [Known(function, cause=Cause.READ_A_VALUE) for function in (print, format)]
-    found.append(Known(abs, _absolute, wanted=Trait.SIZED, barred=Trait.UNKNOWN, reads=1))
+    absolute = functools.partial(_operator, OPERATOR_NAMES.index("abs"))
+    found.append(Known(abs, absolute, Role.DIRECT, Trait.SIZED, reads=1))
+    found.append(Known(functools.reduce, _reduced, Role.DIRECT, barred=Trait.CALLBACK))
     for spelling, name in enumerate(OPERATOR_NAMES):
         function, rule = getattr(operator, f"__{name}__"), functools.partial(_operator, spelling)
         found.append(Known(function, rule, Role.DIRECT, Trait.SIZED, reads=2))
     found.append(Known(getattr, _attribute, Role.DIRECT, Trait.ARRAY, cause=Cause.READ_A_VALUE))
     found.append(Known(importlib.import_module, _module, Role.DIRECT, 0))
+    found.append(Known(np.piecewise, _piecewise, Role.DIRECT, barred=0))
     found += [Known(function, role=Role.ASKS_TYPE) for function in _ABOUT_TYPES]
     found += [Known(function, role=Role.ASKS_SHAPE) for function in (len, np.shape, np.size)]
 

@@ -1,4 +1,7 @@
-"""``np.vectorize`` of a user's function, as a loop for the machine."""
+"""``np.vectorize`` of a user's function, and a Series's ``map``, as loops for the machine."""
+
+import itertools
+import sys
 
 from typing import Any
 
@@ -28,7 +31,24 @@ def _of_three(
         out[i] = function(as_x(x[i]), as_y(y[i]), as_z(z[i]))
 
 
+_KINDS: list[Any] = [None, float, np.float64, int]
 _LOOPS: dict[int, Any] = {1: _of_one, 2: _of_two, 3: _of_three}
+
+
+def _while_real(function: Any, out: Any, kinds: Any, x: Any, as_x: Any, others: list[Any]) -> None:
+    """Until a result has a type that is not in _KINDS, or is too large. That goes into `others`."""
+    for i in range(len(out)):
+        y = function(as_x(x[i]))
+        if type(y) is float:
+            kinds[i] = 1
+        elif type(y) is np.float64:
+            kinds[i] = 2
+        elif type(y) is int and abs(y) < 1e15:
+            kinds[i] = 3
+        else:
+            others.append(y)
+            return
+        out[i] = y
 
 
 def _is_usual(array: np.ndarray[Any, Any]) -> bool:
@@ -49,9 +69,7 @@ def vectorized(mapping: Any, args: tuple[Any, ...]) -> Any:
         arrays = list(np.broadcast_arrays(*arrays))
     except ValueError:  # NumPy has its own words for that
         return NotImplemented
-    ufunc, dtypes = mapping._get_ufunc_and_otypes(
-        func=function, args=args
-    )  # which may call it once
+    ufunc, dtypes = mapping._get_ufunc_and_otypes(func=function, args=args)  # it may call once
     if ufunc.nout != 1 or np.dtype(dtypes[0]).kind not in "bif":
         results = ufunc(*(np.asarray(each, object) for each in args))
         if ufunc.nout == 1:
@@ -67,3 +85,28 @@ def vectorized(mapping: Any, args: tuple[Any, ...]) -> Any:
         else:
             part[...] = ufunc(*(each.astype(object) for each in chunks))
     return out
+
+
+def mapped(method: Any, function: Any) -> Any:
+    """Call a Series's method with the function; or give NotImplemented, having called nothing."""
+    series, kind = method.__self__, getattr(sys.modules.get("pandas"), "Series", None)
+    if type(series) is not kind or method.__func__ not in (kind.map, kind.apply):
+        return NotImplemented
+    x = series.array.to_numpy() if isinstance(series.dtype, np.dtype) else None
+    if x is None or x.size < _CHUNK // 8 or x.dtype.kind not in _PYTHONS or x.itemsize > 8:
+        return NotImplemented
+    if not is_users_function(function):
+        return NotImplemented
+    out, kinds = np.empty(x.size), np.zeros(x.size, np.uint8)
+    others: list[Any] = []
+    for start in range(0, x.size, _CHUNK):
+        parts = (each[start : start + _CHUNK] for each in (out, kinds, x))
+        if not try_on_machine(_while_real, function, *parts, _PYTHONS[x.dtype.kind], others) or others:
+            break
+    if kinds[-1]:
+        values = out.astype(np.int64) if kinds.min() == _KINDS.index(int) else out
+        return kind(values, index=series.index, copy=False).__finalize__(series, method.__name__)
+    # pandas is given the results so far, and decides what dtype they make with the rest.
+    done = (_KINDS[number](y) for number, y in zip(kinds[kinds > 0].tolist(), out, strict=False))
+    known = itertools.chain(done, others)
+    return method(lambda value: y if (y := next(known, known)) is not known else function(value))

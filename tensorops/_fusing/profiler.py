@@ -5,171 +5,48 @@ from __future__ import annotations
 import collections
 import contextlib
 import html
-import sys
-import threading
-import time
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
-import numpy as np
-
-from tensorops._core import Cause, Watcher, hooks
-from tensorops._fusing.callbacks import is_users_function
-from tensorops._fusing.routines import REWRITING, is_users
-from tensorops._fusing.stops import Line, describe, hindrance, name_of, running_line
+from tensorops._core import hooks
+from tensorops._fusing.clock import COMPILER, ENGINE, Clock, Ledger, Runner
 
 if TYPE_CHECKING:
     from collections.abc import Iterator
+
+    from tensorops._fusing.stops import Line
 
 _MOST_LINES = 8
 _LEAST_SHARE = 0.01
 _LEAST_SECONDS = 50e-6  # any less would show as 0.0 ms
 _LEAST_PART = 0.2  # of a line that tensorops ran most of, for the rest to be explained
 _WIDTH = 100
-_NAMED = {np.ufunc, type(np.sum), type(np.ndarray.sum), str}  # culprits that keep no data alive
-
-
-class _Runner(NamedTuple):
-    """What ran, and for anything but tensorops, why and what to change."""
-
-    name: str
-    cause: str = ""
-    advice: str = ""
-
-    @property
-    def note(self) -> str:
-        return "; ".join(filter(None, (self.cause, self.advice)))
-
-
-_ENGINE = _Runner("tensorops")
-_PYTHON = _Runner("Python", "Python's own work")
-_IMPORT = _Runner("Python", "an import, which is paid for only once")
-_REWRITER = _Runner("Python", "fuse compiled functions again, which it does only once")
-
-
-def _runner(cause: Cause, culprit: Any, values: tuple[Any, ...]) -> _Runner:
-    if cause == Cause.RAN_UNSEEN_CODE and callable(culprit):
-        cause = Cause.COMPUTED_ELSEWHERE
-    words = describe(cause, culprit, values)
-    if cause == Cause.WENT_COLD:
-        return _Runner("Python", words)
-    if cause == Cause.ON_THE_MACHINE:
-        return _Runner(_ENGINE.name, words)
-    if cause == Cause.NOT_REWRITTEN:
-        return _Runner("Python", words, "move its array maths into a function that can be fused")
-    callback = next(filter(is_users_function, values), None)
-    if callback is not None:
-        name = name_of(getattr(callback, "func", callback))
-        return _Runner(
-            "other", f"{name_of(culprit)} called {name}, which ran plain", f"put @to.fuse on {name}"
-        )
-    if is_users_function(culprit):
-        return _Runner(
-            "Python", f"{name_of(culprit)} ran as plain Python", "it does no large array maths"
-        )
-    if cause == Cause.COMPUTED_ELSEWHERE:
-        name = "NumPy" if words.endswith("in NumPy") else "other"
-        return _Runner(name, words, "call it less often, or on less data")
-    if culprit is None and running_line().text.startswith(("import ", "from ")):
-        return _IMPORT
-    return _Runner("other", words) if cause == Cause.RAN_UNSEEN_CODE else _PYTHON
-
-
-class _Clock(Watcher):
-    """Times one fused call, but for the fused calls that plain code makes inside it."""
-
-    def __init__(self, report: Report) -> None:
-        self._report, self._recorded = report, dict[Line, int]()
-        self._outer = report._running.__dict__.get("clock")
-        report._running.clock = self
-        if self._outer is not None:
-            self._outer._charge()
-        self._begin(_PYTHON)
-
-    def _line(self) -> Line:
-        """A library's time goes to the line that called it, which the user can change."""
-        frame = sys._getframe(2)
-        while frame.f_globals is globals() and frame.f_back:
-            frame = frame.f_back
-        place = frame.f_code.co_filename, frame.f_lineno
-        if known := self._report._lines.get(place):
-            return known
-        line = running_line(True)
-        if line == place and is_users(line.path):
-            self._report._lines[place] = line
-        return line
-
-    def _charge(self) -> None:
-        """The time since the last event. Python's own goes to the line that it led up to."""
-        seconds = time.perf_counter() - self._since
-        if self._runner is None:
-            return
-        rewriting = min(REWRITING.seconds - self._rewriting, seconds)
-        shares = self._shares or {self._line(): 1}
-        each = (seconds - rewriting) / sum(shares.values())
-        with self._report._lock:
-            for line, count in shares.items():
-                self._report._seconds[line, self._runner] += each * count
-            if rewriting:
-                self._report._seconds[None, _REWRITER] += rewriting
-
-    def _begin(self, runner: _Runner | None, shares: dict[Line, int] | None = None) -> None:
-        self._runner, self._shares = runner, shares
-        self._since, self._rewriting = time.perf_counter(), REWRITING.seconds
-
-    def defer(self) -> None:
-        line = self._line()
-        self._recorded[line] = self._recorded.get(line, 0) + 1
-
-    def compute(self) -> None:
-        self._charge()
-        self._begin(_ENGINE, self._recorded)
-        self._recorded = {}
-
-    def stop(self, cause: Cause, culprit: Any, values: tuple[Any, ...]) -> None:
-        if self._runner is _PYTHON or cause != Cause.COMPUTED_ELSEWHERE or not self._is_refused:
-            self._charge()
-            line = self._line()
-            self._begin(self._report._runner_at(line, cause, culprit, values), {line: 1})
-        self._is_refused = cause == Cause.NOT_REWRITTEN
-
-    _is_refused = False
-
-    def hindered(self, program: Any, step: Any) -> None:
-        if self._runner is not None:
-            self._runner = self._runner._replace(advice=hindrance(program, step))
-
-    def resume(self) -> None:
-        self._charge()
-        self._begin(_PYTHON)
-
-    def finish(self) -> None:
-        self._charge()
-        self._begin(None)
-        self._report._running.clock = self._outer
-        if self._outer is not None:
-            self._outer._begin(self._outer._runner, self._outer._shares)
 
 
 class _Row(NamedTuple):
     line: Line | None  # None for the rewriter's time
     seconds: float
-    runner: _Runner  # that took most of them
-    rest: _Runner  # the costliest other than tensorops, or tensorops if there is none to speak of
+    runner: Runner  # that took most of them
+    rest: Runner  # the costliest other than tensorops, or tensorops if there is none to speak of
 
     @property
     def place(self) -> str:
         return str(self.line or "")
 
     @property
+    def note(self) -> str:
+        return "; ".join(filter(None, (self.rest.cause, self.rest.advice)))
+
+    @property
     def source(self) -> str:
         return self.line.text if self.line else "(first calls)"
 
 
-def _row(line: Line | None, times: dict[_Runner, float]) -> _Row:
+def _row(line: Line | None, times: dict[Runner, float]) -> _Row:
     seconds = sum(times.values())
     runner, *others = sorted(times, key=lambda each: -times[each])
     rest = runner
-    if runner is _ENGINE and others and times[others[0]] >= _LEAST_PART * seconds > 0:
+    others = [each for each in others if each.name != ENGINE.name]
+    if runner.name == ENGINE.name and others and times[others[0]] >= _LEAST_PART * seconds > 0:
         rest = others[0]._replace(
             cause=f"{times[others[0]] / seconds:.0%} of it: {others[0].cause}"
         )
@@ -190,10 +67,10 @@ _HTML_HEADER = _cells("th", ["time", "share", "", "ran in", "line", "source"])
 
 
 def _html_row(row: _Row, share: float) -> str:
-    colour = "#2a9d5c" if row.runner.name == _ENGINE.name else "#e0862c"
+    colour = "#2a9d5c" if row.runner.name == ENGINE.name else "#e0862c"
     bar = f'<div style="width: {100 * share:.0f}px; height: 0.8em; background: {colour}"></div>'
     source = f"<code>{html.escape(row.source)}</code>"
-    source += f'<div style="opacity: 0.7">{html.escape(row.rest.note)}</div>'
+    source += f'<div style="opacity: 0.7">{html.escape(row.note)}</div>'
     seconds, place = _duration(row.seconds).replace(" ", "&nbsp;"), html.escape(row.place)
     return _cells("td", [seconds, f"{share:.0%}", bar, row.runner.name, place, source])
 
@@ -208,24 +85,12 @@ class Report:
     """What `profile` has seen. Print it, or show it in a notebook."""
 
     def __init__(self) -> None:
-        self._seconds: dict[tuple[Line | None, _Runner], float] = collections.defaultdict(float)
-        self._lock, self._running = threading.Lock(), threading.local()
-        self._lines: dict[tuple[str, int], Line] = {}  # the user's own, which are asked at every op
-        self._runners: dict[tuple[Line, Cause, Any], _Runner] = {}
-
-    def _runner_at(self, line: Line, cause: Cause, culprit: Any, values: Any) -> _Runner:
-        """Finding the words takes longer than all the rest of an event, so they are kept."""
-        if type(culprit) not in _NAMED or any(map(callable, values)):
-            return _runner(cause, culprit, values)
-        key = line, cause, culprit
-        if key not in self._runners:
-            self._runners[key] = _runner(cause, culprit, values)
-        return self._runners[key]
+        self._ledger = Ledger()
 
     def _summary(self) -> tuple[str, float, list[_Row]]:
         """The heading, the total, and the costliest lines."""
-        with self._lock:
-            entries = list(self._seconds.items())
+        with self._ledger.lock:
+            entries = list(self._ledger.seconds.items())
         total = sum(seconds for _, seconds in entries)
         if not total:
             return (
@@ -233,12 +98,16 @@ class Report:
                 0,
                 [],
             )
-        by_line: dict[Line | None, dict[_Runner, float]] = collections.defaultdict(dict)
+        by_line: dict[Line | None, dict[Runner, float]] = collections.defaultdict(dict)
         for (line, runner), seconds in entries:
             by_line[line][runner] = seconds
         rows = [_row(line, times) for line, times in by_line.items()]
-        ours = sum(seconds for (_, runner), seconds in entries if runner.name == _ENGINE.name)
+        ours, overhead = (
+            sum(seconds for (_, runner), seconds in entries if runner.name == each.name)
+            for each in (ENGINE, COMPILER)
+        )
         heading = f"{_duration(total)} in fused calls, {ours / total:.0%} of it in tensorops"
+        heading += f" and {overhead / total:.0%} in its overhead" * (overhead >= _LEAST_SHARE * total)
         ranked = sorted(rows, key=lambda row: -row.seconds)[:_MOST_LINES]
         least = max(_LEAST_SHARE * total, _LEAST_SECONDS)
         return heading, total, [row for row in ranked if row.seconds >= least]
@@ -251,8 +120,8 @@ class Report:
         for row in rows:
             figures = _duration(row.seconds), f"{row.seconds / total:.0%}"
             lines.append(_text_row(*figures, row.runner.name, row.place.ljust(width), row.source))
-            fits = len(indent + row.rest.note) <= _WIDTH
-            notes = [row.rest.note] if fits else [row.rest.cause, row.rest.advice]
+            fits = len(indent + row.note) <= _WIDTH
+            notes = [row.note] if fits else [row.rest.cause, row.rest.advice]
             lines += [indent + note for note in notes if note]
         return "\n".join(lines)
 
@@ -275,9 +144,9 @@ def profile() -> Iterator[Report]:
         costliest source lines: for each, what ran it, and if that was not
         tensorops, why and what to change.
     """
-    report, previous = Report(), hooks.new_watcher
-    hooks.new_watcher = lambda: _Clock(report)
+    report, previous = Report(), (hooks.new_watcher, hooks.report_times)
+    hooks.new_watcher, hooks.report_times = lambda: Clock(report._ledger), report._ledger.report_times
     try:
         yield report
     finally:
-        hooks.new_watcher = previous
+        hooks.new_watcher, hooks.report_times = previous

@@ -8,6 +8,7 @@ from types import CodeType
 
 from tensorops._core import MODE, close_helpers, is_from_a_signal, top_level_helpers
 from tensorops._fusing import cold
+from tensorops._fusing.overhead import compiling
 from tensorops._rewriter.compiler import HELPERS, compiled_again
 from tensorops._rewriter.statements import Rewriter
 
@@ -22,6 +23,7 @@ def _rewritten(module: ast.Module) -> ast.Module:
     return ast.Module(body, module.type_ignores)
 
 
+@compiling()
 def _attempt(module: ast.Module, path: str, flags: int) -> tuple[ast.Module, CodeType] | None:
     """The rewriter may not know a later Python's syntax, or may nest its blocks too deeply."""
     try:

@@ -2,19 +2,17 @@
 
 import contextlib
 import functools
-import gc
 import inspect
 import opcode
 import os
 import sys
-import threading
-import time
 import weakref
 from types import CodeType, FunctionType
 from typing import Any
 
 from tensorops._core import Routine, is_from_a_signal
 from tensorops._fusing import cold
+from tensorops._fusing.overhead import compiling
 from tensorops._rewriter.compiler import HELPERS, class_of, compiled, with_originals
 from tensorops._rewriter.decompiler import decompiled
 from tensorops._rewriter.scopes import evaluates_unseen_text, frame_reader, own_locals
@@ -52,15 +50,6 @@ def package_of(names: dict[str, object]) -> str:
     return str(names.get("__name__")).partition(".")[0]
 
 
-class _Rewriting(threading.local):
-    """A thread's time in rewriting so far, which a profile must not blame on the user's lines."""
-
-    seconds = 0.0
-
-
-REWRITING = _Rewriting()
-
-
 def _known_names(function: FunctionType) -> dict[str, object]:
     """What the names that it uses stand for now. A method's class stands in for ``self``."""
     code, names = function.__code__, function.__globals__
@@ -76,6 +65,7 @@ def _known_names(function: FunctionType) -> dict[str, object]:
 class _Routine(Routine):
     _read: tuple[Source, cold.Surroundings] | str | None = None
 
+    @compiling()
     def compile(self, function: FunctionType) -> Any:
         is_wanted = self.is_users or str(function.__globals__.get("__name__")).startswith(_STEPPERS)
         read = self._source_of(function) if is_wanted and not self.pauses else None
@@ -86,18 +76,12 @@ class _Routine(Routine):
         self._read = self._read or _read(function)
         return self._read
 
+    @compiling()
     def rewrite(self, function: FunctionType) -> None:
-        start = time.perf_counter()
-        # The trees would set off full collections, which take longer than the rewriting.
-        pauses_collector = gc.isenabled() and threading.active_count() == 1
         try:
-            if pauses_collector:
-                gc.disable()
             self._rewrite(function)
         except RecursionError:
-            if (
-                len(inspect.stack(0)) < sys.getrecursionlimit() // 2
-            ):  # or it may do better next time
+            if len(inspect.stack(0)) < sys.getrecursionlimit() // 2:  # or it may yet succeed
                 self.refuse("its expressions are nested too deeply")
         except SyntaxError:
             self.refuse("Python would not compile it again, perhaps for blocks nested too deeply")
@@ -105,10 +89,6 @@ class _Routine(Routine):
             if is_from_a_signal(error):
                 raise
             self.refuse(f"the rewriter failed on it, with {error!r}")
-        finally:
-            if pauses_collector:
-                gc.enable()
-        REWRITING.seconds += time.perf_counter() - start
 
     def _rewrite(self, function: FunctionType) -> None:
         code, read = function.__code__, self._source_of(function)

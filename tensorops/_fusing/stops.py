@@ -4,7 +4,6 @@ import functools
 import linecache
 import os
 import sys
-import textwrap
 from types import FrameType
 from typing import Any, NamedTuple
 
@@ -130,15 +129,19 @@ def describe(cause: Cause, culprit: Any, values: tuple[Any, ...]) -> str:
     return f"{name} ran unfused" if culprit else "code that fuse does not follow ran"
 
 
-def hindrance(program: Any, step: Any) -> str:
-    """Words for a step that the loop machine left to Python."""
+def source_of_step(program: Any, step: Any) -> tuple[Line, str]:
+    """For a step of the loop machine: its line, and the start of its text."""
     node = step.node
     line = Line(program.scope.code.co_filename, node.lineno)
     end = node.end_col_offset if node.end_lineno == node.lineno else None
     text = linecache.getline(*line).encode()[node.col_offset : end].decode(errors="replace").strip()
-    return (
-        f"Python had to run {textwrap.shorten(text, 60, placeholder='...') or 'a step'} at {line}"
-    )
+    return line, text[:57] + "..." if len(text) > 60 else text or "a step"
+
+
+def hindrance(program: Any, step: Any) -> str:
+    """Words for a step that the loop machine left to Python."""
+    line, text = source_of_step(program, step)
+    return f"Python had to run {text} at {line}"
 
 
 def hint_for(cause: Cause) -> str:

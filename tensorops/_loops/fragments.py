@@ -25,6 +25,8 @@ class Helpers:
     signs = _SIGNS
     variables: Any = locals  # a builtin, which is not bound
     left: dict[str, Any] | None = None  # the variables as it ended
+    # Those that it may bind again. A caller keeps its arguments alive, and would delay finalisers.
+    given: dict[str, Any]
 
 
 def deleted_in(nodes: Iterable[ast.AST]) -> set[str]:
@@ -81,6 +83,10 @@ class Fragment:
         if outer := sorted(self.assigned - {*self.names}):
             body.append(ast.Global(outer))
         for name in plain:
+            if name in self.assigned:
+                place = member(node, "given"), ast.Constant(name)
+                body.append(ast.Assign([ast.Name(name, STORE)], ast.Subscript(*place, ast.Load())))
+                body.append(ast.Delete([ast.Subscript(*place, ast.Del())]))
             is_unbound = ast.Compare(load(node, name), [ast.Is()], [member(node, "unbound")])
             body.append(ast.If(is_unbound, [ast.Delete([ast.Name(name, ast.Del())])], []))
         work = [ast.Return(node)] if isinstance(node, ast.expr) else self._with_signs()

@@ -104,6 +104,12 @@ ROWS = (
     Row("np.imag", 1, lambda val: val.imag, checks_types=True),
     Row("diff", ANY, composed.diff),
     Row("select", ANY, composed.select),
+    Row("np.choose", 2, composed.choose),
+    Row("copyto", -1, composed.copyto),
+    Row("putmask", -1, composed.putmask),
+    Row("place", -1, composed.place),
+    Row("extract", 2, composed.extract),
+    Row("histogram", ANY, composed.histogram),
     Row("outer", 2, composed.outer, wants=SIZED),
     Row("polyval", ANY, composed.polyval),
 
@@ -125,6 +131,8 @@ ROWS = (
     Row("fill", -1, simple.fill),
     Row("roll", ANY, joins.roll, wants=MEDIUM),
     Row("pad", ANY, joins.pad),
+    Row("repeat", ANY, composed.repeat),
+    Row("tile", ANY, composed.tile),
     Row("concatenate", 2, joins.concatenate),
     Row("stack", 2, joins.stack),
     Row("hstack", 1, joins.hstack),
@@ -156,19 +164,19 @@ ROWS = (
     _question("size", simple.size),
 
     # NumPy runs these, on every core.
-    Row("np.sort argsort", ANY, on_slabs=partial(slabs.along_an_axis, 1)),
-    Row("np.partition argpartition", ANY, on_slabs=partial(slabs.along_an_axis, 2)),
+    Row("np.sort argsort", ANY, on_slabs=partial(slabs.along_an_axis, 0)),
+    Row("np.partition argpartition", ANY, on_slabs=partial(slabs.along_an_axis, 1)),
     Row("np.fft.fft np.fft.ifft np.fft.rfft np.fft.irfft", 4,
-        on_slabs=partial(slabs.along_an_axis, 2)),
+        on_slabs=partial(slabs.along_an_axis, 1)),
+    Row("""np.fft.fft2 np.fft.ifft2 np.fft.rfft2 np.fft.irfft2 np.fft.fftn np.fft.ifftn np.fft.rfftn
+        np.fft.irfftn""", 4, on_slabs=slabs.along_axes),
+    Row("nonzero", ANY, on_slabs=slabs.nonzero),
     Row("interp digitize", ANY, on_slabs=partial(slabs.for_each_element, 0)),
     Row("searchsorted", ANY, on_slabs=partial(slabs.for_each_element, 1)),
 
     # NumPy runs these, and they only read.
-    Row("""argwhere bincount broadcast_shapes convolve correlate diag np.dtype errstate eye
-        finfo flatnonzero histogram identity iinfo isin issubdtype kron nonzero promote_types
-        repeat tile tril triu unique view zeros""", ANY),
-    Row("""np.fft.fft2 np.fft.ifft2 np.fft.rfft2 np.fft.irfft2 np.fft.fftn np.fft.ifftn np.fft.rfftn
-        np.fft.irfftn""", 4),
+    Row("""argwhere bincount broadcast_shapes convolve correlate diag np.dtype errstate eye finfo
+        flatnonzero identity iinfo isin issubdtype kron promote_types tril triu unique view zeros""", ANY),
     Row("inner tensordot vdot", ANY, uses_blas=True),
     Row(" ".join(f"np.linalg.{name}" for name in ["cholesky", "det", "eig", "eigh", "eigvalsh",
     "inv", "lstsq", "pinv", "qr", "slogdet", "solve", "svd"]), ANY, uses_blas=True),

@@ -5,7 +5,7 @@ import itertools
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from tensorops._core import OPERATOR_NAMES
+from tensorops._core import CONSUMERS, OPERATOR_NAMES
 from tensorops._rewriter.compiler import mangled
 from tensorops._rewriter.nodes import (
     LOAD,
@@ -266,9 +266,9 @@ class Expressions:
 
     def _on_Call(self, node: ast.Call) -> ast.expr:
         match node:
-            case ast.Call(
-                ast.Name("sum" | "tuple" | "list" as consumer), [ast.GeneratorExp() as items], []
-            ) if can_rewrite(items) and consumer not in self.own:
+            case ast.Call(ast.Name(consumer), [ast.GeneratorExp() as items], []) if (
+                consumer in CONSUMERS and can_rewrite(items) and consumer not in self.own
+            ):
                 callee = helper(node, "callee", node.func)
                 return self.drained(
                     load(node, consumer),

@@ -3,6 +3,7 @@
 import math
 
 import numpy as np
+import pandas as pd
 import pytest
 from fusion_oracle import assert_alike, taking
 from loop_oracle import same
@@ -155,6 +156,48 @@ def test_vectorize_of_other_functions(function, rng):
     mapped = np.vectorize(lambda x: calls.append(x) or function(x))
     assert_alike(to.fuse(lambda: mapped(x))(), mapped(x))
     assert calls == [x[0], *x] * 2
+
+
+@pytest.mark.parametrize(
+    "items", ["clipped(v) for v in x", "v * i for i, v in enumerate(x) if v > 0", "x[i] > 0 for i in n"]
+)
+def test_a_comprehension(items, rng):
+    function = function_of(f"def f(x, n): return [{items}]", clipped=clipped)
+    assert blocks_in(function, rng.normal(0, 2, 3000), range(3000)) > 8
+
+
+def test_a_comprehension_with_several_items_a_round(rng):
+    same(lambda x: [v * j for v in x for j in range(2)], rng.normal(0, 2, 600))
+
+
+@pytest.mark.parametrize("method", ["map", "apply"])
+@pytest.mark.parametrize("dtype", ["f8", "f4", "i8", "?"])
+@pytest.mark.parametrize(
+    "function",
+    [
+        clipped,
+        lambda v: np.exp(v / 4) if v > 0 else 0,
+        lambda v: 1 if v > 0 else -1,
+        lambda v: v / 2 if v < 6 else "large",
+        lambda v: 1 if v < 6 else 2**63,
+    ],
+)
+def test_a_series(function, dtype, method, rng):
+    values = rng.normal(0, 2, 20_000).clip(max=5)
+    values[18_000] = 7
+    series = pd.Series(values.astype(dtype), index=np.arange(20_000)[::-1], name="depth")
+    series.attrs["unit"] = "m"
+    with taking("block_of_rounds", 50):
+        ours = to.fuse(lambda: getattr(series, method)(function))()
+    theirs = getattr(series, method)(function)
+    pd.testing.assert_series_equal(ours, theirs, check_exact=True)
+    assert ours.attrs == theirs.attrs and list(map(type, ours)) == list(map(type, theirs))
+
+
+def test_a_series_calls_the_function_once_for_each_element():
+    calls, series = [], pd.Series(np.arange(40_000.0))
+    to.fuse(lambda: series.map(lambda v: calls.append(v) or (v if v < 30_000 else None)))()
+    assert calls == series.tolist()
 
 
 def test_a_map_takes_no_memory_beyond_its_result(rng):

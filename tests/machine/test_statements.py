@@ -208,7 +208,7 @@ def test_later_rounds_with_large_arrays_still_fuse(form, module_of):
                 totals.append((i, (x[:size] * 2 + 1).max()))
             return totals
     """).f
-    x, sizes = np.arange(50_000.0), [3] * 3000 + [50_000] * 5 + [3] * 500
+    x, sizes = np.arange(150_000.0), [3] * 3000 + [150_000] * 5 + [3] * 500
     with taking("machine_run"), counting() as seen:
         assert to.fuse(f)(x, sizes) == f(x, sizes)
     assert seen.ops >= 3 * 4
@@ -242,10 +242,10 @@ def test_a_large_callee_of_a_cold_loop_fuses():
     def repeat(function):
         return [function(n) for n in range(400)]
 
-    x = np.arange(50_000.0)
+    x = np.arange(150_000.0)
     with taking("machine_run"), counting() as seen:
         results = to.fuse(repeat)(lambda n: n if n < 390 else (x * n + 1).max())
-    assert results[-1] == 49_999 * 399 + 1
+    assert results[-1] == 149_999 * 399 + 1
     assert seen.ops >= 3 * 7
 
 

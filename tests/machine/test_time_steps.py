@@ -1,4 +1,4 @@
-"""A loop whose rounds all do the same runs one round's jobs again. Any other loop must not."""
+"""A loop over grids of middle size moves to the machine, where its array maths is planned once."""
 
 import _thread
 import signal
@@ -8,29 +8,34 @@ import threading
 import numpy as np
 import pandas as pd
 import pytest
-from fusion_oracle import assert_alike, check, counting
+from fusion_oracle import assert_alike, check, counting, taking
 from programs import Draw, function_of, noting
 
 import tensorops as to
 
-ALIKE = [
+PLANNED = [
     "u[1:-1, 1:-1] += 0.125 * (u[2:, 1:-1] + u[:-2, 1:-1] - 2 * u[1:-1, 1:-1])",
-    "old = u.copy(); u[1:] = old[:-1] * 0.5 + v[1:]; u[:, -1] = u[:, -2]; u[0] = 1",
+    "u[1:] = u[:-1] * 0.5 + v[1:] / 8; u[:, -1] = u[:, -2]; u[0] = 1",
     "u += 0.25 * (np.roll(u, 1, 0) - np.roll(v, -1, 1)); v[1:] -= u[:-1] / u.shape[0]",
-    "top = abs(u).sum(); u[1:] = u[:-1] / top + np.float64(0.5)",
+    "top = np.abs(u).sum(); u[1:] = u[:-1] / top + np.float64(0.5)",
+    "u[1:] += u[:-1] / 8 + _",
+    "t += 0.5; u[1:] = u[:-1] * 0.5 + t",
+    "u, v = v, u; u[1:] = v[:-1] + 1",
+    "u[1:] = u[:-1] * 0.5 + u[-1, -1]",
+    "new = np.maximum(u / 2 + v / 3, 1)\nif np.abs(new - u).max() < 1e-30: break\nu = new",
+    "v = np.where(u > 2, u - 1, np.clip(v + u, 0, 3.5)); u = u / 2 + v",
+    "u[1:] = u[:-1] + 1; log.append(1)",
+    "u[1:] = u[:-1] + bump()",
+    "blend(u, v)",
+    "for k in range(3): u[k + 1 :] += u[k + 1 :] * k / 64",
+]
+OTHERS = [
+    "old = u.copy(); u[1:] = old[:-1] * 0.5 + v[1:]; u[:, -1] = u[:, -2]; u[0] = 1",
     "u[u > 3] = 0; u[1:] += v[:-1]",
     "v[1:] = np.where((u > 5).any(), u[1:], v[:-1]); u += 0.25",
     "for k in range(3): u[k + 1 :] += u[k] * k / 64",
     "for k in range(9): u[1:] += u[:-1] / 64",
-    "blend(u, v)",
     "new = np.zeros_like(u); new[1:] += u[:-1]; u[...] = new + 1",
-]
-UNLIKE = [
-    "u[1:] += u[:-1] / 8 + _",
-    "t += 0.5; u[1:] = u[:-1] * 0.5 + t",
-    "t = t + 0.5; u[1:] = u[:-1] * 0.5 + t",
-    "u, v = v, u; u[1:] = v[:-1] + 1",
-    "u[1:] = u[:-1] * 0.5 + u[-1, -1]",
     "u[1:] = u[:-1] * 0.5 + float(u.max())",
     "u[1:] = u[:-1] * 0.5 + u[-1, -1, ...]",
     "cell[...] = u.max(); u[1:] = u[:-1] * 0.5 + cell",
@@ -38,10 +43,8 @@ UNLIKE = [
     "new = np.zeros(u.shape); new[1:] += u[:-1]; u[...] = new + 1",
     "new = np.array([1.0, 2.0]); new += u[0, :2]; u[0, :2] = new",
     "u[1:] = u.T.reshape(u.shape)[:-1] + 1",
-    "u[1:] = u[:-1] + 1; log.append(1)",
     "u[1:] = u[:-1] + len(log); log += [0]",
     "u[1:] = u[:-1] + next(counter)",
-    "u[1:] = u[:-1] + bump()",
     "u[1:] = u[:-1] + 1\nif u[-1, 0] > 12: break",
     "u[1:] = u[:-1] + 1\nif (u > 12).any(): v += 1",
     "u[1:] = u[:-1] + 1; v[0] = v[1][order] + 1; v[1] = v[0] + 1",
@@ -90,30 +93,59 @@ def grids(side):
     return list(np.random.default_rng(side).integers(1, 5, (2, side, side)).astype(float))
 
 
-@pytest.mark.parametrize("side", [6, 100])
-@pytest.mark.parametrize("body", ALIKE)
-def test_rounds_that_are_alike_are_recorded_once(body, side):
+@pytest.mark.parametrize("side", [50, 100])
+@pytest.mark.parametrize("body", PLANNED)
+def test_only_the_first_rounds_are_recorded(body, side):
     def ops_in(rounds):
         with counting() as counts:
             to.fuse(function)(*grids(side), rounds)
         return counts.ops
 
     function = looping(body)
-    check(function, *grids(side), 30, fuses=side > 6)  # the loop machine may take a tiny grid
+    with taking("formula", 30):
+        check(function, *grids(side), 40, fuses=False)
     assert ops_in(30) == ops_in(60)
 
 
 @pytest.mark.parametrize("side", [6, 100])
-@pytest.mark.parametrize("body", UNLIKE)
-def test_rounds_that_differ(body, side):
+@pytest.mark.parametrize("body", OTHERS)
+def test_rounds_with_other_work(body, side):
     check(looping(body), *grids(side), 40, fuses=False)
+
+
+@pytest.mark.parametrize(
+    "body",
+    ["try: u += u * u / 99 - v\nexcept ValueError: pass", "u[u > 3] = u[u > 3] / 2", "u += np.sin(u)"],
+)
+def test_a_loop_stays_fused_if_the_machine_would_be_slower_or_have_other_bits(body):
+    with counting() as counts:
+        to.fuse(looping(body))(*grids(200), 60)
+    assert counts.ops > 100
+
+
+def test_a_short_loop_that_is_called_again_and_again():
+    u, v = grids(100)
+
+    def step(u, v):
+        for _ in range(2):
+            v[1:] += (u[:-1] - v[1:]) / 8
+
+    fused, wanted = to.fuse(step), v.copy()
+    with taking("formula", 50):
+        for _ in range(100):
+            fused(u, v)
+            step(u, wanted)
+    assert_alike(v, wanted)
+    with counting() as counts:
+        fused(*grids(400))
+    assert counts.ops
 
 
 @pytest.mark.once
 def test_random_bodies():
     for seed in range(150):
         draw = Draw(seed)
-        bodies = draw.sample(ALIKE, draw.randint(1, 3)) + draw.sample(UNLIKE, draw.random() < 0.4)
+        bodies = draw.sample(PLANNED, draw.randint(1, 3)) + draw.sample(OTHERS, draw.random() < 0.4)
         draw.shuffle(bodies)
         with noting(*bodies), to.threads(1 + seed % 3):
             check(
@@ -129,7 +161,8 @@ def test_a_loop_that_is_entered_again_with_other_arrays_and_scalars():
                 u[1:] = u[:-1] * 0.5 + k
         return u, v
 
-    check(f, *grids(100))
+    with taking("formula", 50):
+        check(f, *grids(100), fuses=False)
 
 
 @pytest.mark.once

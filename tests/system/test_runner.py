@@ -263,12 +263,12 @@ def test_a_librarys_function_is_fused_once_that_repays_rewriting_it(tmp_path):
             import sys
             sys.path.append(sys.path[0] + "/site-packages")
             import maths, numpy as np
-            from tensorops._fusing.routines import REWRITING
+            from tensorops._fusing.overhead import COMPILING
             x = np.ones(10_000)
             for calls in (1, 30):
-                before = REWRITING.seconds
+                before = COMPILING.seconds
                 totals = {float(total) for total in [maths.f(x).sum() for _ in range(calls)]}
-                print(totals, REWRITING.seconds > before)
+                print(totals, COMPILING.seconds > before)
         """)
     )
     command = [sys.executable, "-m", "tensorops", "main.py"]
