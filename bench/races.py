@@ -62,6 +62,15 @@ def small_call(statements: tuple[str, str]) -> Times:
     return race({US: ours, "NumPy": theirs})
 
 
+def statements(setup: str, ours: str, theirs: str, peer: str) -> Times:
+    """The peer's result is the value of its statement, or else its array `a`."""
+    names: dict[str, Any] = {}
+    exec(setup, names)
+    exec(theirs if " = " in theirs else f"a = {theirs}", copied := names.copy())
+    check_ours(np.asarray(eval(ours, names)), np.asarray(copied["a"]))
+    return race({US: Timer(ours, globals=names), peer: Timer(theirs, globals=names)})
+
+
 def in_fresh_memory(case: Case) -> Times:
     """With no buffers kept for reuse."""
     to.set_cache_limit(0)

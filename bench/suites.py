@@ -5,7 +5,7 @@ from functools import partial
 
 import tensorops as to
 from bench import probes, processes, races
-from bench.suite import calls, formulas, libraries, loops, maps, ops, programs, steps, workloads
+from bench.suite import calls, formulas, interfaces, libraries, loops, maps, ops, programs, steps, workloads
 from bench.suite.case import Case
 from bench.timing import Times
 
@@ -43,6 +43,18 @@ SUITES: dict[str, Suite] = {
     "the limit": {"add(out=) 2**25": races.the_limit},
     "ten cheap ops": {"float32 2**24": races.ten_cheap_ops},
     "small calls": {name: partial(races.small_call, s) for name, s in ops.SMALL_CALLS.items()},
+    "interfaces": {
+        f"{name} {size:,}": partial(races.statements, interfaces.SETUP.format(size=size), *pair, "NumPy")
+        for name, pair in interfaces.STEPS.items()
+        for size in interfaces.SIZES
+    },
+    "in place": {
+        f"{name} 2**{power}": partial(
+            races.statements, interfaces.IN_PLACE_SETUP.format(power=power), *pair, "PyTorch"
+        )
+        for name, pair in interfaces.IN_PLACE.items()
+        for power in interfaces.POWERS
+    },
     "fresh memory": {case.name: partial(races.in_fresh_memory, case) for case in ops.FRESH_MEMORY},
     "fusion's cost": _races([steps.FUSIONS_COST]) | {"first call": processes.first_call},
     "element loops": _races(loops.ELEMENT_LOOPS, "Numba"),

@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 import math
-import operator
 from typing import TYPE_CHECKING, Any, Literal, Self
 
 import numpy as np
 
-from tensorops._core import as_source, assign, checked_dtype, functions, wrap
+from tensorops._core import as_source, assign, checked_dtype, functions, get_element, set_element, wrap
 from tensorops._display import describe
 
 if TYPE_CHECKING:
@@ -21,7 +20,7 @@ if TYPE_CHECKING:
 
 
 def _scalar(method: str, value: Any) -> Any:
-    if np.ndim(value) != 0:
+    if type(value) is not float and type(value) is not int and np.ndim(value) != 0:
         raise TypeError(f"{method}: expected a scalar, got shape {np.shape(value)}")
     return value
 
@@ -79,22 +78,13 @@ class TensorBuilder:
         """The same as `elements`."""
         return self.elements
 
-    def _flat_index(self, x: int, y: int) -> int:
-        if self._array.ndim not in (1, 2):
-            raise ValueError(f"x and y need a 1-D or 2-D builder, not shape {self.tensor_shape}")
-        height, width = (1, *self.tensor_shape)[-2:]
-        x, y = operator.index(x), operator.index(y)
-        if not (0 <= x < width and 0 <= y < height):
-            raise IndexError(f"x={x}, y={y} is outside width {width} and height {height}")
-        return y * width + x
-
     def get_xy(self, x: int, y: int) -> Any:
         """The element in column ``x`` of row ``y``. A 1-D builder is one row."""
-        return self.elements[self._flat_index(x, y)]
+        return get_element(self._array, x, y)
 
     def set_xy(self, x: int, y: int, v: Operand) -> Self:
         """Set the element in column ``x`` of row ``y``, casting as `astype` does."""
-        assign(self.elements[self._flat_index(x, y), ...], v)
+        set_element(self._array, x, y, v)
         return self
 
     def set_tensor(self, t: Operand) -> Self:
@@ -112,78 +102,95 @@ class TensorBuilder:
         assign(self._array, v)
         return self
 
-    def _apply(self, op: Callable[..., Any], *others: Any, swap: bool = False, **kw: Any) -> Self:
-        operands = (*others, self._array) if swap else (self._array, *others)
-        op(*operands, out=self._array, **kw)
+    def _apply(self, op: Callable[..., Any], other: Any, swap: bool) -> Self:
+        x, y = (other, self._array) if swap else (self._array, other)
+        op(x, y, out=self._array)
         return self
 
     def abs(self) -> Self:
         """Replace each element with its absolute value."""
-        return self._apply(functions.abs)
+        functions.abs_(self._array)
+        return self
 
     def ceil(self) -> Self:
         """Round each element up."""
-        return self._apply(functions.ceil)
+        functions.ceil_(self._array)
+        return self
 
     def cos(self) -> Self:
         """Replace each element with its cosine."""
-        return self._apply(functions.cos)
+        functions.cos_(self._array)
+        return self
 
     def exp(self) -> Self:
         """Raise ``e`` to each element."""
-        return self._apply(functions.exp)
+        functions.exp_(self._array)
+        return self
 
     def floor(self) -> Self:
         """Round each element down."""
-        return self._apply(functions.floor)
+        functions.floor_(self._array)
+        return self
 
     def log(self) -> Self:
         """Replace each element with its natural logarithm."""
-        return self._apply(functions.log)
+        functions.log_(self._array)
+        return self
 
     def neg(self) -> Self:
         """Negate each element."""
-        return self._apply(functions.neg)
+        functions.neg_(self._array)
+        return self
 
     def round(self, *, ties: Literal["even", "away"] = "even") -> Self:
         """Round each element; halves go to the even neighbour, or away from zero."""
-        return self._apply(functions.round, ties=ties)
+        functions.round_(self._array, ties=ties)
+        return self
 
     def sin(self) -> Self:
         """Replace each element with its sine."""
-        return self._apply(functions.sin)
+        functions.sin_(self._array)
+        return self
 
     def sq(self) -> Self:
         """Square each element."""
-        return self._apply(functions.square)
+        functions.square_(self._array)
+        return self
 
     def sqrt(self) -> Self:
         """Replace each element with its square root."""
-        return self._apply(functions.sqrt)
+        functions.sqrt_(self._array)
+        return self
 
     def tan(self) -> Self:
         """Replace each element with its tangent."""
-        return self._apply(functions.tan)
+        functions.tan_(self._array)
+        return self
 
     def add(self, right: Operand) -> Self:
         """Add ``right``."""
-        return self._apply(functions.add, right)
+        functions.add_(self._array, right)
+        return self
 
     def sub(self, right: Operand) -> Self:
         """Subtract ``right``."""
-        return self._apply(functions.sub, right)
+        functions.sub_(self._array, right)
+        return self
 
     def mul(self, right: Operand) -> Self:
         """Multiply by ``right``."""
-        return self._apply(functions.mul, right)
+        functions.mul_(self._array, right)
+        return self
 
     def max(self, right: Operand) -> Self:
         """Keep the larger of each element and ``right``."""
-        return self._apply(functions.maximum, right)
+        functions.maximum_(self._array, right)
+        return self
 
     def min(self, right: Operand) -> Self:
         """Keep the smaller of each element and ``right``."""
-        return self._apply(functions.minimum, right)
+        functions.minimum_(self._array, right)
+        return self
 
     def div(self, right: Operand, *, no_nan: bool = False, swap_arguments: bool = False) -> Self:
         """Divide by ``right``.
@@ -198,7 +205,7 @@ class TensorBuilder:
             Compute ``right / self``.
         """
         op = functions.div_no_nan if no_nan else functions.div
-        return self._apply(op, right, swap=swap_arguments)
+        return self._apply(op, right, swap_arguments)
 
     def div_scalar(
         self, value: Operand, *, no_nan: bool = False, swap_arguments: bool = False
@@ -212,11 +219,12 @@ class TensorBuilder:
 
     def pow(self, right: Operand, *, swap_arguments: bool = False) -> Self:
         """Raise each element to ``right``, or with ``swap_arguments`` the other way round."""
-        return self._apply(functions.pow, right, swap=swap_arguments)
+        return self._apply(functions.pow, right, swap_arguments)
 
     def clamp(self, lower_limit: Operand | None, upper_limit: Operand | None) -> Self:
         """Bring each element within the limits."""
-        return self._apply(functions.clamp, lower_limit, upper_limit)
+        functions.clamp_(self._array, lower_limit, upper_limit)
+        return self
 
     def build(self, *, recycle: bool = False) -> Tensor:
         """Hand the storage to a Tensor, with no copy.

@@ -112,6 +112,9 @@ class Operation(_Symbol):
 class Scope:
     """A graph."""
 
+    _latest: tuple[Any, Any, Any] = None, None, None  # run's fetches and feeds, and their recording
+
+
     @functools.cached_property
     def _operations(self) -> weakref.WeakValueDictionary[int, Operation]:
         return weakref.WeakValueDictionary()
@@ -142,11 +145,13 @@ class Scope:
         ndarray or list of ndarray
             A list if ``fetches`` is one.
         """
-        many = isinstance(fetches, list | tuple)
-        wanted = [self._own(fetch) for fetch in (fetches if many else [fetches])]
-        fed = {self._own(key): _fed(self._own(key), value) for key, value in (feed or {}).items()}
-        recording = _record(wanted, list(fed))
-        results = _core.play(recording, *fed.values())
+        many, feed = isinstance(fetches, (list, tuple)), feed or {}
+        asked, (known, fed, recording) = ([*fetches] if many else [fetches], [*feed]), self._latest
+        if asked != known:
+            wanted, fed = ([self._own(each) for each in symbols] for symbols in asked)
+            recording = _record(wanted, fed)
+            self._latest = asked, fed, recording
+        results = _core.play(recording, *map(_fed, fed, feed.values()))
         return results if many else results[0]
 
     def _own(self, symbol: Any) -> Output:
@@ -211,8 +216,8 @@ def _typed_like(value: Any, other: Any) -> Any:
 
 
 def _fed(output: Output, value: Any) -> Any:
-    if output.operation.type != "placeholder":
-        raise ValueError(f"run: only placeholders can be fed, not {output}")
+    if type(value) is np.ndarray and value.dtype is output.dtype:
+        return value
     if _core.is_python_data(value):
         return _from_python(value, output.dtype)
     array = _core.as_array(value)
@@ -246,6 +251,9 @@ def _add_op(
 
 def _record(wanted: list[Output], fed: list[Output]) -> _core.Recording:
     """The operations behind the outputs, each after its inputs."""
+    for output in fed:
+        if output.operation.type != "placeholder":
+            raise ValueError(f"run: only placeholders can be fed, not {output}")
     recording = _core.Recording(len(fed))
     numbers: dict[Output | None, int] = {output: number for number, output in enumerate(fed)}
     numbers[None] = recording.add_value()

@@ -7,7 +7,7 @@ from typing import Any
 import tensorops as to
 from tensorops._table import ASTYPE, PUBLIC
 
-from . import formulas, libraries, loops, maps, ops, programs, steps, workloads
+from . import calls, formulas, libraries, loops, maps, ops, programs, steps, workloads
 from .case import Case
 from .crowd import exp_loop
 from .data import several, uniform
@@ -147,6 +147,13 @@ class SmallArrays(_Cases):
     """Python loops over arrays of a few elements."""
 
     cases = _by_name(*loops.SMALL_ARRAYS)
+    params = (list(cases),)
+
+
+class Calls(_Cases):
+    """Large work behind the user's classes, and in compiled functions."""
+
+    cases = _by_name(*calls.OBJECTS, *calls.CALLS)
     params = (list(cases),)
 
 

@@ -55,7 +55,7 @@ cdef object call(Op op, tuple values, tuple options, object out, object dtype):
 def call_op(str name, tuple values, tuple options=(), out=None, dtype=None):
     """Call an op of the table by name, with arguments as the handler of an interceptor got them."""
     cdef Op op = OPS[name]
-    if op.row.fold is not None and len(values) == 1 and dtype is None:
+    if dtype is None and len(values) == 1 and op.row.fold is not None:
         return call_reduction(op, values[0], options[0], options[1])
     result = None
     if op is ASTYPE and not options[0] and not is_weak(values[0]):

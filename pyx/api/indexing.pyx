@@ -1,6 +1,7 @@
 """Indexing and item assignment. NumPy reads the keys."""
 
 cimport numpy as cnp
+from cpython.long cimport PyLong_AsLongLongAndOverflow
 
 from tensorops._core.api.assignment cimport as_source, assign
 from tensorops._core.lazy.viewers cimport derive, new_viewer
@@ -16,7 +17,7 @@ from tensorops._core.graph.ops cimport Op, op_named
 from tensorops._core.plan.overlap cimport check_destination
 from tensorops._core.lazy.deferral cimport perform, perform_in
 from tensorops._core.quick.small_ops cimport quick_call
-from tensorops._core.lazy.array_types cimport handle_like, meaning_of, new_handle
+from tensorops._core.lazy.array_types cimport element_of, handle_like, meaning_of, new_handle
 from tensorops._core.lazy.trace cimport Trace
 
 import operator
@@ -72,9 +73,35 @@ cdef object view_by(Handle tensor, object function, tuple args, dict kwargs):
     return derive(tensor, new_viewer(function, args, kwargs))
 
 
+cdef char* address_of(cnp.ndarray array, object key) noexcept:
+    """Of the element that a key of Python's integers picks; or NULL."""
+    cdef char* data = array.data
+    cdef Py_ssize_t index
+    cdef int axis, overflows
+    for axis in range(array.ndim):
+        part = (<tuple>key)[axis] if type(key) is tuple else key
+        if type(part) is not int:
+            return NULL
+        index = PyLong_AsLongLongAndOverflow(part, &overflows)
+        index += array.shape[axis] if index < 0 else 0
+        if overflows or not 0 <= index < array.shape[axis]:
+            return NULL
+        data += index * array.strides[axis]
+    return data
+
+
 cdef object get_item(Handle tensor, object key):
-    key = with_plain_integers(key)
     cdef KeyKind kind = kind_of_key(key, tensor.rank())
+    cdef char* address
+    if tensor.trace is None and is_direct(tensor, None):
+        if kind == A_VIEW:
+            return new_handle(tensor.array[key], None, TENSOROPS)
+        address = address_of(tensor.array, key) if kind == AN_ELEMENT else NULL
+        if address != NULL and cnp.PyArray_ISNOTSWAPPED(tensor.array):
+            return element_of(address, tensor.dtype_code(), None, TENSOROPS)
+    if kind == WITH_ARRAYS:
+        key = with_plain_integers(key)
+        kind = kind_of_key(key, tensor.rank())
     if kind != WITH_ARRAYS:
         view = view_at(tensor, key)
         return view if kind == A_VIEW else element_in(view)

@@ -80,10 +80,13 @@ cpdef int code_for(object dtype_like) except -2:
     return UNSET if dtype_like is None else code_of(checked_dtype(dtype_like))
 
 
+cdef dict CODES = {name: code for code, name in enumerate(NAMES)}
+
+
 cpdef cnp.dtype checked_dtype(object dtype_like):
     """np.dtype(dtype_like), or a TypeError that lists the supported ones."""
-    if type(dtype_like) is str and dtype_like in NAMES:
-        return dtype_of(NAMES.index(dtype_like))
-    cdef cnp.dtype dtype = np.dtype(dtype_like)
+    if type(dtype_like) is str and dtype_like in CODES:
+        return dtype_of(CODES[dtype_like])
+    cdef cnp.dtype dtype = dtype_like if isinstance(dtype_like, cnp.dtype) else np.dtype(dtype_like)
     code_of(dtype)
     return dtype

@@ -86,7 +86,7 @@ def body(row: Row, in_place: bool) -> str:
     op, names = f"{row.name.upper()}_OP", [name.partition("=")[0] for name in row.operands]
     operands = ", ".join(names)
     if row in VALUE_COMPARISONS:
-        plain = f"{row.name[:2].upper()}_OP" if row.rule == "value" else None
+        plain = f"{row.name[:2].upper()}_OP, {row.rule == 'value_t'}"
         return f"against_scalar({op}, {plain}, t, v, {'t' if in_place else None})"
     if row.fold:
         return f"call_reduction({op}, x, axis, keepdims)"

@@ -26,6 +26,7 @@ from tensorops._core.scalar.numbers cimport (
 cdef enum:
     EXTREME_LANES = 32
     SEARCH_LANES = 64
+    SHORT_SEARCH = 12
     # The rows of a plain sum between compensations. float32 has bits to spare.
     FLOAT_PERIOD = 64
     DOUBLE_PERIOD = 8
@@ -765,6 +766,13 @@ cdef inline int fold_index(number** operands, Folding f, int seeks) noexcept nog
     cdef number x
     cdef bint better
     for o in range(f.outer):
+        if f.columns == 1 and f.rows < SHORT_SEARCH:  # with no branch, which would be a guess
+            x, i = best[o], index[o] - f.rows_before
+            for row in range(f.rows):
+                i += beats(xs[o * f.rows + row], x, seeks) * (row - i)
+                x = extreme(x, xs[o * f.rows + row], seeks)
+            best[o], index[o] = x, f.rows_before + i
+            continue
         if f.columns == 1:
             run = operands[1] + o * f.rows
             x = extreme_of_run(run, f.rows, run[0], seeks)

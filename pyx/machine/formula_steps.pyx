@@ -29,6 +29,7 @@ import tensorops._core.machine.numpy_natives  # no-cython-lint
 cnp.import_array()
 
 cdef Op ROLL = op_named("roll"), COPY = op_named("copy_"), POW = op_named("pow")
+cdef Op POSITIVE = op_named("positive")  # whose kernel would cut a chain
 cdef Op WHERE = op_named("where"), CLAMP = op_named("clamp")
 cdef Ufunc PROMOTION = ufunc_for(np.maximum)
 cdef set ON_BOOLS = {
@@ -98,7 +99,7 @@ cdef int join_ufunc(
         types[0] == cnp.NPY_BOOL if ufunc.ufunc in ON_BOOLS else is_real(types[0])
     ):
         return DECLINED
-    start(&call, op, count, types[0], types[count])
+    start(&call, COPY if op is POSITIVE else op, count, types[0], types[count])
     call.operands[0], call.operands[1] = x, y
     return join(state, &call, destination, out)
 

@@ -59,7 +59,6 @@ cdef enum:
     GENERAL_FUEL = 8  # for a step's general form
     REFUELS_A_TURN = 32  # about 0.1 ms of typed steps, and 2 ms of the slowest natives
     DEEPEST = 64  # calls. Python makes any deeper ones, and so raises RecursionError itself.
-    FEWEST_LIBRARY_CALLS = 200
     # In nanoseconds, beside plain Python:
     STEP_SAVING = 15
     GENERAL_LOSS = 10
@@ -312,14 +311,7 @@ cdef class Machine:
             or code.names != names
         ):
             routine = routine_of(<object>function)
-            # A library's function must have been called often enough to repay compiling it.
-            if (
-                routine.program is False
-                or not routine.is_users
-                and step != NULL
-                and not self.depth
-                and (step.handovers < FEWEST_LIBRARY_CALLS)
-            ):
+            if routine.program is False or not routine.is_users and step != NULL:
                 return None
             synchronise(&self.state)
             program = program_of(<object>function, routine)

@@ -35,6 +35,7 @@ cdef extern from "numpy/arrayobject.h":
         PyDataMemAllocator allocator
 
     object PyDataMem_SetHandler(object handler)
+    Py_ssize_t size_of_item "PyDataType_ELSIZE"(cnp.dtype dtype) noexcept
 
 cdef enum:
     LARGE = 1 << 16  # from here, malloc gives a few freed arrays' pages back to the system
@@ -240,7 +241,7 @@ cdef cnp.ndarray new_array(int code, int ndim, const Py_ssize_t* shape, const Py
 cdef cnp.ndarray new_array_of(
     cnp.dtype dtype, int ndim, const Py_ssize_t* shape, const Py_ssize_t* strides
 ):
-    cdef size_t nbytes = checked_size(shape, ndim, dtype.itemsize) * dtype.itemsize
+    cdef size_t nbytes = checked_size(shape, ndim, size_of_item(dtype)) * size_of_item(dtype)
     # What the cache will not keep, the C library may have a use for, or have in stock.
     if nbytes < LARGE or cache_limit < nbytes < LARGEST_ON_THE_HEAP:
         return array_at(NULL, dtype, ndim, shape, strides)

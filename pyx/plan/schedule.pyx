@@ -69,9 +69,9 @@ cdef int schedule(
     for k in range(plan.inputs):
         read += 0 if trails(plan, k) else bytes_of(plan, k)
     for k in range(plan.inputs, plan.inputs + plan.outputs):
-        written += bytes_of(plan, k)
+        written += 0 if is_in_place(plan, k) else bytes_of(plan, k)
     cdef double traffic = read + written
-    plan.streams = CAN_STREAM and plan.outputs and traffic >= (
+    plan.streams = CAN_STREAM and written and traffic >= (
         WIDENING_STREAMS if written > 2 * read and is_one_chain(plan) else BEYOND_CACHE
     )
     cut_blocks(plan, program, order)
@@ -84,8 +84,8 @@ cdef int schedule(
     for k in range(program.operands):
         choose_access(plan, program, k, order != ANY_ORDER)
     cdef bint reads_steadily = not plan.results and (plan.length == 1 or is_one_chain(plan))
-    # The hardware keeps up with a lone fold.
-    if traffic >= worth_prefetching[reads_steadily] and plan.length:
+    # The hardware keeps up with a lone fold, and with a lone op in place.
+    if traffic >= worth_prefetching[reads_steadily] and plan.length > (reads_steadily and not written):
         plan_prefetching(plan, program, steps)
     else:
         link_chains(plan, steps, 0)
@@ -127,6 +127,15 @@ cdef double bytes_of(Plan* plan, int k) noexcept:
     for i in range(plan.ndim):
         total *= plan.axes[i].length if plan.axes[i].strides[k] else 1
     return total
+
+
+cdef bint is_in_place(Plan* plan, int output) noexcept:
+    """Then reading has brought it into the cache."""
+    cdef Operand operand
+    for operand in plan.operands[:plan.inputs]:
+        if operand.data == plan.operands[output].data:
+            return True
+    return False
 
 
 cdef bint trails(Plan* plan, int k) noexcept:

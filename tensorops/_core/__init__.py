@@ -30,6 +30,8 @@ from tensorops._core.fusing.helpers import CONSUMERS
 from tensorops._core.threads.python_tasks import share_calls
 from tensorops._core.lazy.array_types import new_result
 from tensorops._core.base.system import keep_freed_memory
+from tensorops._core.api.elements import get_element
+from tensorops._core.api.elements import set_element
 from tensorops._core.fusing.hooks import hooks
 from tensorops._core.fusing.operators import OPERATOR_NAMES
 from tensorops._core.fusing.routines import Routine, try_on_machine
@@ -48,7 +50,7 @@ from tensorops._core.lazy.array_types import (
 from tensorops._core.lazy.containers import leaves, map_leaves
 from tensorops._core.lazy.handle import Handle
 from tensorops._core.lazy.numpy_calls import USING_BLAS, as_a_pass, quietly, through_numpy
-from tensorops._core.lazy.playback import play
+from tensorops._core.api.players import play
 from tensorops._core.lazy.recording import Recording
 from tensorops._core.lazy.watcher import Cause, Watcher
 from tensorops._core.plan.memory import set_cache_limit
@@ -59,6 +61,8 @@ from tensorops._core.threads.limits import get_num_threads, set_num_threads, thr
 from tensorops._core.version import VERSION
 
 __all__ = [
+    "set_element",
+    "get_element",
     "keep_freed_memory",
     "new_result",
     "share_calls",

@@ -151,6 +151,7 @@ endforeach
 
 # Small steps are nothing but overhead, and so is the way from one block to the next.
 hot = ['blocks', 'small_ops', 'array_types', 'buffers', 'grids', 'dispatch', 'values', 'operators']
+hot += ['indexing', 'elements']
 # These have kernels that gain too little from an instruction set to be built for each.
 looping = ['pairwise', 'scans', 'quantiles', 'compaction', 'lanes', 'rounds']
 # These seldom run.

@@ -17,6 +17,7 @@ from tensorops._fusing.routines import is_users
 from tensorops._fusing.stops import Line, arrays_in, describe, name_of, running_line, source_of_step
 
 _NAMED = {np.ufunc, type(np.sum), type(np.ndarray.sum), str}  # culprits that keep no data alive
+_LONGEST_NOTING = 200e-6  # seconds
 _LARGE = 10_000  # elements, without which a callback is not sure to gain
 
 
@@ -32,7 +33,7 @@ ENGINE = Runner("tensorops")
 NOTING = Runner("overhead", "tensorops noted ops down, which takes as long for any size of array")
 COMPILER = Runner("overhead", "tensorops compiled code again, which it does only once")
 _MACHINE = Runner(ENGINE.name, "it ran on the loop machine")
-_PYTHON = Runner("Python", "Python's own work")
+_PYTHON = Runner("Python", "Python's own work, or NumPy's making or freeing of arrays")
 _IMPORT = Runner("Python", "an import, which is paid for only once")
 
 
@@ -132,6 +133,8 @@ class Clock(Watcher):
         if self._runner is _MACHINE:
             self._unshared += seconds - compiling
             return
+        if own is NOTING and seconds - compiling > _LONGEST_NOTING:  # so NumPy has copied an array
+            own = _PYTHON
         shares = self._shares or {self._line(): 1}
         each = (seconds - compiling) / sum(shares.values())
         for line, count in shares.items():

@@ -28,8 +28,7 @@ _MOST_SHORT_LINES = 8
 # In nanoseconds: to rewrite any function and each byte of its code, and what fusing saves on an
 # element in any function and for each of its operators.
 _REWRITING, _REWRITING_A_BYTE, _SAVING, _SAVING_AN_OPERATOR = 400_000, 6000, 4, 1
-# Their Python code takes small steps around a user's function, so the machine may run it.
-_STEPPERS = "scipy.integrate._ivp.", "tensorops._fusing.maps"
+_MAPS = "tensorops._fusing.maps"  # whose loops are the only code but the user's for the machine
 # The way from a command-line framework's entry point to the user's function.
 _COMMAND_LINES = {"click", "typer", "fire", "absl", "cyclopts"}
 _WAY_TO_MAIN = {
@@ -67,7 +66,7 @@ class _Routine(Routine):
 
     @compiling()
     def compile(self, function: FunctionType) -> Any:
-        is_wanted = self.is_users or str(function.__globals__.get("__name__")).startswith(_STEPPERS)
+        is_wanted = self.is_users or function.__module__ == _MAPS
         read = self._source_of(function) if is_wanted and not self.pauses else None
         return cold.function_program(read[1]) if isinstance(read, tuple) else None
 
@@ -134,7 +133,6 @@ def routine_of(function: FunctionType) -> Routine:
     code, package = function.__code__, package_of(function.__globals__)
     is_passed_over = package in _PASSED_OVER and function.__module__ != "tensorops._demo"
     leads_to_main = package in _COMMAND_LINES and code.co_name in _WAY_TO_MAIN
-    leads_to_main |= package == "scipy" and code.co_name == "solve_ivp"
     always_entered = not is_passed_over and (is_users(code.co_filename) or leads_to_main)
     is_short = len({line for *_, line in code.co_lines()}) <= _MOST_SHORT_LINES
     routine = _Routine(always_entered, bool(code.co_flags & _PAUSES), is_short, _price(code))
