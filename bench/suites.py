@@ -5,7 +5,18 @@ from functools import partial
 
 import tensorops as to
 from bench import probes, processes, races
-from bench.suite import calls, formulas, interfaces, libraries, loops, maps, ops, programs, steps, workloads
+from bench.suite import (
+    calls,
+    formulas,
+    interfaces,
+    libraries,
+    loops,
+    maps,
+    ops,
+    programs,
+    steps,
+    workloads,
+)
 from bench.suite.case import Case
 from bench.timing import Times
 
@@ -44,7 +55,9 @@ SUITES: dict[str, Suite] = {
     "ten cheap ops": {"float32 2**24": races.ten_cheap_ops},
     "small calls": {name: partial(races.small_call, s) for name, s in ops.SMALL_CALLS.items()},
     "interfaces": {
-        f"{name} {size:,}": partial(races.statements, interfaces.SETUP.format(size=size), *pair, "NumPy")
+        f"{name} {size:,}": partial(
+            races.statements, interfaces.SETUP.format(size=size), *pair, "NumPy"
+        )
         for name, pair in interfaces.STEPS.items()
         for size in interfaces.SIZES
     },

@@ -7,7 +7,15 @@ from typing import TYPE_CHECKING, Any, Literal, Self
 
 import numpy as np
 
-from tensorops._core import as_source, assign, checked_dtype, functions, get_element, set_element, wrap
+from tensorops._core import (
+    as_source,
+    assign,
+    checked_dtype,
+    functions,
+    get_element,
+    set_element,
+    wrap,
+)
 from tensorops._display import describe
 
 if TYPE_CHECKING:
@@ -109,87 +117,87 @@ class TensorBuilder:
 
     def abs(self) -> Self:
         """Replace each element with its absolute value."""
-        functions.abs_(self._array)
+        functions.abs(self._array, out=self._array)
         return self
 
     def ceil(self) -> Self:
         """Round each element up."""
-        functions.ceil_(self._array)
+        functions.ceil(self._array, out=self._array)
         return self
 
     def cos(self) -> Self:
         """Replace each element with its cosine."""
-        functions.cos_(self._array)
+        functions.cos(self._array, out=self._array)
         return self
 
     def exp(self) -> Self:
         """Raise ``e`` to each element."""
-        functions.exp_(self._array)
+        functions.exp(self._array, out=self._array)
         return self
 
     def floor(self) -> Self:
         """Round each element down."""
-        functions.floor_(self._array)
+        functions.floor(self._array, out=self._array)
         return self
 
     def log(self) -> Self:
         """Replace each element with its natural logarithm."""
-        functions.log_(self._array)
+        functions.log(self._array, out=self._array)
         return self
 
     def neg(self) -> Self:
         """Negate each element."""
-        functions.neg_(self._array)
+        functions.neg(self._array, out=self._array)
         return self
 
     def round(self, *, ties: Literal["even", "away"] = "even") -> Self:
         """Round each element; halves go to the even neighbour, or away from zero."""
-        functions.round_(self._array, ties=ties)
+        functions.round(self._array, ties=ties, out=self._array)
         return self
 
     def sin(self) -> Self:
         """Replace each element with its sine."""
-        functions.sin_(self._array)
+        functions.sin(self._array, out=self._array)
         return self
 
     def sq(self) -> Self:
         """Square each element."""
-        functions.square_(self._array)
+        functions.square(self._array, out=self._array)
         return self
 
     def sqrt(self) -> Self:
         """Replace each element with its square root."""
-        functions.sqrt_(self._array)
+        functions.sqrt(self._array, out=self._array)
         return self
 
     def tan(self) -> Self:
         """Replace each element with its tangent."""
-        functions.tan_(self._array)
+        functions.tan(self._array, out=self._array)
         return self
 
     def add(self, right: Operand) -> Self:
         """Add ``right``."""
-        functions.add_(self._array, right)
+        functions.add(self._array, right, out=self._array)
         return self
 
     def sub(self, right: Operand) -> Self:
         """Subtract ``right``."""
-        functions.sub_(self._array, right)
+        functions.sub(self._array, right, out=self._array)
         return self
 
     def mul(self, right: Operand) -> Self:
         """Multiply by ``right``."""
-        functions.mul_(self._array, right)
+        functions.mul(self._array, right, out=self._array)
         return self
 
     def max(self, right: Operand) -> Self:
         """Keep the larger of each element and ``right``."""
-        functions.maximum_(self._array, right)
+        functions.maximum(self._array, right, out=self._array)
         return self
 
     def min(self, right: Operand) -> Self:
         """Keep the smaller of each element and ``right``."""
-        functions.minimum_(self._array, right)
+        functions.minimum(self._array, right, out=self._array)
         return self
 
     def div(self, right: Operand, *, no_nan: bool = False, swap_arguments: bool = False) -> Self:
@@ -223,7 +231,7 @@ class TensorBuilder:
 
     def clamp(self, lower_limit: Operand | None, upper_limit: Operand | None) -> Self:
         """Bring each element within the limits."""
-        functions.clamp_(self._array, lower_limit, upper_limit)
+        functions.clamp(self._array, lower_limit, upper_limit, out=self._array)
         return self
 
     def build(self, *, recycle: bool = False) -> Tensor:

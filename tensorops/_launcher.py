@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 _FUTURE_FLAGS = __future__.annotations.compiler_flag | __future__.barry_as_FLUFL.compiler_flag
 _DEFINITIONS = _ast.FunctionDef, _ast.AsyncFunctionDef, _ast.ClassDef, _ast.Lambda
 _IMPORTS = _ast.Import, _ast.ImportFrom
+_WITHOUT_IMPORTS = _ast.expr, _ast.Assign, _ast.Expr
 _WORK = _ast.Call, _ast.For, _ast.While, _ast.comprehension, _ast.BinOp, _ast.AugAssign
 
 
@@ -85,36 +86,41 @@ def find_module(name: str, names: "dict[str, Any]") -> "tuple[Any, str]":
     return code if source is None else source, spec.origin
 
 
-def _nodes(tree: "Any", skipping: "Any" = ()) -> "list[Any]":
+def _nodes(tree: "Any", skipping: "Any") -> "Iterator[Any]":
+    """It does not look inside those kinds."""
     found = [tree]
     for node in found:
+        yield node
         for name in () if isinstance(node, skipping) else node._fields:
             child = getattr(node, name, None)
             children = child if type(child) is list else [child]
             found += [each for each in children if isinstance(each, _ast.AST)]
-    return found
 
 
 def _may_work(statement: "Any") -> bool:
     return any(isinstance(node, _WORK) for node in _nodes(statement, _DEFINITIONS))
 
 
-def _wants_numpy_unseen(tree: "Any") -> bool:
+def _sets_environment(code: types.CodeType) -> bool:
+    inner = (each for each in code.co_consts if isinstance(each, types.CodeType))
+    return not {"environ", "putenv"}.isdisjoint(code.co_names) or any(map(_sets_environment, inner))
+
+
+def _wants_numpy_unseen(tree: "Any", code: types.CodeType) -> bool:
     """Whether a call may import NumPy, in a program that does nothing to set it up first."""
     packages = set()
-    for node in _nodes(tree):
+    for node in _nodes(tree, _WITHOUT_IMPORTS):
         if isinstance(node, _ast.Import):
             packages |= {each.name.partition(".")[0] for each in node.names}
         elif isinstance(node, _ast.ImportFrom):
             packages.add((node.module or "").partition(".")[0])
-        elif getattr(node, "attr", getattr(node, "id", "")) in ("environ", "putenv"):
-            return False
-    return not packages <= sys.stdlib_module_names
+    return not packages <= sys.stdlib_module_names and not _sets_environment(code)
 
 
 def _naming_imports(tree: "Any") -> "list[Any]":
     """A statement that does nothing. Python compiles calls on imported names in its own way."""
-    imports = (node for node in _nodes(tree, _DEFINITIONS) if isinstance(node, _ast.alias))
+    nodes = _nodes(tree, _DEFINITIONS + _WITHOUT_IMPORTS)
+    imports = (node for node in nodes if isinstance(node, _ast.alias))
     names = {(node.asname or node.name).partition(".")[0] for node in imports} - {"*"}
     text = f"if 0: import {', '.join(sorted(names))}" if names else ""
     module: Any = compile(text, "", "exec", _ast.PyCF_ONLY_AST, True)
@@ -173,10 +179,15 @@ def run(source: "Any", path: str, names: "dict[str, Any]", profiles: bool) -> No
     """Statements run as they are, one at a time, until one may have work for NumPy."""
     if isinstance(source, types.CodeType):
         return exec(source, names)
-    flags = compile(source, path, "exec", dont_inherit=True).co_flags & _FUTURE_FLAGS
+    whole = compile(source, path, "exec", dont_inherit=True)
+    flags = whole.co_flags & _FUTURE_FLAGS
+    collects = gc.isenabled()
+    gc.disable()  # a large tree would set it off again and again
     with _quietly():
         tree: Any = compile(source, path, "exec", _ast.PyCF_ONLY_AST, True)
-    is_eager, naming = profiles or _wants_numpy_unseen(tree), _naming_imports(tree)
+    if collects:
+        gc.enable()
+    is_eager, naming = profiles or _wants_numpy_unseen(tree, whole), _naming_imports(tree)
     imports = [n for n, each in enumerate(tree.body) if isinstance(each, _IMPORTS)]
     last_import = max(imports, default=-1)
     for index, statement in enumerate(tree.body):

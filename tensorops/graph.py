@@ -114,7 +114,6 @@ class Scope:
 
     _latest: tuple[Any, Any, Any] = None, None, None  # run's fetches and feeds, and their recording
 
-
     @functools.cached_property
     def _operations(self) -> weakref.WeakValueDictionary[int, Operation]:
         return weakref.WeakValueDictionary()

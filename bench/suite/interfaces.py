@@ -1,4 +1,4 @@
-"""The library's own interfaces, each beside the same step in NumPy or PyTorch. All are statements."""
+"""The library's own interfaces, as statements beside the same step in NumPy or PyTorch."""
 
 SETUP = """
 import numpy as np, tensorops as to

@@ -26,7 +26,8 @@ cdef class QuickPlayer(Player):
         if step.meaning == TENSOROPS and step.wanted == UNSET and (
             step.action.row.rule in SIMPLE_RULES
         ):
-            result = quick_call(step.action, operands[0], operands[1] if operands[1:] else None, out)
+            second = operands[1] if len(operands) > 1 else None
+            result = quick_call(step.action, operands[0], second, out)
         return Player.apply(self, step, operands, out) if result is None else result
 
 

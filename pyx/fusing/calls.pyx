@@ -41,6 +41,8 @@ cnp.import_array()
 cdef enum:
     MOST_SLOTS = 4  # of a wrapper around an array
     MOST_ITEMS = 64  # of a list of arrays, that are counted
+    MOST_EAGER_REWRITES = 200  # which take about a tenth of a second
+    CHANCES_TO_WAIT = 100  # of which a call takes two
 
 cdef type FUNCTION = types.FunctionType, METHOD = types.MethodType, PARTIAL = functools.partial
 cdef type BUILTIN = types.BuiltinFunctionType, UFUNC = np.ufunc, DISPATCHER = type(np.sum)
@@ -138,6 +140,16 @@ cdef inline bint may_join(Tracer tracer, Wrapper wrapper) except -1:
     )
 
 
+cdef bint can_wait(Tracer tracer, Routine routine) except -1:
+    """Whether rewriting waits for a large argument or more calls, as it does after many others."""
+    if routine.code is not None or routine.has_loop or not routine.is_users or not tracer.may_cool:
+        return False
+    cdef Site site = tracer.site(routine)
+    tracer.first_calls += not site.elements
+    site.elements += 1
+    return tracer.first_calls > MOST_EAGER_REWRITES and site.elements < CHANCES_TO_WAIT
+
+
 cdef object callee(Tracer tracer, object function):
     """What to call in its place. The interpreter itself calls the user's Python functions."""
     cdef Routine routine
@@ -152,7 +164,7 @@ cdef object callee(Tracer tracer, object function):
     if type(inner) is FUNCTION:
         routine = routine_of(inner)
         # A decorated function has no cheaper form, since its plain call would start a new trace.
-        if routine.is_users and not routine.pauses and (
+        if routine.is_users and not routine.pauses and not can_wait(tracer, routine) and (
             isinstance(function, Wrapper) or tracer.site(routine).is_hot(tracer)
         ):
             inner = rewritten(inner, routine, tracer)
@@ -295,6 +307,8 @@ cdef object call_python(
         site = tracer.site(routine)
         site.elements += elements_in((wrapped, args, tuple(kwargs.values()) if kwargs else ()))
         has_large = site.elements >= routine.price
+    if not (is_wanted or has_large or traits & LABELLED) and can_wait(tracer, routine):
+        return by_library(tracer, function, args, kwargs, traits | UNKNOWN)
     if not (is_wanted or has_large or routine.is_users and traits & LABELLED or (
         (routine.is_users or routine.is_short and not routine.pauses and has_work(tracer.trace))
         and tracer.site(routine).is_hot(tracer)

@@ -79,7 +79,8 @@ cdef class Entry(Wrapper):
             if result is not NotImplemented:
                 return result
         cdef Py_hash_t signature = signature_of(args, kwargs) if traits & (LARGE | MEDIUM) else 0
-        self.small_calls, self.signature = self.small_calls * (signature == self.signature), signature
+        if signature != self.signature:
+            self.small_calls, self.signature = 0, signature
         if self.small_calls >= FEWEST_SMALL_CALLS and (
             HOOKS.new_watcher is None and self.is_usual()
         ):
@@ -115,7 +116,7 @@ cdef class Entry(Wrapper):
 
 
 cdef Py_hash_t signature_of(tuple args, dict kwargs) except? -1:
-    """Of the arrays' sizes and dtypes. It is never 0, nor the same twice if any is in a container."""
+    """Of the arrays' sizes and dtypes. It is never 0, and is unique if any is in a container."""
     cdef Py_hash_t signature = 1
     for value in (*args, *kwargs.values()) if kwargs else args:
         if type(value) is cnp.ndarray:

@@ -2,7 +2,7 @@ from tensorops._core.fusing.tracer cimport Site, Tracer
 
 
 cdef class Routine:
-    cdef readonly bint is_users, pauses, is_short
+    cdef readonly bint is_users, pauses, is_short, has_loop
     cdef double price  # the elements on which fusing it saves as long as rewriting it takes
     cdef readonly object code, refusal
     # For the loop machine:

@@ -31,8 +31,8 @@ cdef class Routine:
     It also has `compile(function)`, which gives a program for the loop machine, or None.
     """
 
-    def __init__(self, bint is_users, bint pauses, bint is_short, double price):
-        self.price = price
+    def __init__(self, bint is_users, bint pauses, bint is_short, bint has_loop, double price):
+        self.has_loop, self.price = has_loop, price
         self.is_users, self.pauses, self.is_short = is_users, pauses, is_short
 
     def accept(self, code, tuple cells not None):

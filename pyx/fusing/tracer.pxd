@@ -50,6 +50,7 @@ cdef class Tracer:
     cdef Py_ssize_t middling_ops, large_ops  # so far, by their sizes
     cdef bint may_cool, has_cooled
     cdef bint runs_once  # as a program does, so no later call wins back the time of rewriting
+    cdef Py_ssize_t first_calls  # of the user's functions that have no loop
     cdef dict sites
     # Arrays that nothing else has: two on their way from an operator, and two used ones.
     cdef object newest, older, scrap, older_scrap

@@ -119,7 +119,6 @@ cdef class Site:
         self.seen_saving = tracer.saving
         self.seen_middling, self.seen_large = tracer.middling_ops, tracer.large_ops
 
-
     cdef bint is_hot(self, Tracer tracer) noexcept:
         """For the next round or call."""
         if self.rest:

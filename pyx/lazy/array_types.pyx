@@ -98,7 +98,8 @@ def new_result(tuple shape not None, cnp.dtype dtype not None):
 
 def empty_beside(Handle other not None, tuple shape not None, cnp.dtype dtype not None):
     """A new array in C order, of the other's type and in its trace."""
-    return adopted(new_result(shape, dtype_of(code_of(dtype))), open_trace(other), meaning_of(other))
+    array = new_result(shape, dtype_of(code_of(dtype)))
+    return adopted(array, open_trace(other), meaning_of(other))
 
 
 def wrap(cnp.ndarray array not None):

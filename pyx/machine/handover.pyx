@@ -192,11 +192,12 @@ cdef int run_fragment(State* state, Code code, Step* step) except -1:
         register = step.operands[k]
         if register.tag == CELL:
             cells[name] = <object>register.o
+        elif name in fragment.assigned:
+            helpers.given[name] = helpers.unbound if register.tag == UNBOUND else box(register)
+            arguments.append(None)
+            release(state, register)
         else:
             arguments.append(helpers.unbound if register.tag == UNBOUND else box(register))
-            if name in fragment.assigned:
-                helpers.given[name], arguments[len(arguments) - 1] = arguments[len(arguments) - 1], None
-                release(state, register)
     closure = tuple(
         [
             cells[name] if name in cells else types.CellType(helpers)

@@ -27,10 +27,10 @@ from tensorops._core.machine.lanes cimport (
 )
 from tensorops._core.machine.natives cimport MOST_ARGUMENTS, Arguments, Native, native_for
 from tensorops._core.machine.registers cimport (
-    ARRAY, CELL, COUNTER, CURSOR, DECLINED, FLOAT, FLOAT64, INT, ITEMS, ITEM_COUNT, JUMPS, METHOD_FUNCTION,
-    METHOD_SELF, METHOD_TYPE, NEAR_OPERANDS, OBJECT, UNBOUND, UNLOADED, Array, Global, Value,
-    assign, box, copy, is_complex, is_float, is_index, is_number, is_whole, load_global, release,
-    store_global, type_of, unbox,
+    ARRAY, CELL, COUNTER, CURSOR, DECLINED, FLOAT, FLOAT64, INT, ITEMS, ITEM_COUNT, JUMPS,
+    METHOD_FUNCTION, METHOD_SELF, METHOD_TYPE, NEAR_OPERANDS, OBJECT, UNBOUND, UNLOADED, Array,
+    Global, Value, assign, box, copy, is_complex, is_float, is_index, is_number, is_whole,
+    load_global, release, store_global, type_of, unbox,
 )
 from tensorops._core.machine.scalars cimport GT, IS_NOT, LT, NE, NEG, unary_on_number
 from tensorops._core.machine.typed_steps cimport (

@@ -32,9 +32,8 @@ cdef class Stopwatch:
         return self.add(code, step, spender, self.lap())
 
     cdef int charge_typed(self, Code code, Step* first, Step* end) except -1:
-        """The stretch has ended before that step, which may be the last of a loop that it was in."""
+        """The stretch has ended before that step, which may be the last of a loop around it."""
         cdef double time = self.lap()
-        cdef Step* step
         if end.target != NULL and end.target <= end:
             first, end = end.target, end + 1
         elif not code.steps <= first < end:

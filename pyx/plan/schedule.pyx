@@ -85,7 +85,9 @@ cdef int schedule(
         choose_access(plan, program, k, order != ANY_ORDER)
     cdef bint reads_steadily = not plan.results and (plan.length == 1 or is_one_chain(plan))
     # The hardware keeps up with a lone fold, and with a lone op in place.
-    if traffic >= worth_prefetching[reads_steadily] and plan.length > (reads_steadily and not written):
+    if traffic >= worth_prefetching[reads_steadily] and (
+        plan.length > (reads_steadily and not written)
+    ):
         plan_prefetching(plan, program, steps)
     else:
         link_chains(plan, steps, 0)

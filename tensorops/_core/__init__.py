@@ -4,15 +4,17 @@ from tensorops._core.api import functions
 from tensorops._core.api.arraylike import ArrayLike
 from tensorops._core.api.assignment import as_source, assign, from_python, is_python_data
 from tensorops._core.api.dispatch import call_op
+from tensorops._core.api.elements import get_element, set_element
 from tensorops._core.api.indexing import take
 from tensorops._core.api.operand import INTERCEPTORS, as_array, is_foreign, is_labelled, is_operand
+from tensorops._core.api.players import play
 from tensorops._core.api.protocols import RULES, View, call_method
 from tensorops._core.base.counters import counts
 from tensorops._core.base.dtypes import checked_dtype, code_for, is_supported, is_usual_dtype
 from tensorops._core.base.errstate import is_from_a_signal, raises_warnings
 from tensorops._core.base.errstate import state_acts_on_errors as acts_on_errors
 from tensorops._core.base.sizes import HUGE_FACTOR
-from tensorops._core.base.system import OPENMP
+from tensorops._core.base.system import OPENMP, keep_freed_memory
 from tensorops._core.batch.items import Batch
 from tensorops._core.fusing.calls import Known, Role
 from tensorops._core.fusing.entry import (
@@ -25,13 +27,7 @@ from tensorops._core.fusing.entry import (
     record_call,
     top_level_helpers,
 )
-from tensorops._core.fusing.helpers import Helpers
-from tensorops._core.fusing.helpers import CONSUMERS
-from tensorops._core.threads.python_tasks import share_calls
-from tensorops._core.lazy.array_types import new_result
-from tensorops._core.base.system import keep_freed_memory
-from tensorops._core.api.elements import get_element
-from tensorops._core.api.elements import set_element
+from tensorops._core.fusing.helpers import CONSUMERS, Helpers
 from tensorops._core.fusing.hooks import hooks
 from tensorops._core.fusing.operators import OPERATOR_NAMES
 from tensorops._core.fusing.routines import Routine, try_on_machine
@@ -45,12 +41,12 @@ from tensorops._core.lazy.array_types import (
     empty_beside,
     is_numpy_code,
     needs_numpys_bits,
+    new_result,
     wrap,
 )
 from tensorops._core.lazy.containers import leaves, map_leaves
 from tensorops._core.lazy.handle import Handle
 from tensorops._core.lazy.numpy_calls import USING_BLAS, as_a_pass, quietly, through_numpy
-from tensorops._core.api.players import play
 from tensorops._core.lazy.recording import Recording
 from tensorops._core.lazy.watcher import Cause, Watcher
 from tensorops._core.plan.memory import set_cache_limit
@@ -58,16 +54,12 @@ from tensorops._core.plan.overlap import overlaps
 from tensorops._core.plan.quantiles import write_quantiles
 from tensorops._core.plan.scans import scan_dense
 from tensorops._core.threads.limits import get_num_threads, set_num_threads, threads
+from tensorops._core.threads.python_tasks import share_calls
 from tensorops._core.version import VERSION
 
 __all__ = [
-    "set_element",
-    "get_element",
-    "keep_freed_memory",
-    "new_result",
-    "share_calls",
-    "CONSUMERS",
     "AVAILABLE_ISAS",
+    "CONSUMERS",
     "HUGE_FACTOR",
     "INTERCEPTORS",
     "ISA",
@@ -111,6 +103,7 @@ __all__ = [
     "exactly",
     "from_python",
     "functions",
+    "get_element",
     "get_num_threads",
     "hooks",
     "is_exact",
@@ -122,9 +115,11 @@ __all__ = [
     "is_python_data",
     "is_supported",
     "is_usual_dtype",
+    "keep_freed_memory",
     "leaves",
     "map_leaves",
     "needs_numpys_bits",
+    "new_result",
     "number_of",
     "overlaps",
     "play",
@@ -133,8 +128,10 @@ __all__ = [
     "record_call",
     "scan_dense",
     "set_cache_limit",
+    "set_element",
     "set_num_threads",
     "settle",
+    "share_calls",
     "take",
     "threads",
     "through_numpy",

@@ -15,13 +15,8 @@ from tensorops._types import Array, Operand
 _T = TypeVar("_T")
 
 __all__ = [
-    "set_element",
-    "get_element",
-    "keep_freed_memory",
-    "new_result",
-    "share_calls",
-    "CONSUMERS",
     "AVAILABLE_ISAS",
+    "CONSUMERS",
     "HUGE_FACTOR",
     "INTERCEPTORS",
     "ISA",
@@ -65,6 +60,7 @@ __all__ = [
     "exactly",
     "from_python",
     "functions",
+    "get_element",
     "get_num_threads",
     "hooks",
     "is_exact",
@@ -76,9 +72,11 @@ __all__ = [
     "is_python_data",
     "is_supported",
     "is_usual_dtype",
+    "keep_freed_memory",
     "leaves",
     "map_leaves",
     "needs_numpys_bits",
+    "new_result",
     "number_of",
     "overlaps",
     "play",
@@ -87,8 +85,10 @@ __all__ = [
     "record_call",
     "scan_dense",
     "set_cache_limit",
+    "set_element",
     "set_num_threads",
     "settle",
+    "share_calls",
     "take",
     "threads",
     "through_numpy",
@@ -252,12 +252,16 @@ class Routine:
     @property
     def is_short(self) -> bool: ...
     @property
+    def has_loop(self) -> bool: ...
+    @property
     def is_users(self) -> bool: ...
     @property
     def code(self) -> CodeType | None: ...
     @property
     def refusal(self) -> str | None: ...
-    def __init__(self, is_users: bool, pauses: bool, is_short: bool, price: float) -> None: ...
+    def __init__(
+        self, is_users: bool, pauses: bool, is_short: bool, has_loop: bool, price: float
+    ) -> None: ...
     def accept(self, code: CodeType, cells: tuple[int, ...]) -> None: ...
     def refuse(self, reason: str) -> None: ...
 
@@ -408,7 +412,9 @@ def write_quantiles(
     is_median: bool,
     deviations: float,
 ) -> None: ...
-def share_calls(function: Callable[[int], object], count: int, cost: float) -> list[BaseException]: ...
+def share_calls(
+    function: Callable[[int], object], count: int, cost: float
+) -> list[BaseException]: ...
 def new_result(shape: tuple[int, ...], dtype: np.dtype[Any]) -> np.ndarray[Any, Any]: ...
 def keep_freed_memory() -> None: ...
 def get_element(array: Array, x: int, y: int, /) -> Any: ...

@@ -34,6 +34,7 @@ _KEYWORDS = {
 }
 _PLACES["concurrent.futures"] |= {"ProcessPoolExecutor.map": 0, "ProcessPoolExecutor.submit": 0}
 _SOLVERS = ("scipy.optimize.", "scipy.integrate.")
+_DISPATCHER: Any = type(np.sum)
 _IN_ORDER = (*_SOLVERS, "numpy", "pandas")
 _SOLVERS_KEYWORDS = {"f", "fprime", "fun", "func", "hess", "hessp", "jac"}
 
@@ -51,7 +52,7 @@ def fuse_callbacks(
 ) -> tuple[tuple[Any, ...], dict[str, Any] | None]:
     """The arguments, with the callbacks fused if the function is one of those."""
     plain = getattr(function, "__func__", function) if callable(function) else None
-    plain = plain._implementation if type(plain) is type(np.sum) else plain
+    plain = function._implementation if isinstance(function, _DISPATCHER) else plain
     if not isinstance(plain, FunctionType | BuiltinFunctionType | type):
         return args, kwargs
     module = str(plain.__module__)

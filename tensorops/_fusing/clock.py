@@ -125,7 +125,7 @@ class Clock(Watcher):
         return line
 
     def _charge(self, own: Runner = _PYTHON) -> None:
-        """The time since the last event. The rewritten code's goes to the line that it led up to."""
+        """The time since the last event. Rewritten code's goes to the line that it led up to."""
         seconds = time.perf_counter() - self._since
         compiling = min(COMPILING.seconds - self._compiling, seconds)
         if compiling:

@@ -2,7 +2,6 @@
 
 import itertools
 import sys
-
 from typing import Any
 
 import numpy as np
@@ -101,7 +100,10 @@ def mapped(method: Any, function: Any) -> Any:
     others: list[Any] = []
     for start in range(0, x.size, _CHUNK):
         parts = (each[start : start + _CHUNK] for each in (out, kinds, x))
-        if not try_on_machine(_while_real, function, *parts, _PYTHONS[x.dtype.kind], others) or others:
+        if (
+            not try_on_machine(_while_real, function, *parts, _PYTHONS[x.dtype.kind], others)
+            or others
+        ):
             break
     if kinds[-1]:
         values = out.astype(np.int64) if kinds.min() == _KINDS.index(int) else out

@@ -107,7 +107,9 @@ class Report:
             for each in (ENGINE, COMPILER)
         )
         heading = f"{_duration(total)} in fused calls, {ours / total:.0%} of it in tensorops"
-        heading += f" and {overhead / total:.0%} in its overhead" * (overhead >= _LEAST_SHARE * total)
+        heading += f" and {overhead / total:.0%} in its overhead" * (
+            overhead >= _LEAST_SHARE * total
+        )
         ranked = sorted(rows, key=lambda row: -row.seconds)[:_MOST_LINES]
         least = max(_LEAST_SHARE * total, _LEAST_SECONDS)
         return heading, total, [row for row in ranked if row.seconds >= least]
@@ -145,7 +147,10 @@ def profile() -> Iterator[Report]:
         tensorops, why and what to change.
     """
     report, previous = Report(), (hooks.new_watcher, hooks.report_times)
-    hooks.new_watcher, hooks.report_times = lambda: Clock(report._ledger), report._ledger.report_times
+    hooks.new_watcher, hooks.report_times = (
+        lambda: Clock(report._ledger),
+        report._ledger.report_times,
+    )
     try:
         yield report
     finally:

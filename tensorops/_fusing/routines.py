@@ -21,6 +21,7 @@ from tensorops._rewriter.statements import Rewriter
 
 _STANDARD_LIBRARY = os.path.join(os.path.dirname(inspect.__file__), "")
 _PAUSES = inspect.CO_GENERATOR | inspect.CO_COROUTINE | inspect.CO_ASYNC_GENERATOR
+_LOOPING = {number for name, number in opcode.opmap.items() if "BACKWARD" in name}
 # These are often handed arrays, but have no array maths to fuse.
 _PASSED_OVER = {"tensorops", "inspect", "logging", "warnings"}
 # A library's function of so few lines is quicker to rewrite than a pass is to cut in two.
@@ -135,7 +136,8 @@ def routine_of(function: FunctionType) -> Routine:
     leads_to_main = package in _COMMAND_LINES and code.co_name in _WAY_TO_MAIN
     always_entered = not is_passed_over and (is_users(code.co_filename) or leads_to_main)
     is_short = len({line for *_, line in code.co_lines()}) <= _MOST_SHORT_LINES
-    routine = _Routine(always_entered, bool(code.co_flags & _PAUSES), is_short, _price(code))
+    pauses, has_loop = bool(code.co_flags & _PAUSES), not _LOOPING.isdisjoint(code.co_code[::2])
+    routine = _Routine(always_entered, pauses, is_short, has_loop, _price(code))
     if is_passed_over:
         routine.refuse("")
     return routine

@@ -52,7 +52,7 @@ def running_line(of_user: bool = False) -> Line:
     found = None
     while frame is not None:
         if _is_shown(str(frame.f_globals.get("__name__"))):
-            line = Line(frame.f_code.co_filename, frame.f_lineno)
+            line = Line(frame.f_code.co_filename, frame.f_lineno or frame.f_code.co_firstlineno)
             if not of_user or is_users(line.path):
                 return line
             found = found or line

@@ -16,7 +16,6 @@ from tensorops._numpy.arguments import (
     tensor,
 )  # fmt: skip
 
-
 _FEWEST_COUNTED = 1 << 15
 _MOST_CHOICES = 12  # since each is computed for every element
 
@@ -57,7 +56,9 @@ def choose(a: Any, choices: Any, out: Any = None, mode: Any = "raise") -> Any:
     count, choices = len(choices), list(map(operand, choices))
     if not (1 < count <= _MOST_CHOICES and a.ndim and a.size and np.can_cast(a.dtype, np.intp)):
         return NotImplemented
-    if mode not in ("raise", "clip") or any(type(each) is int and abs(each) > 127 for each in choices):
+    if mode not in ("raise", "clip") or any(
+        type(each) is int and abs(each) > 127 for each in choices
+    ):
         return NotImplemented
     if mode == "raise" and not _holds_everywhere((a >= 0) & (a < count)):
         return NotImplemented
@@ -68,6 +69,9 @@ def _fill_where(destination: Any, mask: Any, values: Any) -> Any:
     """For the values that NumPy takes under any rule of casting."""
     mask, values = tensor(mask), operand(values)
     if not isinstance(destination, Handle) or mask.dtype != bool or not destination.ndim:
+        return NotImplemented
+    # NumPy reads the mask as it goes, and so would see its own writes to an array of bools.
+    if destination.dtype == bool or np.ndim(values) > destination.ndim:
         return NotImplemented
     if type(values) in WEAK:
         if np.result_type(destination.dtype, values) != destination.dtype:
@@ -94,11 +98,15 @@ def place(arr: Any, mask: Any, vals: Any) -> Any:
     if not np.ndim(vals):
         return putmask(arr, mask, vals)
     mask, vals = tensor(mask), tensor(vals)
-    if not (isinstance(arr, Handle) and arr.ndim and arr.dtype == vals.dtype and mask.dtype == bool):
+    if not (
+        isinstance(arr, Handle) and arr.ndim and arr.dtype == vals.dtype and mask.dtype == bool
+    ):
         return NotImplemented
     if mask.shape != arr.shape or vals.shape != (int(np.count_nonzero(mask)),):
         return NotImplemented  # they would repeat, or be left over
-    arr[mask] = vals
+    if arr.dtype == bool or quietly(np.may_share_memory, arr, vals):
+        return NotImplemented
+    tensor(arr)[mask] = vals
     return None
 
 
@@ -135,7 +143,9 @@ def tile(A: Any, reps: Any) -> Any:
     if not (a.ndim and a.size and a.dtype.isnative):
         return NotImplemented
     rank = max(a.ndim, len(reps))
-    pairs = list(zip([1] * (rank - len(reps)) + reps, (1,) * (rank - a.ndim) + a.shape, strict=True))
+    pairs = list(
+        zip([1] * (rank - len(reps)) + reps, (1,) * (rank - a.ndim) + a.shape, strict=True)
+    )
     spread, source = [n for pair in pairs for n in pair], [n for _, m in pairs for n in (1, m)]
     return _spread(a, [count * length for count, length in pairs], spread, source)
 
@@ -143,7 +153,13 @@ def tile(A: Any, reps: Any) -> Any:
 def histogram(a: Any, bins: Any = 10, range: Any = None, *others: Any, **named: Any) -> Any:
     """For equal bins. NumPy finds each by a formula, and then corrects that by its edges."""
     a = tensor(a)
-    if others or named or type(bins) is not int or a.dtype != np.float64 or a.size < _FEWEST_COUNTED:
+    if (
+        others
+        or named
+        or type(bins) is not int
+        or a.dtype != np.float64
+        or a.size < _FEWEST_COUNTED
+    ):
         return NotImplemented
     if not is_numpy_code(a) or not (range is None or {type(end) for end in range} <= {int, float}):
         return NotImplemented

@@ -23,7 +23,9 @@ def _taps(x: Any, shape: list[int], origins: Any, mode: int, fill: float) -> lis
     widths = [(n // 2 + by, (n - 1) // 2 - by) for n, by in zip(shape, origins, strict=True)]
     options: Any = {"mode": _MODES[mode]} | ({"constant_values": fill} if mode in (4, 6) else {})
     padded = np.pad(x.astype(np.float64, copy=False), widths, **options)
-    return [padded[tuple(map(slice, at, np.add(at, x.shape).tolist()))] for at in np.ndindex(*shape)]
+    return [
+        padded[tuple(map(slice, at, np.add(at, x.shape).tolist()))] for at in np.ndindex(*shape)
+    ]
 
 
 def _along(x: Any, weights: Any, axis: int, mode: int, fill: float, origin: int) -> Any:
@@ -78,7 +80,9 @@ def _filter(
     are_floats = {x.dtype, out.dtype} <= {np.dtype(np.float32), np.dtype(np.float64)}
     if not (are_floats and x.shape == out.shape and weights.dtype == np.float64):
         return NotImplemented
-    if not (0 < weights.size <= _MOST_TAPS and np.isfinite(weights).all() and _agrees_with(function)):
+    if not (
+        0 < weights.size <= _MOST_TAPS and np.isfinite(weights).all() and _agrees_with(function)
+    ):
         return NotImplemented
 
     def store() -> None:

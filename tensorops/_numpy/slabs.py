@@ -40,7 +40,7 @@ def _or_declining(attempt: Function) -> Function:
 
 
 def _require(*arrays: Any, kinds: str = "biufc") -> None:
-    """Only C order, with gaps or without, is sure to give NumPy's result the order that it has here."""
+    """Only from C order, with gaps or without, is NumPy's result sure to be in C order too."""
     for x in arrays:
         if type(x) is not np.ndarray or x.size < _FEWEST:
             raise _Declined
@@ -66,7 +66,9 @@ def _share(work: Function, parts: list[Any], size: int) -> list[Any]:
 
     errors = share_calls(task, len(parts), _COST * size)
     if errors:  # a handler's comes first
-        raise max(errors, key=lambda each: not isinstance(each, Exception) or is_from_a_signal(each))
+        raise max(
+            errors, key=lambda each: not isinstance(each, Exception) or is_from_a_signal(each)
+        )
     return results
 
 
@@ -98,14 +100,16 @@ def _along(function: Function, x: Any, axis: Any, has_out: bool = False) -> Any:
 
 @_or_declining
 def along_an_axis(place: int, function: Function, x: Any, /, *args: Any, **kwargs: Any) -> Any:
-    """For a function of lines, whose ``axis`` has that place after the array, and is -1 by default."""
+    """For a function of lines, whose ``axis`` has that place after the array, or else is -1."""
     axis = args[place] if len(args) > place else kwargs.get("axis", -1)
     has_out = function is getattr(np.fft, function.__name__, None)
     return _along(lambda part, **out: function(part, *args, **kwargs, **out), x, axis, has_out)
 
 
 @_or_declining
-def along_axes(function: Function, x: Any, s: None = None, axes: Any = None, norm: Any = None) -> Any:
+def along_axes(
+    function: Function, x: Any, s: None = None, axes: Any = None, norm: Any = None
+) -> Any:
     """For an FFT of several axes, which NumPy makes one axis at a time."""
     name = function.__name__
     axes = list(axes or ((-2, -1) if name.endswith("2") else range(x.ndim)))
@@ -145,13 +149,17 @@ def on_times(function: Function, *operands: Any) -> Any:
     """For an operator on ``datetime64`` or ``timedelta64``."""
     arrays = [each for each in operands if type(each) is np.ndarray]
     _require(*arrays, kinds="mMiuf")
-    if not all(type(each) in (np.ndarray, int, float, np.datetime64, np.timedelta64) for each in operands):
+    if not all(
+        type(each) in (np.ndarray, int, float, np.datetime64, np.timedelta64) for each in operands
+    ):
         raise _Declined
     ufunc = _UFUNCS[function.__name__]
 
     def on_parts(*parts: Any, **out: Any) -> Any:
         given = iter(parts)
-        return ufunc(*(next(given) if type(each) is np.ndarray else each for each in operands), **out)
+        return ufunc(
+            *(next(given) if type(each) is np.ndarray else each for each in operands), **out
+        )
 
     return _by_places(on_parts, arrays, has_out=True)
 

@@ -176,7 +176,8 @@ ROWS = (
 
     # NumPy runs these, and they only read.
     Row("""argwhere bincount broadcast_shapes convolve correlate diag np.dtype errstate eye finfo
-        flatnonzero identity iinfo isin issubdtype kron promote_types tril triu unique view zeros""", ANY),
+        flatnonzero identity iinfo isin issubdtype kron promote_types tril triu unique view
+        zeros""", ANY),
     Row("inner tensordot vdot", ANY, uses_blas=True),
     Row(" ".join(f"np.linalg.{name}" for name in ["cholesky", "det", "eig", "eigh", "eigvalsh",
     "inv", "lstsq", "pinv", "qr", "slogdet", "solve", "svd"]), ANY, uses_blas=True),

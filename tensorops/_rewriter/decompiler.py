@@ -30,7 +30,7 @@ def _constant(value: Any) -> ast.expr:
         return ast.Slice(*map(_constant, (value.start, value.stop, value.step)))
     if isinstance(value, tuple):
         return ast.Tuple(list(map(_constant, value)), ast.Load())
-    if isinstance(value, CodeType):
+    if isinstance(value, CodeType) or callable(value):
         raise _Unknown
     return ast.Constant(value)
 
@@ -73,7 +73,7 @@ class _Machine:
             self.run("STORE_FAST" if name.endswith("STORE_FAST") else "LOAD_FAST", argument[1], "")
         elif name.removesuffix("_BORROW") in ("LOAD_FAST", "LOAD_DEREF", "LOAD_GLOBAL"):
             self.push(ast.Name(argument, ast.Load()))
-        elif name in ("LOAD_CONST", "LOAD_SMALL_INT"):
+        elif name in ("LOAD_CONST", "LOAD_SMALL_INT", "LOAD_COMMON_CONSTANT"):
             self.push(_constant(argument))
         elif name in ("LOAD_ATTR", "LOAD_METHOD"):
             self.push(ast.Attribute(self.stack.pop(), argument, ast.Load()))

@@ -7,6 +7,7 @@ from tensorops._rewriter.compiler import HELPERS
 
 Node = TypeVar("Node", bound=ast.AST)
 LOAD, STORE = ast.Load(), ast.Store()
+NOWHERE = ast.Pass(lineno=-1, end_lineno=-1, col_offset=-1, end_col_offset=-1)  # a place
 
 
 def at(place: Any, node: Node) -> Node:

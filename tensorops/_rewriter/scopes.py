@@ -79,6 +79,13 @@ def can_rewrite(node: ast.expr) -> bool:
             return False
         if isinstance(each, ast.GeneratorExp) and each is not node:
             return False
+        match each:
+            case (
+                ast.DictComp(value=None)
+                | ast.ListComp(ast.Starred())
+                | ast.GeneratorExp(ast.Starred())
+            ):
+                return False  # it unpacks its items, as Python 3.15 can
         if isinstance(each, ast.comprehension) and (
             each.is_async or not is_pattern_of_names(each.target)
         ):

@@ -7,6 +7,7 @@ from typing import Any
 from tensorops._rewriter.expressions import SPELLINGS, Expressions, depth_of, is_constant, sites
 from tensorops._rewriter.liveness import Liveness
 from tensorops._rewriter.nodes import (
+    NOWHERE,
     STORE,
     assign,
     at,
@@ -22,6 +23,8 @@ from tensorops._rewriter.scopes import can_rewrite, is_pattern_of_names, names_i
 from tensorops._rewriter.traversal import walk
 
 _DEFINITIONS = ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef
+# A generated program may have far more, and rewriting takes ten times as long as compiling.
+_MOST_STATEMENTS, _MOST_LINES = 500, 100
 
 
 def without_declarations(body: list[ast.stmt], found: list[ast.stmt]) -> list[ast.stmt]:
@@ -42,14 +45,12 @@ def without_declarations(body: list[ast.stmt], found: list[ast.stmt]) -> list[as
     return list(map(visit, body))
 
 
-def _is_data(node: ast.stmt) -> bool:
-    """Whether it only gives a name to literals, of which a program may have thousands."""
-    kinds = ast.Constant, ast.List, ast.Tuple, ast.Dict, ast.Set, ast.UnaryOp, ast.BinOp
-    return (
-        isinstance(node, ast.Assign)
-        and all(map(is_pattern_of_names, node.targets))
-        and (all(isinstance(each, kinds) for each in walk(node.value)))
-    )
+def _is_worth_rewriting(node: Any, distance: int) -> bool:
+    """For a top-level statement, so many from the nearer end. A simple one runs only once."""
+    if hasattr(node, "body"):
+        return True
+    is_table = node.end_lineno - node.lineno > _MOST_LINES or node.end_col_offset > 80 * _MOST_LINES
+    return distance < _MOST_STATEMENTS // 2 and not is_table
 
 
 class Rewriter(Expressions):
@@ -59,7 +60,6 @@ class Rewriter(Expressions):
         super().__init__(own, owner)
         self.declarations: list[ast.stmt] = []
         self.body = without_declarations(body, self.declarations)
-        self.liveness = Liveness(self.body, own)
         self.bound: set[str] = set()  # the locals that may have a value by now
         self.is_function = self.pauses = False
         self.shared: set[str] = set()  # the variables that other scopes see
@@ -72,7 +72,14 @@ class Rewriter(Expressions):
             if not is_docstring and getattr(node, "module", None) != "__future__":
                 break
             count += 1
-        return self.body[:count] + self.declarations + self.block(self.body[count:], ())
+        result = self.body[:count] + self.declarations
+        for index, node in enumerate(self.body[count:]):
+            if _is_worth_rewriting(node, min(index, len(self.body) - count - index)):
+                self.liveness = Liveness([node], self.own)
+                result += self.block([node], ())
+            else:  # no work is pending between two statements
+                result.append(node)
+        return result
 
     def function(
         self, parameters: ast.arguments, cells: Iterable[str], free: Iterable[str], pauses: bool
@@ -80,6 +87,7 @@ class Rewriter(Expressions):
         """`cells` are the locals that inner scopes share."""
         self.cells = {*free} - {"__class__"} | {*cells} - self.own
         self.is_function, self.pauses = True, pauses
+        self.liveness = Liveness(self.body, self.own)
         declared = (name for each in self.declarations for name in getattr(each, "names", ()))
         self.shared = {*cells, *self._spelt(declared)}
         start = at_start(self.body[0], ast.Pass())
@@ -90,8 +98,9 @@ class Rewriter(Expressions):
         prologue += [self._replace(start, "settle", name) for name in sorted(self.bound - self.own)]
         body = self.block(self.body, self.bound & self.own)
         names = {*self.bound, *cells, *self.own}
-        end = step(start, "finish") if pauses else step(start, "leave", self._spelt(names))
-        return [*self.declarations, guarded(prologue + body, end)]
+        # With a line of its own, coverage.py would not see a branch leave the function.
+        end = step(NOWHERE, "finish") if pauses else step(NOWHERE, "leave", self._spelt(names))
+        return [*self.declarations, at(start, guarded(prologue + body, end))]
 
     def block(self, statements: list[ast.stmt], held: Iterable[str]) -> list[ast.stmt]:
         """`held` are the locals that may hold a pending value as it starts."""
@@ -101,8 +110,6 @@ class Rewriter(Expressions):
             result += self._dropping(node, self.bound.intersection(held) - live)
             self.last_uses, self.has_branches = set(), False
             rule = getattr(self, f"_on_{type(node).__name__}", self._as_written)
-            if not self.is_function and _is_data(node):  # where no work is pending
-                rule = self._on_Pass
             result += rule(node)
             spent = set() if hasattr(node, "body") else self._spent()
             assigned = self._assigned(node)

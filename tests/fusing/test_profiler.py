@@ -4,14 +4,18 @@ The clock is one that only the tests' own waits, and passes, move on.
 """
 
 import itertools
+import operator
 import re
+import time
 import types
 
 import numpy as np
 import pytest
+from loop_oracle import forcing
 
 import tensorops as to
-from tensorops._fusing import profiler, routines
+from tensorops._fusing import clock as clocks
+from tensorops._fusing import overhead, routines
 
 
 class Clock:
@@ -24,10 +28,10 @@ class Clock:
 @pytest.fixture
 def wait(monkeypatch):
     """Gives a function that takes that long, and that `fuse` cannot see into."""
-    clock, compute = Clock(), profiler._Clock.compute
-    monkeypatch.setattr(profiler, "time", types.SimpleNamespace(perf_counter=lambda: clock.now))
-    monkeypatch.setattr(routines, "time", profiler.time)
-    monkeypatch.setattr(profiler._Clock, "compute", lambda self: (compute(self), clock.wait(1)))
+    clock, compute = Clock(), clocks.Clock.compute
+    monkeypatch.setattr(clocks, "time", types.SimpleNamespace(perf_counter=lambda: clock.now))
+    monkeypatch.setattr(overhead, "time", clocks.time)
+    monkeypatch.setattr(clocks.Clock, "compute", lambda self: (compute(self), clock.wait(1)))
     return lambda seconds, *args: next(itertools.starmap(clock.wait, [(seconds, *args)]))
 
 
@@ -61,13 +65,51 @@ def test_the_rest_of_a_line_that_tensorops_ran_most_of_is_explained(wait, rng):
     assert "33% of it: next ran outside tensorops" in str(report)
 
 
-def test_a_callback_that_wants_the_decorator_is_named(wait):
-    def column(values):
-        return wait(1)
+@pytest.mark.parametrize("size", [3, 100_000])
+def test_a_callback_is_named_and_the_decorator_advised_if_it_would_help(wait, size):
+    def total(values, axis):
+        return wait(1) or values
 
+    x = np.ones(size)
     with to.profile() as report:
-        to.fuse(lambda: np.apply_along_axis(column, 0, np.ones((2, 3))) if wait else 0)()
-    assert re.search(r"(?s)np.apply_along_axis called .*column.*put @to.fuse on", str(report))
+        to.fuse(lambda: operator.call(total, x, 0))()
+    assert re.search(r"called .*total, which ran plain", str(report))
+    assert ("put @to.fuse on" in str(report)) == (size > 3)
+
+
+@pytest.mark.once
+def test_a_loops_time_goes_to_the_line_inside_it_that_spent_it():
+    def walk(x):
+        total = 0.0
+        for i in range(3000):
+            total += x[i] * x[i]
+            total += sleep(0.002 * (i % 100 == 99)) or 0
+        return total
+
+    def sleep(seconds):
+        return seconds and time.sleep(seconds)
+
+    to.fuse(walk)(np.ones(3000))
+    with to.profile() as report, forcing():
+        to.fuse(walk)(np.ones(3000))
+    assert "the loop machine left time.sleep(seconds) to Python" in str(report)
+    assert "total += x[i] * x[i]" in [line.text for line, _ in report._ledger.seconds if line]
+
+
+def test_the_time_to_note_ops_down_is_overhead(wait, rng, monkeypatch):
+    defer = clocks.Clock.defer
+    monkeypatch.setattr(clocks.Clock, "defer", lambda self: (wait(1e-4), defer(self)))
+    monkeypatch.setattr(clocks.Clock, "compute", lambda self: None)
+    with to.profile() as report:
+        to.fuse(lambda x: x * 2 + 1)(rng.random(100_000))
+    assert "100% in its overhead" in str(report) and "noted ops down" in str(report)
+
+
+def test_an_fft_is_no_python_loop():
+    fused, x = to.fuse(lambda x: [np.fft.fftn(x) for _ in range(20)]), np.ones((200, 200))
+    with to.profile() as report:
+        fused(x)
+    assert "np.fft.fftn" in str(report) and "plain Python" not in str(report)
 
 
 def test_a_librarys_time_goes_to_the_line_that_called_it(wait, rng):
@@ -87,7 +129,7 @@ def test_compiling_again_is_not_blamed_on_a_line(wait, rng, monkeypatch, module_
     double, x = to.fuse(module_of("def f(x): return x * 2").f), rng.random(100_000)
     with to.profile() as report:
         double(x), double(x)
-    assert re.search(r"3.00 s +60%  Python +\(first calls\)", str(report))
+    assert re.search(r"3.00 s +60%  overhead +\(first calls\)", str(report))
     assert re.search(r"2.00 s +40%  tensorops .* return x \* 2", str(report))
 
 

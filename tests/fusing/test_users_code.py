@@ -3,6 +3,7 @@
 import functools
 
 import numpy as np
+import pandas as pd
 import pytest
 from fusion_oracle import check, counting
 
@@ -25,6 +26,9 @@ class Field:
 
     def __neg__(self):
         return Field(-self.values + 1)
+
+    def __abs__(self):
+        return self.values * self.values + 1
 
     def __lt__(self, other):
         return self.values * 2 < other.values
@@ -63,7 +67,7 @@ def updates(a, b):
 @pytest.mark.parametrize(
     "function",
     [lambda a, b: a + b, lambda a, b: 2.5 * a, lambda a, b: -a, lambda a, b: a < b,
-     lambda a, b: a[1:], lambda a, b: a.energy + b.energy, updates],
+     lambda a, b: a[1:], lambda a, b: a.energy + b.energy, updates, lambda a, b: abs(a)],
 )  # fmt: skip
 def test_operators_and_properties(function, rng):
     check(function, Field(rng.random(50_000)), Field(rng.random(50_000)))
@@ -94,10 +98,19 @@ def spread(x):
 
 @pytest.mark.parametrize(
     "function",
-    [lambda xs: list(map(spread, xs)), lambda xs: max(xs, key=spread), lambda xs: sorted(xs,
-    key=spread),
-     lambda xs: functools.reduce(lambda a, b: a * 2 + b, xs)],
-)  # fmt: skip
+    [
+        lambda xs: list(map(spread, xs)),
+        lambda xs: max(xs, key=spread),
+        lambda xs: sorted(xs, key=spread),
+        lambda xs: functools.reduce(lambda a, b: a * 2 + b, xs),
+        lambda xs: functools.reduce(np.add, xs),
+        lambda xs: max(spread(x) for x in xs),
+        lambda xs: (any(spread(x) < 1 for x in iter(xs)), all(spread(x) > 1 for x in xs)),
+        lambda xs: np.apply_along_axis(spread, 1, xs),
+        lambda xs: pd.DataFrame(dict(enumerate(xs))).apply(lambda c: spread(c.values)).values,
+        lambda xs: pd.Series(xs[0]).pipe(lambda column: spread(column.values)),
+    ],
+)
 def test_functions_that_builtins_call(function, rng):
     check(function, list(rng.random((3, 50_000))))
 

@@ -159,7 +159,8 @@ def test_vectorize_of_other_functions(function, rng):
 
 
 @pytest.mark.parametrize(
-    "items", ["clipped(v) for v in x", "v * i for i, v in enumerate(x) if v > 0", "x[i] > 0 for i in n"]
+    "items",
+    ["clipped(v) for v in x", "v * i for i, v in enumerate(x) if v > 0", "x[i] > 0 for i in n"],
 )
 def test_a_comprehension(items, rng):
     function = function_of(f"def f(x, n): return [{items}]", clipped=clipped)

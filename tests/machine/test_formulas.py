@@ -130,7 +130,11 @@ def test_random_formulas(chunk):
         shapes = SHAPE, SHAPE, (SHAPE[0] + 1, SHAPE[1] + 1)
         arrays = [rng.random(shape, dtype) for shape, dtype in zip(shapes, dtypes, strict=True)]
         before = counts()["formula"]
-        with noting("seed", seed, dtypes, body), np.errstate(all="ignore"), to.threads(1 + seed % 3):
+        with (
+            noting("seed", seed, dtypes, body),
+            np.errstate(all="ignore"),
+            to.threads(1 + seed % 3),
+        ):
             same(function_of(HEAD + body + end), *arrays)
         ran += counts()["formula"] > before
     assert ran > 50
@@ -141,7 +145,7 @@ def test_a_finaliser_finds_the_earlier_statements_done():
         seen = []
         for _ in range(3):
             watched = np.zeros(1)
-            weakref.finalize(watched, lambda: seen.append(x[0]) or x.fill(5))
+            weakref.finalize(watched, lambda x: seen.append(x[0]) or x.fill(5), x)
             x += 1
             y = x * 2
             watched = None
@@ -190,7 +194,9 @@ def test_an_interrupt_loses_no_statement():
 
 
 def test_a_long_formula_holds_few_temporaries():
-    f = function_of("def f(x):\n for _ in range(9):\n" + "  x = x * 0.5 + 1\n" * 300 + " return x\n")
+    f = function_of(
+        "def f(x):\n for _ in range(9):\n" + "  x = x * 0.5 + 1\n" * 300 + " return x\n"
+    )
     x = np.ones(100_000)
     with forcing(), taking("formula"):
         to.fuse(f)(x)

@@ -358,4 +358,4 @@ def test_explain_and_the_profile_name_what_held_a_loop_back():
     assert "Python had to run np.percentile([i, total], 50) at test_statements.py" in listing
     with to.profile() as report:
         to.fuse(body)(300)
-    assert "Python had to run np.percentile" in str(report)
+    assert "the loop machine left np.percentile" in str(report)

@@ -115,7 +115,11 @@ def test_rounds_with_other_work(body, side):
 
 @pytest.mark.parametrize(
     "body",
-    ["try: u += u * u / 99 - v\nexcept ValueError: pass", "u[u > 3] = u[u > 3] / 2", "u += np.sin(u)"],
+    [
+        "try: u += u * u / 99 - v\nexcept ValueError: pass",
+        "u[u > 3] = u[u > 3] / 2",
+        "u += np.sin(u)",
+    ],
 )
 def test_a_loop_stays_fused_if_the_machine_would_be_slower_or_have_other_bits(body):
     with counting() as counts:

@@ -1,11 +1,12 @@
 """Compiled functions that run on slabs, and SciPy's filters as stencils, with their own bits."""
 
-import threading
+import contextlib
 from unittest import mock
 
 import numpy as np
 import pytest
-from fusion_oracle import assert_alike, check
+from fusion_oracle import assert_alike, check, outcome
+from loop_oracle import NONE_IF_UNFUSED, described
 from scipy import ndimage
 
 import tensorops as to
@@ -24,21 +25,83 @@ CALLS = [
 ]  # fmt: skip
 
 
-@pytest.fixture(autouse=True)
-def small_slabs(monkeypatch):
-    monkeypatch.setattr(slabs, "_FEWEST", 1 << 17)
+@contextlib.contextmanager
+def sharing(threads=2):
+    with (
+        to.threads(threads),
+        mock.patch.object(slabs, "share_calls", wraps=slabs.share_calls) as spy,
+    ):
+        yield spy
 
 
 @pytest.mark.parametrize("shape", [(301, 500), (1, 7, 211, 100)])
 @pytest.mark.parametrize("dtype", ["f8", "f4"])
 @pytest.mark.parametrize("call", CALLS)
 def test_slabs(call, dtype, shape, rng):
-    x, start = rng.normal(size=shape).astype(dtype), threading.Thread.start
-    with to.threads(2), mock.patch.object(threading.Thread, "start", autospec=True) as starting:
-        starting.side_effect = start
-        result = check(call, x, fuses=False)
-    assert starting.called or (call is CALLS[2] and shape[0] == 1)
-    assert result.flags.owndata
+    with sharing() as spy:
+        result = check(call, rng.normal(size=shape).astype(dtype), fuses=False)
+    assert spy.called and result.flags.owndata
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        np.fft.fft2, np.fft.ifftn, np.fft.rfft2, np.fft.irfft2, np.fft.rfftn,
+        lambda x: np.fft.fftn(x, axes=(0, 1), norm="ortho"),
+        lambda x: np.fft.irfftn(x, axes=[1, 0]),
+        lambda x: np.fft.ifft2(np.fft.fft2(x).real), lambda x: np.nonzero(x > 1),
+        lambda x: (x > 9).nonzero(), lambda x: (x.reshape(4, 100, -1) > 0).nonzero(),
+        lambda x: x[(x * 9).astype(int), (x * -20).astype("i2")],
+    ],
+)  # fmt: skip
+def test_several_axes(call, rng):
+    with sharing() as spy:
+        check(lambda x: call(x), rng.normal(size=(400, 701)), fuses=False)
+    assert spy.called
+
+
+def test_an_index_out_of_bounds(rng):
+    rows = rng.integers(0, 9, (2, 200_000))
+    rows[1, -1] = 9
+    with sharing():
+        check(lambda x, rows: x[rows[0], rows[1]], np.eye(9), rows, fuses=False, raises=True)
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda a, b: a - b, lambda a, b: (a - b) / np.timedelta64(1, "h"), lambda a, b: a < b,
+        lambda a, b: a + (a - b) * 2.5, lambda a, b: a != np.datetime64("1970-01-02"),
+        lambda a, b: (a - b) // (a - a), lambda a, b: a + b, lambda a, b: a - b[:1],
+    ],
+)  # fmt: skip
+def test_times(call, rng):
+    a, b = rng.integers(0, 10**6, (2, 200_000))
+    a, b = a.astype("M8[s]"), b.astype("M8[ms]")
+    a[::7] = "NaT"
+    with sharing(), np.errstate(all="ignore"):
+        (ours, _), (theirs, _) = (outcome(each, (a, b)) for each in (to.fuse(call), call))
+    assert described(ours) == described(theirs)
+    with sharing() as spy:
+        to.fuse(lambda: a - b)()
+    assert spy.called
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_a_histogram_of_values_beside_its_edges(seed):
+    rng = np.random.default_rng(seed)
+    first, width, bins = rng.normal() * 10.0 ** rng.integers(-3, 4), rng.random(), 1 + 50 * seed
+    edges = rng.choice(np.linspace(first, first + width, bins + 1), 20_000)
+    x = np.concatenate([edges, np.nextafter(edges, np.inf), np.nextafter(edges, -np.inf)])
+    check(lambda x: np.histogram(x, bins), x)
+    check(lambda x: np.histogram(x, bins, (float(first), float(first + width))), x)
+
+
+def test_piecewise(rng):
+    check(
+        lambda x: np.piecewise(x, [x < 0.3, x > 0.6], [lambda v: v * v, 2, lambda v: 1 - v]),
+        rng.random(50_000),
+    )
 
 
 @pytest.mark.parametrize(
@@ -50,9 +113,9 @@ def test_other_layouts_arguments_and_one_thread(call, rng):
     for each in x.T, x[::2], x.ravel():
         with to.threads(2):
             check(call, each, fuses=False, raises=None)
-    with to.threads(1), mock.patch.object(threading.Thread, "start") as starting:
+    with sharing(1) as spy:
         check(call, x, fuses=False, raises=None)
-    assert not starting.called
+    assert not spy.called
 
 
 @pytest.mark.parametrize("mode", ["reflect", "constant", "nearest", "mirror", "wrap"])
@@ -64,6 +127,13 @@ def test_other_layouts_arguments_and_one_thread(call, rng):
         lambda x, mode: ndimage.gaussian_filter1d(x, 2, 0, order=1, mode=mode),
         lambda x, mode: ndimage.sobel(x.T, mode=mode),
         lambda x, mode: ndimage.laplace(x, mode=mode),
+        lambda x, mode: ndimage.convolve(
+            x, [[0.3, 0, 1, 2], [7, 1e-17, -1, 0.1]], mode=mode, cval=2
+        ),
+        lambda x, mode: ndimage.correlate(
+            x, np.arange(15).reshape(3, 5) / 7, mode=mode, origin=(1, -2)
+        ),
+        lambda x, mode: ndimage.correlate(x.T, np.zeros((3, 3)), mode=mode),
         lambda x, mode: ndimage.convolve1d(x, [1, 0.3, 7, 2], output=x, mode=mode, origin=1),
     ],
 )
@@ -72,11 +142,10 @@ def test_filters(call, dtype, mode, rng):
     assert_alike(check(call, x, mode, fuses=False), call(x.copy(), mode))
 
 
-def test_a_filter_is_a_pass_where_scipy_has_the_same_steps(rng):
-
-    x = rng.random((150, 200))
-    check(
-        lambda x: ndimage.correlate1d(x, [1, 2, 1]),
-        x,
-        fuses=_agrees_with(ndimage._nd_image.correlate1d),
-    )
+@pytest.mark.parametrize(
+    ("name", "weights"), [("correlate1d", [1, 2, 1]), ("correlate", np.eye(3))]
+)
+def test_a_filter_is_a_pass_where_scipy_has_the_same_steps(name, weights, rng):
+    agrees = _agrees_with(getattr(ndimage._nd_image, name))
+    assert agrees or NONE_IF_UNFUSED is None
+    check(lambda x: getattr(ndimage, name)(x, weights), rng.random((150, 200)), fuses=agrees)

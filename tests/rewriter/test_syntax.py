@@ -798,3 +798,16 @@ def test_only_arrays_that_nothing_else_has_are_written_over(size):
             return kept, keeper.seen, both, named, (x + 1) * (y > 2) + (x[::-1] + y)
 
     check(body, np.arange(size) + 3.0, np.arange(size) + 1.0, fuses=False)
+
+
+@pytest.mark.skipif(sys.version_info < (3, 15), reason="needs Python 3.15")
+@pytest.mark.parametrize(
+    "items",
+    ["{**d for d in [{1: x + 1}] * 200}", "[*p for p in [(x + 1, 2)]]", "list(*p for p in [[1]])"],
+)
+def test_comprehensions_that_unpack(items, module_of):
+    check(module_of(f"def f(x): return x * 2 + 1, {items}").f, np.ones(100_000))
+
+
+def test_a_lambda_with_no_source_and_common_constants():
+    check(eval("lambda x: np.clip(x * -1, None, 1).sum(-1, keepdims=True)"), np.ones(100_000))

@@ -96,4 +96,4 @@ def test_steady_sizes_are_reused_beside_one_that_grows():
         ]
         print(*map(sum, zip(*rounds[2:])))
     """
-    assert run(code) == "38 38 0"
+    assert run(code) == "38 38 38"  # the one that grows has its last buffer resized

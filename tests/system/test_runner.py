@@ -1,10 +1,12 @@
 """``python -m tensorops`` runs a program as Python does, and a notebook's cells likewise."""
 
+import os
 import py_compile
 import subprocess
 import sys
 import textwrap
 import zipapp
+from unittest import mock
 
 import pytest
 
@@ -253,6 +255,58 @@ def test_in_a_kernel(tmp_path):
     finally:
         client.stop_channels()
         kernel.shutdown_kernel(now=True)
+
+
+COUNTING = """
+import atexit, numpy as np
+from tensorops._rewriter import expressions
+calls, pending = [], expressions.Expressions.pending
+expressions.Expressions.pending = lambda *args: calls.append(1) or pending(*args)
+atexit.register(lambda: print(len(calls)))
+x = np.ones(100)
+"""
+LARGE_PROGRAMS = {
+    "lambdas": lambda n: "fs = [\n" + "lambda x: x * 2,\n" * n + "]\nfor f in fs: y = f(x)\n",
+    "statements": lambda n: "y = x * 2 + 1\n" * n,
+    "a table": lambda n: "y = np.array([\n" + "[1, -2.5],\n" * n + "])\n",
+    "calls of a long formula": lambda n: (
+        f"def f(x): return {' + '.join(['x * 2'] * 500)}\nfor _ in range({n // 50}): y = f(x)\n"
+    ),
+}
+
+
+@pytest.mark.parametrize("name", LARGE_PROGRAMS)
+def test_rewriting_does_not_grow_with_a_large_program(name, tmp_path):
+    def rewritten_expressions(size):
+        (tmp_path / "counting.py").write_text(COUNTING)
+        text = f"from counting import np, x\n{LARGE_PROGRAMS[name](size)}print(y.sum())"
+        (tmp_path / "script.py").write_text(text)
+        total, count = run(tmp_path, "-m", "tensorops", "script.py")[1].split()
+        assert total == run(tmp_path, "script.py")[1].split()[0]
+        return int(count)
+
+    assert 0 < rewritten_expressions(1000) == rewritten_expressions(3000)
+
+
+def test_coverage_sees_every_branch(tmp_path):
+    pytest.importorskip("coverage")
+    endings = [
+        "if k: \n  y += 1", "if k:\n  y += 1\n elif y[0]:\n  y -= 1", "while k:\n  k -= 1",
+        "for _ in range(k):\n  y += 1", "match k:\n  case 1:\n   y += 1",
+        "try:\n  if k:\n   y += 1\n except ValueError: pass",
+    ]  # fmt: skip
+    text = "import numpy as np, tensorops as to\n" + "".join(
+        f"@to.fuse\ndef f(x, k):\n y = x * 2\n {ending}\n"
+        "for x, k in (1, 0), (0, 0), (1, 1): f(np.full(100_000, x), k)\n"
+        for ending in endings
+    )
+    (tmp_path / "script.py").write_text(text)
+    reports = []
+    for mode in "off", "auto":
+        with mock.patch.dict(os.environ, TENSOROPS_FUSE=mode):
+            assert run(tmp_path, "-m", "coverage", "run", "--branch", "script.py")[0] == 0
+        reports.append(run(tmp_path, "-m", "coverage", "report", "-m", "--include", "script.py")[1])
+    assert reports[0] == reports[1] and "script.py" in reports[0]
 
 
 def test_a_librarys_function_is_fused_once_that_repays_rewriting_it(tmp_path):

@@ -136,6 +136,31 @@ CASES = {
         "[m], [x], -1.5", "m[:2], x[:2]", "[m], [x, y]", "[x], [y]", "[], []", "[m], ['a'], 'b'",
         "[m[0, 0, 0]], [z]", "[m, k], [x, f4]", "[m], [p]",
     ],
+    "choose": [
+        "i % 3, [p, 1, p * 2]", "m, [x, y]", "i % 2, (2.5, p)", "i, [p, p, p]", "m, [f4, x]",
+        "i, [p, 0, 2], mode='clip'", "i, [p, 0, 2], mode='wrap'", "m, [x, 300]", "m, x[:2]",
+        "m, [x, v]", "m, [x, y], out=y", "f4, [x, y]", "m, [x, p]", "m, [1, 2]", "m, [u1, -1]",
+    ],
+    "copyto": [
+        "y, x", "y, x, where=m", "y, v, where=m[0]", "y, 1, where=m", "y, 2.5, where=m", "y, p",
+        "y, f4, where=m", "u1, 300, where=m", "y, x, casting='no'", "y, x, where=u1", "y, x[None]",
+        "y[1:], y[:-1], where=m[1:]", "y, 1, where=m[None]", "m[1:], False, where=m[:-1]",
+    ],
+    "putmask place": [
+        "y, m, 1", "y, m, x", "y, m, v", "y, m, 2.5", "y, m[0], 1", "y, u1, 1", "y, m, f4",
+        "y, m, z", "y, m, x[m]", "y, m, x[m][:1]", "y, m, f4[m]", "u1, m, 300", "y, m, y[::-1]",
+        "m[1:], m[:-1], False",
+    ],
+    "extract": ["m, x", "m, m", "u1, x", "m[0], x", "m, r", "m[0, 0, 0], z"],
+    "repeat ndarray.repeat": [
+        "x, 2", "x, 3, 0", "x, 2, axis=-1", "x, 1, 1", "x, 0", "x, -1", "v, [1, 2, 0]", "z, 2",
+        "e, 2", "x, 2, 3", "x, 2.0",
+    ],
+    "tile": ["x, 2", "x, (2, 1)", "v, [2, 3]", "x, (2, 1, 1, 2)", "x, 1", "x, 0", "z, 2", "x, 1.0"],
+    "histogram": [
+        "x", "x, 7", "x, bins=4, range=(-1, 1)", "n", "n, 3, (0, 2.5)", "x, [0, 1, 2]", "x, 0",
+        "x, weights=w", "x, density=True", "x, 3, (1, 0)", "x * 0, 4",
+    ],
     "outer": ["v, p", "x[0], v", "2, v", "v, [1.5, 2]", "v, v, out=s", "e, v"],
     "polyval": [
         "v, x", "[1, 2], x", "[0.5, 1], z", "v, 2", "[], x", "np.poly1d([1, 2]), x", "z, x",

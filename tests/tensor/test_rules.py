@@ -13,7 +13,7 @@ from rule_cases import CASES, UFUNCS
 from tensorops._core.base.dtypes import UnsupportedError
 
 import tensorops as to
-from tensorops._numpy import joins, products
+from tensorops._numpy import composed, joins, products
 from tensorops._numpy.table import TENSOR_RULES
 
 pytestmark = pytest.mark.filterwarnings("ignore")
@@ -169,6 +169,7 @@ def check(name, how, settings):
 @pytest.fixture(autouse=True)
 def at_any_size(monkeypatch):
     monkeypatch.setattr(joins, "FEWEST_COPIED", 0)
+    monkeypatch.setattr(composed, "_FEWEST_COUNTED", 1)
     monkeypatch.setattr(products, "FEWEST_MULTIPLIED", 0)
 
 
