@@ -4,8 +4,10 @@ cimport cython
 cimport numpy as cnp
 from cpython.dict cimport PyDict_Contains
 from cpython.module cimport PyModule_GetDict
+from cpython.object cimport PyObject
 
 from tensorops._core.base.dtypes cimport UNSET
+from tensorops._core.base.lookup cimport HAS_TYPES_GETTER, HAS_USUAL_GETTER, IS_DESCRIPTOR
 from tensorops._core.lazy.handle cimport Handle
 from tensorops._core.fusing.hooks cimport HOOKS
 from tensorops._core.api.indexing cimport (
@@ -34,16 +36,6 @@ import numpy as np
 
 cnp.import_array()
 
-cdef extern from *:
-    """
-    #define HAS_USUAL_GETATTR(o) (Py_TYPE(o)->tp_getattro == PyObject_GenericGetAttr)
-    #define HAS_TYPES_GETATTR(o) (Py_TYPE(o)->tp_getattro == PyType_Type.tp_getattro)
-    #define IS_DESCRIPTOR(o) (Py_TYPE(o)->tp_descr_get != NULL)
-    """
-    bint HAS_USUAL_GETATTR(object value) noexcept
-    bint HAS_TYPES_GETATTR(object value) noexcept
-    bint IS_DESCRIPTOR(object value) noexcept
-
 cdef set PLAIN_DESCRIPTORS = {
     types.FunctionType, types.MemberDescriptorType, types.MethodDescriptorType, staticmethod,
     type(collections.namedtuple("Pair", "first second").first),
@@ -58,7 +50,7 @@ cdef type MODULE = types.ModuleType
 
 cdef inline bint is_plain_member(object kind, str name) except -1:
     found = looked_up(kind, name)
-    return not IS_DESCRIPTOR(found) or type(found) in PLAIN_DESCRIPTORS or (
+    return not IS_DESCRIPTOR(<PyObject*>found) or type(found) in PLAIN_DESCRIPTORS or (
         isinstance(found, Wrapper)
     )
 
@@ -67,9 +59,9 @@ cdef bint is_plain_attribute(object value, str name) except -1:
     """Whether getting it surely runs no code that could reach an array's elements."""
     if type(value) is MODULE:
         return PyDict_Contains(<object>PyModule_GetDict(value), name)
-    if HAS_TYPES_GETATTR(value):
+    if HAS_TYPES_GETTER(value):
         return is_plain_member(type(value), name) and is_plain_member(value, name)
-    if HAS_USUAL_GETATTR(value) and is_plain_member(type(value), name):
+    if HAS_USUAL_GETTER(value) and is_plain_member(type(value), name):
         return True
     return type(value) in LIMITS or not traits_of(value, 0) & UNKNOWN
 

@@ -2,18 +2,11 @@
 
 from cpython.object cimport PyObject
 
+from tensorops._core.base.lookup cimport HAS_USUAL_GETTER, LOOK_UP
 from tensorops._core.fusing.routines cimport routine_of
 
 import operator
 import types
-
-cdef extern from *:
-    """
-    #define HAS_USUAL_GETATTR(o) (Py_TYPE(o)->tp_getattro == PyObject_GenericGetAttr)
-    #define LOOK_UP(type, name) _PyType_Lookup((PyTypeObject *) (type), name)
-    """
-    bint HAS_USUAL_GETATTR(object value) noexcept
-    PyObject* LOOK_UP(object kind, object name) noexcept
 
 cdef type FUNCTION = types.FunctionType
 cdef list ARITHMETIC = (
@@ -29,7 +22,7 @@ cdef dict METHODS = {
 
 cdef object looked_up(object kind, str name):
     """What the class has under that name, with no descriptor applied; or None."""
-    cdef PyObject* found = LOOK_UP(kind, name)
+    cdef PyObject* found = LOOK_UP(kind, <PyObject*>name)
     return None if found == NULL else <object>found
 
 
@@ -66,5 +59,5 @@ cdef tuple special_method(object function, tuple args):
 
 cdef object users_getter(object value, str name):
     """Of a property; or None."""
-    found = looked_up(type(value), name) if HAS_USUAL_GETATTR(value) else None
+    found = looked_up(type(value), name) if HAS_USUAL_GETTER(value) else None
     return found.fget if type(found) is property and is_users(found.fget) else None

@@ -4,6 +4,7 @@ cimport numpy as cnp
 from cpython.object cimport PyObject
 from cpython.ref cimport Py_XINCREF
 
+from tensorops._core.base.lookup cimport HAS_USUAL_GETTER, HAS_USUAL_SETTER, IS_DESCRIPTOR, LOOK_UP
 from tensorops._core.machine.arrays cimport Part, array_in, give_view, size_of
 from tensorops._core.machine.natives cimport native_for
 from tensorops._core.machine.registers cimport (
@@ -20,22 +21,14 @@ cnp.import_array()
 
 cdef extern from *:
     """
-    #define HAS_USUAL_GETTER(o) (Py_TYPE(o)->tp_getattro == PyObject_GenericGetAttr)
-    #define HAS_USUAL_SETTER(o) (Py_TYPE(o)->tp_setattro == PyObject_GenericSetAttr)
     #define HAS_NO_DICT(o) (!Py_TYPE(o)->tp_dictoffset && !PyType_HasFeature(Py_TYPE(o), 1 << 4))
-    #define IS_DESCRIPTOR(o) (Py_TYPE(o)->tp_descr_get || Py_TYPE(o)->tp_descr_set)
     #define IS_FROZEN(o) PyType_HasFeature(Py_TYPE(o), Py_TPFLAGS_IMMUTABLETYPE)
     #define VERSION_OF(o) (Py_TYPE(o)->tp_version_tag) /* 0 once its class has been changed */
-    #define LOOK_UP(type, name) _PyType_Lookup((PyTypeObject *) (type), (PyObject *) (name))
     """
-    bint HAS_USUAL_GETTER(object value) noexcept
-    bint HAS_USUAL_SETTER(object value) noexcept
     bint HAS_NO_DICT(object value) noexcept
-    bint IS_DESCRIPTOR(PyObject* value) noexcept
     bint IS_FROZEN(object value) noexcept
     unsigned int VERSION_OF(object value) noexcept
     object PyObject_GenericGetAttr(object owner, PyObject* name)
-    PyObject* LOOK_UP(object kind, PyObject* name) noexcept
     PyObject* PyModule_GetDict(PyObject* module) noexcept
 
 cdef enum:  # as in KNOWN
