@@ -2,6 +2,7 @@
 
 cimport numpy as cnp
 from cpython.object cimport PyObject
+from libc.stdint cimport int64_t
 from libc.string cimport memcpy, memset
 
 from tensorops._core.machine.arrays cimport (
@@ -363,6 +364,22 @@ cdef int scalar(State* state, Native native, Arguments* given, Value* out) excep
     )
 
 
+cdef int counted(State* state, Native native, Arguments* given, Value* out) except -1:
+    """``np.arange`` of Python's integers, with a step of 1."""
+    cdef Value* bound
+    for bound in given.at[:given.count]:
+        if bound.tag != INT or not -1_000_000_000 < bound.i < 1_000_000_000:
+            return DECLINED
+    cdef Py_ssize_t first = given.at[0].i * (given.count - 1), i
+    cdef Py_ssize_t length = given.at[given.count - 1].i - first
+    if length <= 0 or not is_small(state, length):
+        return DECLINED
+    cdef Array* array = give_new(state, 1, &length, TYPE_OF_TAG[INT64], out)
+    for i in range(length):
+        (<int64_t*>array.data)[i] = first + i
+    return DONE
+
+
 cdef int define_all() except -1:
     for number in range(NUMBER_TYPES):
         dtype = <object>DTYPES[number]
@@ -381,6 +398,7 @@ cdef int define_all() except -1:
         define(getattr(np, name), filled, "shape dtype=", number)
         define(getattr(np, f"{name}_like"), filled_like, "_ dtype=", number)
     define(np.full, full, "shape fill_value")
+    define(np.arange, counted, "_ _=")
     define(np.eye, identity, "_")
     define(np.identity, identity, "_")
     define(np.concatenate, joined, "_")

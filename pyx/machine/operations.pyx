@@ -54,7 +54,7 @@ cdef Ufunc ufunc_behind(int op, Value* x, Value** y):
 
 
 cdef bint is_same(Value* x, Value* y) noexcept:
-    """Equal numbers of one type count as one object, as Python is free to make them."""
+    """The compiler has made sure that they are not two numbers with objects of their own."""
     return x.tag == y.tag and x.i == y.i and (not is_complex(x) or x.stop == y.stop)
 
 

@@ -208,6 +208,27 @@ class Statements(Expressions):
         self.place(broken)
 
 
+def _asks_for_identity(node: Any) -> bool:
+    """Of what may be two numbers. The machine keeps their values, and not their objects."""
+    if isinstance(node, ast.Call):
+        return getattr(node.func, "id", "") == "id"
+    operands = [node.left, *node.comparators]
+    return any(
+        isinstance(op, ast.Is | ast.IsNot) and not any(map(_is_no_number, operands[k : k + 2]))
+        for k, op in enumerate(node.ops)
+    )
+
+
+def _is_no_number(node: ast.expr) -> bool:
+    """Or a NaN, which does keep its object."""
+    match node:
+        case ast.Constant(value):
+            return value is None or value is ... or isinstance(value, bool)
+        case ast.Call(ast.Name("type")) | ast.Attribute(_, "nan" | "__class__" | "dtype"):
+            return True
+    return False
+
+
 def _why_not(nodes: list[ast.AST], scope: Scope) -> str | None:
     if len(nodes) > _MOST_NODES:
         return "it is too long"
@@ -219,6 +240,8 @@ def _why_not(nodes: list[ast.AST], scope: Scope) -> str | None:
                 return "it yields or awaits"
             case ast.Try() | ast.With() | ast.Match() if _LOOPS & set(map(type, walk(node))):
                 return "it has a loop inside a try, a with or a match, which runs by itself"
+            case ast.Compare() | ast.Call() if _asks_for_identity(node):
+                return "it asks whether two objects are the same"
             case ast.comprehension(is_async=1):
                 return "it yields or awaits"
             case ast.alias("*") | ast.AnnAssign() if scope.code.co_name == "<module>":

@@ -5,7 +5,10 @@ import math
 
 import numpy as np
 import pytest
-from loop_oracle import NONE_IF_UNFUSED, repeated, same
+from loop_oracle import NONE_IF_UNFUSED, forcing, repeated, same
+from programs import function_of
+
+import tensorops as to
 
 INTEGERS = [np.int8, np.uint8, np.int16, np.uint16, np.int32, np.uint32, np.int64, np.uint64]
 FLOATS = [0.0, -0.0, 0.1, -7.5, 2.0, 1e-200, 1e308, math.inf, math.nan]
@@ -132,3 +135,13 @@ def test_common_arithmetic_needs_no_python(kind):
 def test_a_nan_keeps_its_identity():
     function = repeated("n = y[0]\nr = x is np.nan, x in [x], n in [n], [n] == [y[0]]")
     same(function, np.nan, np.array([np.nan]), make=tuple)
+
+
+@pytest.mark.parametrize("test", ["best is other", "other is not best", "id(best) == id(other)"])
+def test_equal_numbers_are_not_one_object(test):
+    function = function_of(
+        "def f(x):\n hits = 0\n for i in range(3000):\n  best = x * 2\n"
+        f"  other = best if i % 3 else x * 2\n  hits += {test}\n return hits\n"
+    )
+    with forcing():
+        assert to.fuse(function)(1.5) == function(1.5) in (1000, 2000)

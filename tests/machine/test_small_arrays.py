@@ -76,6 +76,7 @@ OF_ONE = [
     "r = np.flip(x), x[None, None, ..., None] * 2", "r = np.zeros((2000,) * 6)",
     "r = list(x)", "r = [(i, a) for i, a in enumerate(x, 1)]", "r = np.array(x, dtype=np.float32)",
     "r = np.zeros(x.shape), np.ones(len(x), int), np.eye(len(x))", "r = x[1:][1:].T",
+    "r = np.arange(len(x)), np.arange(-2, 3), np.arange(2, 1)",
     "r = x ** 2, x ** 0.5, x ** -1.0",
 ]  # fmt: skip
 
