@@ -7,7 +7,8 @@ from tensorops._rewriter.compiler import HELPERS
 
 Node = TypeVar("Node", bound=ast.AST)
 LOAD, STORE = ast.Load(), ast.Store()
-NOWHERE = ast.Pass(lineno=-1, end_lineno=-1, col_offset=-1, end_col_offset=-1)  # a place
+# The place of a step that ends a block. On a line, it would hide a last branch from coverage.py.
+NOWHERE = ast.Pass(lineno=-1, end_lineno=-1, col_offset=-1, end_col_offset=-1)
 
 
 def at(place: Any, node: Node) -> Node:

@@ -53,6 +53,19 @@ def _is_worth_rewriting(node: Any, distance: int) -> bool:
     return distance < _MOST_STATEMENTS // 2 and not is_table
 
 
+def _returning(block: list[ast.stmt]) -> list[ast.stmt]:
+    """A function's last block, with a return at each end. One shared return has a stray line."""
+    match block:
+        case [*start, ast.If(body=body, orelse=orelse) as last]:
+            return [*start, changed(last, body=_returning(body), orelse=_returning(orelse))]
+        case [*start, ast.Try(finalbody=[] | [ast.Expr(lineno=NOWHERE.lineno)]) as last]:
+            part = "orelse" if last.orelse else "body"
+            handlers = [changed(each, body=_returning(each.body)) for each in last.handlers]
+            ending = {part: _returning(getattr(last, part))}
+            return [*start, changed(last, handlers=handlers, **ending)]
+    return [*block, at(NOWHERE, ast.Return())]
+
+
 class Rewriter(Expressions):
     """For the body of one function, or with no own locals for the top level of a module."""
 
@@ -96,9 +109,8 @@ class Rewriter(Expressions):
         self.bound = {*variadic, *(each.arg for each in named)}
         prologue = [self._replace(start, "carry", name) for name in variadic]
         prologue += [self._replace(start, "settle", name) for name in sorted(self.bound - self.own)]
-        body = self.block(self.body, self.bound & self.own)
+        body = _returning(self.block(self.body, self.bound & self.own))
         names = {*self.bound, *cells, *self.own}
-        # With a line of its own, coverage.py would not see a branch leave the function.
         end = step(NOWHERE, "finish") if pauses else step(NOWHERE, "leave", self._spelt(names))
         return [*self.declarations, at(start, guarded(prologue + body, end))]
 
@@ -372,7 +384,7 @@ class Rewriter(Expressions):
         finishing = [step(node, "finish")] if node.handlers else []
         body = self.block(node.body, ())
         if finishing:
-            body = [guarded(body, step(node, "finish"))]
+            body = [guarded(body, step(NOWHERE, "finish"))]
         handlers = [self._handler(each) for each in node.handlers]
         orelse, last = self.block(node.orelse, ()), self.block(node.finalbody, ())
         last = last and [step(node.finalbody[0], "left_loop"), *last]
@@ -386,9 +398,8 @@ class Rewriter(Expressions):
     def _handler(self, node: ast.ExceptHandler) -> ast.ExceptHandler:
         self.last_uses = set()
         kind = node.type and self.through("settle", node.type)
-        return changed(
-            node, type=kind, body=[guarded(self.block(node.body, ()), step(node, "end_handler"))]
-        )
+        body = guarded(self.block(node.body, ()), step(NOWHERE, "end_handler"))
+        return changed(node, type=kind, body=[body])
 
     def _on_Match(self, node: ast.Match) -> list[ast.stmt]:
         self.bound |= self._assigned(node)

@@ -294,6 +294,10 @@ def test_coverage_sees_every_branch(tmp_path):
         "if k: \n  y += 1", "if k:\n  y += 1\n elif y[0]:\n  y -= 1", "while k:\n  k -= 1",
         "for _ in range(k):\n  y += 1", "match k:\n  case 1:\n   y += 1",
         "try:\n  if k:\n   y += 1\n except ValueError: pass",
+        "try:\n  int('x')\n except ValueError:\n  if k:\n   y += 1",
+        "with np.errstate():\n  if k:\n   y += 1",
+        "try:\n  while k:\n   k -= 1\n except ValueError: pass",
+        "try: y += 1\n except ValueError: pass\n else:\n  if k:\n   y += 1",
     ]  # fmt: skip
     text = "import numpy as np, tensorops as to\n" + "".join(
         f"@to.fuse\ndef f(x, k):\n y = x * 2\n {ending}\n"
