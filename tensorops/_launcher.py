@@ -44,6 +44,12 @@ def _is_importable(path: str) -> bool:
     return False
 
 
+def _describe(names: "dict[str, Any]", file: str, cached: "str | None", loader: "Any") -> None:
+    names.update(__file__=file, __cached__=cached, __loader__=loader)
+    if sys.version_info >= (3, 15):
+        del names["__cached__"]
+
+
 def find_script(path: str, names: "dict[str, Any]") -> "tuple[Any, str]":
     """Its source or else its code, and its file name. `names` and ``sys.path`` become Python's."""
     if path == "-":
@@ -69,7 +75,7 @@ def find_script(path: str, names: "dict[str, Any]") -> "tuple[Any, str]":
     if path.endswith(".pyc"):
         loader = importlib.machinery.SourcelessFileLoader("__main__", path)
         source = loader.get_code("__main__")
-    names.update(__file__=path, __cached__=None, __loader__=loader)
+    _describe(names, path, None, loader)
     return source, path
 
 
@@ -80,7 +86,7 @@ def find_module(name: str, names: "dict[str, Any]") -> "tuple[Any, str]":
         _, spec, code = finder._get_module_details(name, finder._Error)
     except finder._Error as error:
         raise NotFound(error, 1) from None
-    names.update(__file__=spec.origin, __cached__=spec.cached, __loader__=spec.loader)
+    _describe(names, spec.origin, spec.cached, spec.loader)
     names.update(__package__=spec.parent, __spec__=spec)
     source = spec.loader.get_source(spec.name)
     return code if source is None else source, spec.origin

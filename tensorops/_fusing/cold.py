@@ -96,10 +96,12 @@ def _top_level(frame: Any) -> Any:
 
 
 def _compile(loop: _Loop, frame: FrameType) -> Any:
-    node, live, enclosing = loop.source
+    node, live, enclosing, hides_a_cell = loop.source
     scope = loop.surroundings.scope if loop.surroundings else _top_level(frame)
     if scope is None:
         return "its variables are neither a function's nor a module's"
+    if hides_a_cell:
+        return "its variable has the name of one that is shared with another function"
     if isinstance(node, ast.DictComp):
         return "it makes a dict"
     spelt = functools.partial(mangled, owner=class_of(scope.code))

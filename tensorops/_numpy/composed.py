@@ -57,7 +57,7 @@ def choose(a: Any, choices: Any, out: Any = None, mode: Any = "raise") -> Any:
     if not (1 < count <= _MOST_CHOICES and a.ndim and a.size and np.can_cast(a.dtype, np.intp)):
         return NotImplemented
     if mode not in ("raise", "clip") or any(
-        type(each) is int and abs(each) > 127 for each in choices
+        type(each) is int and not 0 <= each <= 127 for each in choices
     ):
         return NotImplemented
     if mode == "raise" and not _holds_everywhere((a >= 0) & (a < count)):

@@ -19,6 +19,7 @@ from tensorops._core import (
 from tensorops._numpy import reductions
 from tensorops._numpy.arguments import (
     UNSET,
+    WEAK,
     Rule,
     are_plain,
     copy_as,
@@ -92,6 +93,8 @@ def call_ufunc(ufunc: np.ufunc, method: str, inputs: Any, keywords: dict[str, An
     if op is None or rest or method not in ("__call__", "outer"):
         return NotImplemented
     if method == "outer":
+        if any(type(each) in WEAK for each in inputs):  # NumPy 2.6 keeps them weak, and 2.4 not
+            return NotImplemented
         x, y = map(strong, inputs)
         inputs = x[(..., *[None] * y.ndim)], y
     if mask is True:

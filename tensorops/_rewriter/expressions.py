@@ -70,6 +70,7 @@ class ColdLoop(NamedTuple):
     node: Any
     live: frozenset[str]  # the variables that it may read before it binds them
     enclosing: frozenset[str]  # those of the comprehensions around it
+    hides_a_cell: bool  # with a comprehension's variable, which Python miscompiles in a closure
 
 
 class Expressions:
@@ -136,8 +137,10 @@ class Expressions:
 
     def leaving_cold(self, key: int, node: Any, place: Any, live: Any = ()) -> ast.expr:
         """The call that runs the loop on the machine. A lambda's closure gives that the cells."""
-        self.loops[key] = ColdLoop(node, frozenset(live), self.enclosing)
-        if not self.cells:
+        targets = names_in(*(each.target for each in getattr(node, "generators", ())))
+        hides = not self.cells.isdisjoint(self.enclosing | targets)
+        self.loops[key] = ColdLoop(node, frozenset(live), self.enclosing, hides)
+        if not self.cells or hides:
             return helper(place, "leaves_cold")
         cells = at(place, ast.Tuple([load(place, name) for name in sorted(self.cells)], LOAD))
         parameters = ast.arguments([], [], None, [], [], None, [])

@@ -135,6 +135,8 @@ SHARED = {
 
 @pytest.mark.parametrize("case", COPIED)
 def test_an_array_is_copied_wherever_it_is(case):
+    if case == "method" and sys.version_info >= (3, 14):
+        pytest.skip("deepcopy shares any compiled method, so its array is only made read-only")
     (make, get), x = COPIED[case], np.ones(100)
     assert "pass 1" in update(get).explain(make(threading.Lock(), x))
     assert (x == 1).all() and x.flags.writeable
