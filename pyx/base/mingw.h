@@ -21,6 +21,10 @@ static inline int set_controls(const float_controls *mode) {
 double ucrt_sin(double), ucrt_cos(double), ucrt_tan(double), ucrt_asin(double), ucrt_acos(double);
 double ucrt_exp2(double), ucrt_pow(double, double), ucrt_fma(double, double, double);
 float ucrt_fmaf(float, float, float);
+double ucrt_atan(double), ucrt_sinh(double), ucrt_cosh(double), ucrt_tanh(double), ucrt_exp(double);
+double ucrt_log(double), ucrt_log2(double), ucrt_log10(double), ucrt_hypot(double, double);
+float ucrt_powf(float, float);
+#define LIBM(name) ucrt_##name
 #define sin(x) ucrt_sin(x)
 #define cos(x) ucrt_cos(x)
 #define tan(x) ucrt_tan(x)

@@ -2,8 +2,11 @@
 
 cimport numpy as cnp
 from cpython.version cimport PY_VERSION_HEX
-from libc cimport math as libm
+from libc.math cimport INFINITY, ceil, fabs, floor, isfinite, rint, sqrt, trunc
 
+from tensorops._core.base.libm cimport (
+    acos, asin, atan, cos, cosh, exp, log, log2, log10, sin, sinh, tan, tanh,
+)
 from tensorops._core.machine.arrays cimport is_small
 from tensorops._core.machine.cursors cimport length_of
 from tensorops._core.machine.inner_loops cimport apply, ufunc_for
@@ -94,7 +97,7 @@ cdef int rounded(State* state, Native native, Arguments* given, Value* out) exce
         return x.tag == FLOAT and pure(state, native, given, out)
     if x.tag == INT or is_whole(x) and native.builtin == TO_INT:
         return give_int(x.i, INT, out)
-    if not is_number(x) or is_complex(x) or is_whole(x) or not libm.fabs(x.f) < 1e18:
+    if not is_number(x) or is_complex(x) or is_whole(x) or not fabs(x.f) < 1e18:
         return DECLINED
     return give_int(<long long>native.of_a_real(x.f), INT, out)
 
@@ -103,7 +106,7 @@ cdef int to_float(State* state, Native native, Arguments* given, Value* out) exc
     cdef Value* x = given.at[0]
     if is_exactly(x, str):
         if <str>x.o == "inf":
-            return give_float(libm.INFINITY, FLOAT, out)
+            return give_float(INFINITY, FLOAT, out)
         return pure(state, native, given, out)
     return is_number(x) and not is_complex(x) and give_float(real_of(x), FLOAT, out)
 
@@ -129,7 +132,7 @@ cdef int of_a_real(State* state, Native native, Arguments* given, Value* out) ex
     if not is_number(given.at[0]) or is_complex(given.at[0]):
         return DECLINED
     cdef double result = native.of_a_real(real_of(given.at[0]))
-    return libm.isfinite(result) and give_float(result, FLOAT, out)
+    return isfinite(result) and give_float(result, FLOAT, out)
 
 
 cdef int on_reals(State* state, Native native, Arguments* given, Value* out) except -1:
@@ -200,10 +203,10 @@ cdef int define_all() except -1:
     define(max, folded, "_" + " _=" * (MOST_ARGUMENTS - 1), GT).builtin = MAX
     define(sum, folded, "_", ADD)
     native = define(int, rounded, "_")
-    native.builtin, native.of_a_real = TO_INT, libm.trunc
-    define(round, rounded, "_ _=").of_a_real = libm.rint
-    define(math.floor, rounded, "_").of_a_real = libm.floor
-    define(math.ceil, rounded, "_").of_a_real = libm.ceil
+    native.builtin, native.of_a_real = TO_INT, trunc
+    define(round, rounded, "_ _=").of_a_real = rint
+    define(math.floor, rounded, "_").of_a_real = floor
+    define(math.ceil, rounded, "_").of_a_real = ceil
     define(float, to_float, "_").builtin = TO_FLOAT
     define(bool, to_bool, "_")
     define(complex, to_complex, "_ _")
@@ -226,21 +229,21 @@ cdef int define_all() except -1:
         define(method, pure, "_", 1)
     for name in "atan2 hypot pow copysign fmod isnan isinf isfinite radians degrees erf".split():
         define(getattr(math, name), on_reals, "_ _= _=")
-    define_real(math.sqrt, libm.sqrt)
-    define_real(math.exp, libm.exp)
-    define_real(math.log, libm.log)
-    define_real(math.log2, libm.log2)
-    define_real(math.log10, libm.log10)
-    define_real(math.sin, libm.sin)
-    define_real(math.cos, libm.cos)
-    define_real(math.tan, libm.tan)
-    define_real(math.asin, libm.asin)
-    define_real(math.acos, libm.acos)
-    define_real(math.atan, libm.atan)
-    define_real(math.sinh, libm.sinh)
-    define_real(math.cosh, libm.cosh)
-    define_real(math.tanh, libm.tanh)
-    define_real(math.fabs, libm.fabs)
+    define_real(math.sqrt, sqrt)
+    define_real(math.exp, exp)
+    define_real(math.log, log)
+    define_real(math.log2, log2)
+    define_real(math.log10, log10)
+    define_real(math.sin, sin)
+    define_real(math.cos, cos)
+    define_real(math.tan, tan)
+    define_real(math.asin, asin)
+    define_real(math.acos, acos)
+    define_real(math.atan, atan)
+    define_real(math.sinh, sinh)
+    define_real(math.cosh, cosh)
+    define_real(math.tanh, tanh)
+    define_real(math.fabs, fabs)
     return 0
 
 

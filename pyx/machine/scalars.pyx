@@ -2,8 +2,9 @@
 
 from cpython.version cimport PY_VERSION_HEX
 from libc.float cimport FLT_MAX
-from libc.math cimport copysign, fabs, floor, fmod, hypot, isfinite, isinf, pow, powf
+from libc.math cimport copysign, fabs, floor, fmod, isfinite, isinf
 
+from tensorops._core.base.libm cimport hypot, pow, powf
 from tensorops._core.machine.registers cimport (
     BOOL, COMPLEX, COMPLEX128, DECLINED, DONE, FLOAT, FLOAT32, FLOAT64, HIGHEST, INT, LOWEST,
     NP_BOOL, NUMBER_TAGS, UINT64, box, give_float, give_int, is_complex, is_numpys, is_whole, move,
