@@ -5,6 +5,7 @@ cimport numpy as cnp
 from cpython.module cimport PyModule_GetDict
 
 from tensorops._core.base.dtypes cimport UNSET
+from tensorops._core.base.sizes cimport DEFERRED_SIZE
 from tensorops._core.fusing.hooks cimport HOOKS
 from tensorops._core.fusing.members cimport get_attribute, is_plain_attribute
 from tensorops._core.fusing.special_methods cimport looked_up
@@ -46,7 +47,7 @@ cdef enum:
 
 cdef type FUNCTION = types.FunctionType, METHOD = types.MethodType, PARTIAL = functools.partial
 cdef type BUILTIN = types.BuiltinFunctionType, UFUNC = np.ufunc, DISPATCHER = type(np.sum)
-cdef type MODULE = types.ModuleType, VECTORIZE = np.vectorize
+cdef type MODULE = types.ModuleType, VECTORIZE = np.vectorize, INTP = np.intp
 cdef object NEW_OBJECT = object.__dict__["__new__"], CALL_TYPE = type.__dict__["__call__"]
 cdef object OWN_CLASS = object.__dict__["__class__"]
 cdef set WRITING = {"out", "overwrite_input", "copy"}  # keywords
@@ -258,6 +259,10 @@ cdef object call(Tracer tracer, object function, tuple args, dict kwargs, bint i
         result = HOOKS.mapped(function, args[0])
         if result is not NotImplemented:
             return result
+    if kind is METHOD and is_numpys_draw(function) and (
+        most_drawn((*args, *(kwargs or NO_KEYWORDS).values())) >= DEFERRED_SIZE
+    ):
+        return tracer.outside(Substitute(function, HOOKS.in_bulk), args, kwargs, traits)
     if kind is BUILTIN:
         return call_builtin(tracer, function, args, kwargs, traits)
     if traits & (LARGE | UNKNOWN) == LARGE and kind is not FUNCTION and (
@@ -464,6 +469,23 @@ cdef object answer(Tracer tracer, Known known, tuple args, dict kwargs, int trai
             tracer.trace.observe()
         args, kwargs = tuple([specimen(value) for value in args]), settle_named(kwargs)
     return known.function(*args, **kwargs) if kwargs else known.function(*args)
+
+
+cdef inline bint is_numpys_draw(object method) except -1:
+    return type(method.__self__).__name__ == "RandomState" and (
+        type(method.__func__) is not FUNCTION and getattr(method, "__name__", "") in HOOKS.draws
+    )
+
+
+cdef double most_drawn(tuple values) except -1:
+    """Any of the arguments may be part of the size."""
+    cdef double count = 1
+    for value in values:
+        if type(value) is tuple:
+            count *= most_drawn(tuple([each for each in value if type(each) is not tuple]))
+        elif type(value) is int or type(value) is INTP:
+            count *= min(max(value, 1), DEFERRED_SIZE)
+    return count
 
 
 cdef inline bint is_scipys_filter(object function) except -1:

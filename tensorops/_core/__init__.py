@@ -53,6 +53,7 @@ from tensorops._core.plan.memory import set_cache_limit
 from tensorops._core.plan.overlap import overlaps
 from tensorops._core.plan.quantiles import write_quantiles
 from tensorops._core.plan.scans import scan_dense
+from tensorops._core.plan.twister import fill_normal, fill_poisson, fill_uniform, words_used
 from tensorops._core.threads.limits import get_num_threads, set_num_threads, threads
 from tensorops._core.threads.python_tasks import share_calls
 from tensorops._core.version import VERSION
@@ -101,6 +102,9 @@ __all__ = [
     "counts",
     "empty_beside",
     "exactly",
+    "fill_normal",
+    "fill_poisson",
+    "fill_uniform",
     "from_python",
     "functions",
     "get_element",
@@ -137,6 +141,7 @@ __all__ = [
     "through_numpy",
     "top_level_helpers",
     "try_on_machine",
+    "words_used",
     "wrap",
     "write_quantiles",
 ]

@@ -153,7 +153,7 @@ endforeach
 hot = ['blocks', 'small_ops', 'array_types', 'buffers', 'grids', 'dispatch', 'values', 'operators']
 hot += ['indexing', 'elements']
 # These have kernels that gain too little from an instruction set to be built for each.
-looping = ['pairwise', 'scans', 'quantiles', 'compaction', 'lanes', 'rounds']
+looping = ['pairwise', 'scans', 'quantiles', 'compaction', 'lanes', 'rounds', 'twister']
 # These seldom run.
 cold = ['cpu', 'isa', 'watcher', 'dlpack', 'numpy_equivalents', 'playback', 'shortcuts']
 # Every pass goes through these. The rest are mostly calls into Python, which -O2 barely speeds up.
