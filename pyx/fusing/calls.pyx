@@ -7,6 +7,7 @@ from cpython.module cimport PyModule_GetDict
 from tensorops._core.base.dtypes cimport UNSET
 from tensorops._core.base.sizes cimport DEFERRED_SIZE
 from tensorops._core.fusing.hooks cimport HOOKS
+from tensorops._core.fusing.instances cimport construct
 from tensorops._core.fusing.members cimport get_attribute, is_plain_attribute
 from tensorops._core.fusing.special_methods cimport looked_up
 from tensorops._core.graph.meaning cimport EXACT
@@ -338,11 +339,7 @@ cdef object call_python(
         args, kwargs = settle_all(args), settle_named(kwargs)
     if not constructs:
         return call_nested(inner, first + args, kwargs)
-    instance = object.__new__(function)
-    result = call_nested(inner, (instance, *args), kwargs)
-    if result is not None:
-        raise TypeError(f"__init__() should return None, not '{type(settle(result)).__name__}'")
-    return instance
+    return construct(tracer, function, inner, args, kwargs)
 
 
 cdef object call_cold(Tracer tracer, object function, Routine routine, tuple args, dict kwargs):

@@ -3,10 +3,12 @@
 cimport numpy as cnp
 from cpython.ref cimport Py_REFCNT
 
+from tensorops._core.fusing.instances cimport ends_quietly
 from tensorops._core.lazy.trace cimport has_work
 from tensorops._core.fusing.values cimport UNKNOWN, is_pending, traits_of
 from tensorops._core.lazy.watcher cimport RAN_UNSEEN_CODE
 
+import gc
 import inspect
 import sys
 import types
@@ -20,6 +22,9 @@ cdef extern from "locals.h":
     object get_local(object name, object otherwise)
     int put_local(object name, object value) except -1
 
+cdef enum:
+    DEEPEST = 2  # of instances inside instances, that are looked through
+
 cdef set WITHOUT_FINALISER = {int, float, types.FunctionType, types.ModuleType, type, np.errstate}
 cdef object count_weak_references = weakref.getweakrefcount
 
@@ -32,11 +37,13 @@ cdef int set_local(object name, object value) except -1:
     return put_local(name, value)
 
 
-cdef bint may_have_finaliser(object value) except -1:
+cdef bint may_have_finaliser(object value, int depth=DEEPEST) except -1:
     if type(value) is cnp.ndarray and count_weak_references(value):
         return True
     if value is None or is_pending(value) or type(value) in WITHOUT_FINALISER:
         return False
+    if depth and ends_quietly(value):
+        return any([may_have_finaliser(part, depth - 1) for part in gc.get_referents(value)])
     return traits_of(list(value.values()) if type(value) is dict else value, 0) & UNKNOWN != 0
 
 
@@ -47,7 +54,7 @@ cdef int before_releasing(Tracer tracer, tuple names) except -1:
     cdef Py_ssize_t own
     for name in names:
         value = get_local(name, None)
-        if may_have_finaliser(value):
+        if Py_REFCNT(value) <= 1 + len(names) and may_have_finaliser(value):
             own = 1  # this loop's reference, and one for each local
             for other in names:
                 own += get_local(other, None) is value

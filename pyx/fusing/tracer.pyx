@@ -248,6 +248,7 @@ cdef class Tracer:
 
     cdef int barrier(self, Cause cause, object culprit) except -1:
         """Unseen code is about to run, or may look at what has been done."""
+        self.trace.unshared = NULL
         if is_busy(self):
             self.trace.observe()
             self.trace.flush()

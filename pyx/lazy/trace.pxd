@@ -23,6 +23,8 @@ cdef class Trace:
     cdef Py_ssize_t loose  # how many stand-ins rewritten code has, computed or not
     cdef list writes  # pending
     cdef Region written  # by them
+    cdef list after_flush  # functions to call once nothing is pending
+    cdef PyObject* unshared  # an object that is being made, if no flush has come since it began
     cdef double cost  # of the pending work, in nanoseconds on one core
     cdef Py_ssize_t retained  # bytes of temporaries that held nodes may be keeping alive
     cdef Py_ssize_t evaluations, failures
@@ -62,4 +64,6 @@ cdef Trace new_trace(Py_ssize_t smallest, Meaning meaning)
 
 
 cdef inline bint has_work(Trace trace) noexcept:
-    return trace.newest != NULL or PyList_GET_SIZE(trace.writes) > 0
+    return trace.newest != NULL or (
+        PyList_GET_SIZE(trace.writes) + PyList_GET_SIZE(trace.after_flush) > 0
+    )

@@ -58,7 +58,7 @@ cdef Py_ssize_t default_smallest() noexcept:
 
 cdef Trace new_trace(Py_ssize_t smallest, Meaning meaning):
     cdef Trace trace = Trace.__new__(Trace)
-    trace.meaning = meaning
+    trace.meaning, trace.after_flush = meaning, []
     trace.is_open, trace.smallest, trace.runner, trace.writes = True, smallest, AT_ONCE, []
     return trace
 
@@ -199,7 +199,12 @@ cdef class Trace:
 
     cdef int flush(self) except -1:
         """Leave nothing pending."""
-        return run(self, pending(self)) if has_work(self) else 0
+        self.unshared = NULL
+        if has_work(self):
+            run(self, pending(self))
+            while self.after_flush:
+                self.after_flush.pop()()
+        return 0
 
     cdef int complete(self, bint needs_values=True) except -1:
         """Flush, for code that runs even if this raises: a signal's error waits for the end."""
@@ -236,7 +241,7 @@ cdef class Trace:
             pending(self)
             while self.newest != NULL:
                 let_go(<Holder>self.newest)
-            self.writes = []
+            self.writes, self.after_flush = [], []
             clear(&self.written)
         return 0
 
