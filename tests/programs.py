@@ -236,13 +236,14 @@ def assert_an_interrupt_loses_nothing(function, source, run, draw):
 
     def start():
         interrupter.wait = wait
-        sys.setprofile(interrupter.profile if wait > 0 else None)
+        sys.setprofile(profile if wait > 0 else None)
 
     def stop():
         sys.setprofile(None)
         interrupter.wait = 0
 
     interrupter, wait = Interrupter(0), draw.randint(1, 3 * len(lines) + 1)
+    profile = interrupter.profile  # Python 3.11 may call it once more after it has let go of it
     interrupted = program(len(steps), "stop()")
     try:
         with deferring():

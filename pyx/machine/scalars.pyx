@@ -161,6 +161,7 @@ cdef int on_floats(State* state, int op, double x, double y, int tag, Value* out
     if result != result:
         if (x != x) == (y != y) or not is_quiet_nan(x if x != x else y):
             return DECLINED
+        result = x if x != x else y  # a compiler may subtract by negating, which turns a NaN's sign
     elif isinf(result) and not isinf(x) and not isinf(y) or op == MUL and fabs(result) < state.tiny:
         return DECLINED
     return give_float(result, tag, out)

@@ -76,7 +76,10 @@ def _fill_where(destination: Any, mask: Any, values: Any) -> Any:
     if type(values) in WEAK:
         if np.result_type(destination.dtype, values) != destination.dtype:
             return NotImplemented
-        values = np.array(values, destination.dtype)
+        try:
+            values = np.array(values, destination.dtype)
+        except OverflowError:  # which NumPy 2.0 lets wrap around
+            return NotImplemented
     if values.dtype != destination.dtype:
         return NotImplemented
     call_op("masked_fill_", (values, mask, destination), (), destination, destination.dtype)

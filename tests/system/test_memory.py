@@ -87,7 +87,8 @@ def test_a_memmap_four_times_the_memory_limit(tmp_path):
     code = f"""
         import resource, numpy as np, tensorops as to
         limit = 192 << 20
-        resource.setrlimit(resource.RLIMIT_DATA, (limit, limit))
+        used = int(open("/proc/self/status").read().split("VmData:")[1].split()[0]) << 10
+        resource.setrlimit(resource.RLIMIT_DATA, (used + limit // 2,) * 2)
         x = np.memmap({str(tmp_path / "x")!r}, "float32", "w+", shape=limit)
         out = np.memmap({str(tmp_path / "out")!r}, "float32", "w+", shape=limit)
         x[-1] = 3

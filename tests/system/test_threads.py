@@ -437,6 +437,8 @@ def test_another_librarys_team_in_a_child_after_our_parallel_op(fork):
 )
 def test_when_the_system_refuses_a_thread(caller, spare):
     """There is too little address space left for the threads' stacks."""
+    if "/libomp." in Path("/proc/self/maps").read_text():
+        pytest.skip("LLVM's OpenMP ends the process")
     code = f"""{PARALLEL}
         import resource
         x, out = np.zeros(2**22), np.zeros(2**22)

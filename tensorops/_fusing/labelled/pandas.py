@@ -4,6 +4,7 @@ The same call on empty objects gives the result's name, attrs and dtype. A reduc
 steps of ``pandas.core.nanops``, on values that lie in memory as pandas's would, so it has its bits.
 """
 
+import functools
 import operator
 import sys
 from typing import Any
@@ -178,9 +179,20 @@ def _is_frame(operand: Any) -> bool:
     return isinstance(operand, Table) and operand.empty.ndim == 2
 
 
+@functools.cache
+def _broadcasts_by_rows() -> bool:
+    """Whether a frame that lies by rows still does with a Series added. Not in pandas 3.0."""
+    frame = sys.modules["pandas"].DataFrame(np.ones((3, 2)), copy=False)
+    values = (frame + frame.iloc[0]).to_numpy()
+    return _is_by_rows(values.shape, values.strides)
+
+
 def _lie_alike(helpers: Helpers, operands: list[Any], first: Table) -> bool:
     """If not, the order of pandas's result in memory depends on its version."""
     for each in operands:
+        is_series = isinstance(each, Table) and not _is_frame(each)
+        if is_series and first.by_rows and not _broadcasts_by_rows():
+            return False
         if _is_frame(each) and each.by_rows != first.by_rows:
             return False
         is_matrix = not isinstance(each, Table) and getattr(each, "ndim", 0) == 2
