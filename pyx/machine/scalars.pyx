@@ -3,6 +3,7 @@
 from cpython.version cimport PY_VERSION_HEX
 from libc.float cimport FLT_MAX
 from libc.math cimport copysign, fabs, floor, fmod, isfinite, isinf
+from libc.stdint cimport INT64_MIN
 
 from tensorops._core.base.libm cimport hypot, pow, powf
 from tensorops._core.machine.registers cimport (
@@ -40,6 +41,9 @@ cdef int learn_promotion() except -1:
         for b in ones:
             SUMS[a][b] = tags.get(type(ones[a] + ones[b]), 0)
             QUOTIENTS[a][b] = tags.get(type(ones[a] / ones[b]), 0)
+            # On Windows int and long are alike, and NumPy's operators differ in which they choose.
+            if HIGHEST[SUMS[a][b]] and type(ones[a] // ones[b]) is not type(ones[a] + ones[b]):
+                SUMS[a][b] = 0
     return 0
 
 
@@ -93,7 +97,7 @@ cdef int on_wholes(int op, int64_t x, int64_t y, int tag, Value* out) noexcept:
     elif op == SUB:
         fails = sub_overflows(x, y, &result)
     elif op == MUL:
-        fails = mul_overflows(x, y, &result)
+        fails = mul_overflows(x, y, &result) or result == INT64_MIN  # which warns on Windows
     elif op == FLOOR_DIV or op == MOD:
         if y == 0 or y == -1 and x == LOWEST[tag]:
             return DECLINED
@@ -197,7 +201,8 @@ cdef int on_complexes(State* state, int op, Value* x, Value* y, int tag, Value* 
 
 cdef int binary_on_numbers(State* state, int op, Value* x, Value* y, Value* out) noexcept:
     """For an operator up to NE. `out` may be an operand, and is left alone if this declines."""
-    cdef int tag = SUMS[x.tag][y.tag], truth = NP_BOOL if is_numpys(tag) else BOOL
+    cdef int tag = SUMS[x.tag][y.tag]
+    cdef int truth = NP_BOOL if is_numpys(x.tag) or is_numpys(y.tag) else BOOL
     cdef bint are_whole = is_whole(x) and is_whole(y)
     cdef double a, b
     if is_complex(x) or is_complex(y):

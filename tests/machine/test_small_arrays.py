@@ -184,9 +184,11 @@ def test_random_draws(seed):
         "rand() random() randn() uniform(1,3) normal(1,2) randint(7) randint(-3,1000) choice(4)"
     )
     modern = "random() standard_normal() uniform(1,3) normal(scale=2) integers(7) integers(2,3)"
+    # Where a long has 32 bits, as on Windows, NumPy makes the choices.
+    handovers = NONE_IF_UNFUSED if np.dtype("l").itemsize == 8 else None
     for make, calls in (np.random.RandomState, legacy), (np.random.default_rng, modern):
         statement = "r = " + ", ".join(f"x.{call}" for call in [*calls.split(), *CHOICES])
-        same(repeated(statement), make(seed), np.arange(5.0), handovers=NONE_IF_UNFUSED)
+        same(repeated(statement), make(seed), np.arange(5.0), handovers=handovers)
         for call in itertools.chain(
             calls.split(),
             ["uniform(2, 1)", "normal(0, -1)", "choice(0)", "choice(2, p=[1.0, 0.5])"],
