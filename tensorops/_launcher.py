@@ -163,7 +163,7 @@ def _is_inside(name: str, folder: str) -> bool:
     return path.startswith(os.path.join(os.path.abspath(folder), name))
 
 
-def _run_fused(module: "Any", path: str, flags: int, names: "Any", profiles: bool) -> None:
+def _run_fused(module: "Any", whole: "Any", flags: int, names: "Any", profiles: bool) -> None:
     with standard_modules() as are_shadowed:
         from tensorops._core import keep_freed_memory
         from tensorops._fusing import cold, profiler, programs
@@ -175,7 +175,7 @@ def _run_fused(module: "Any", path: str, flags: int, names: "Any", profiles: boo
     with profiler.profile() if profiles else contextlib.nullcontext() as report:
         try:
             with programs.fusing():
-                exec(programs.compiled_module(module, path, flags), names)
+                exec(programs.compiled_module(module, whole, flags), names)
         finally:
             if report is not None:
                 print(report, file=sys.stderr)
@@ -202,12 +202,12 @@ def run(source: "Any", path: str, names: "dict[str, Any]", profiles: bool) -> No
         start = [_ast.Pass(lineno=statement.lineno, col_offset=0)] if is_text else []
         if ("numpy" in sys.modules or (is_eager and index > last_import)) and _may_work(statement):
             rest = _ast.Module(tree.body[index:] + naming, [])
-            return _run_fused(rest, path, flags, names, profiles)
+            return _run_fused(rest, whole, flags, names, profiles)
         module = _ast.Module([*start, statement, *naming], [])
         with _quietly():
             code = compile(module, path, "exec", flags, True)
         exec(code, names)
-    return _run_fused(_ast.Module([], []), path, flags, names, True) if profiles else None
+    return _run_fused(_ast.Module([], []), whole, flags, names, True) if profiles else None
 
 
 @contextlib.contextmanager

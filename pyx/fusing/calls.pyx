@@ -7,7 +7,7 @@ from cpython.module cimport PyModule_GetDict
 from tensorops._core.base.dtypes cimport UNSET
 from tensorops._core.base.sizes cimport DEFERRED_SIZE
 from tensorops._core.fusing.hooks cimport HOOKS
-from tensorops._core.fusing.instances cimport construct
+from tensorops._core.fusing.stores cimport construct
 from tensorops._core.fusing.members cimport get_attribute, is_plain_attribute
 from tensorops._core.fusing.special_methods cimport looked_up
 from tensorops._core.graph.meaning cimport EXACT

@@ -1,9 +1,10 @@
 """What the locals of the running rewritten function hold. Helpers have no frames of their own."""
 
 cimport numpy as cnp
+from cpython.object cimport PyTypeObject
 from cpython.ref cimport Py_REFCNT
 
-from tensorops._core.fusing.instances cimport ends_quietly
+from tensorops._core.fusing.special_methods cimport looked_up
 from tensorops._core.lazy.trace cimport has_work
 from tensorops._core.fusing.values cimport UNKNOWN, is_pending, traits_of
 from tensorops._core.lazy.watcher cimport RAN_UNSEEN_CODE
@@ -27,6 +28,8 @@ cdef enum:
 
 cdef set WITHOUT_FINALISER = {int, float, types.FunctionType, types.ModuleType, type, np.errstate}
 cdef object count_weak_references = weakref.getweakrefcount
+cdef object NEW_OBJECT = object.__dict__["__new__"]
+cdef type IN_PYTHON = type("InPython", (), {})
 
 
 cdef object local_or(object name, object otherwise):
@@ -35,6 +38,17 @@ cdef object local_or(object name, object otherwise):
 
 cdef int set_local(object name, object value) except -1:
     return put_local(name, value)
+
+
+cdef bint ends_quietly(object value) except -1:
+    """Whether it is of a class written in Python, and no code runs for its own end."""
+    kind = type(value)
+    return looked_up(kind, "__new__") is NEW_OBJECT and looked_up(kind, "__del__") is None and (
+        (<PyTypeObject*>kind).tp_dealloc == (<PyTypeObject*>IN_PYTHON).tp_dealloc
+    ) and all([
+        type(reference) is weakref.ref and reference.__callback__ is None
+        for reference in weakref.getweakrefs(value)
+    ])
 
 
 cdef bint may_have_finaliser(object value, int depth=DEEPEST) except -1:

@@ -15,6 +15,8 @@ from tensorops._core.fusing.iteration cimport (
 )
 from tensorops._core.fusing.members cimport get_attribute, get_part, is_imported, new_place
 from tensorops._core.fusing.operators cimport OPERATORS
+from tensorops._core.fusing.stores cimport set_global_unseen
+from tensorops._core.lazy.trace cimport has_work
 from tensorops._core.fusing.tracer cimport HELPER_COST, Site, is_busy
 from tensorops._core.fusing.values cimport (
     ARRAY, PENDING, SPENT, UNKNOWN, Bundle, is_pending, is_stand_in, operand_traits,
@@ -169,6 +171,12 @@ cdef class Helpers(Tracer):
         """The real value, for any use."""
         self.barrier(STORED, None)
         return values.settle(value)
+
+    def private(self, value, str name, /):
+        """What to assign to a global that only this top level names."""
+        if has_work(self.trace) and set_global_unseen(self, name, value):
+            return value
+        return self.real(value)
 
     def read(self, value, /):
         """The real value, for Python to look at before anything else is evaluated."""

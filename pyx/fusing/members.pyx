@@ -10,7 +10,7 @@ from tensorops._core.base.dtypes cimport UNSET
 from tensorops._core.base.lookup cimport HAS_TYPES_GETTER, HAS_USUAL_GETTER, IS_DESCRIPTOR
 from tensorops._core.lazy.handle cimport Handle
 from tensorops._core.fusing.hooks cimport HOOKS
-from tensorops._core.fusing.instances cimport set_unseen
+from tensorops._core.fusing.stores cimport set_attribute_unseen
 from tensorops._core.api.indexing cimport (
     A_VIEW, AN_ELEMENT, KeyKind, get_item, kind_of_key, set_item,
 )
@@ -266,7 +266,7 @@ cdef class Place:
 
     def __setattr__(self, name, value):
         self.old = None
-        if set_unseen(self.tracer, self.owner, name, value):
+        if set_attribute_unseen(self.tracer, self.owner, name, value):
             return
         self.tracer.barrier(STORED, f"the attribute {name}" if is_busy(self.tracer) else None)
         self.owner = settle(self.owner)

@@ -214,7 +214,7 @@ cdef class Trace:
             runner, self.runner = self.runner, UNINTERRUPTED
             for _ in range(MOST_ATTEMPTS):
                 try:
-                    self.flush() if needs_values else run(self, [])
+                    self.flush() if needs_values or self.after_flush else run(self, [])
                     break
                 except BaseException:
                     pass
@@ -241,8 +241,13 @@ cdef class Trace:
             pending(self)
             while self.newest != NULL:
                 let_go(<Holder>self.newest)
-            self.writes, self.after_flush = [], []
+            self.writes = []
             clear(&self.written)
+        while self.after_flush:
+            try:
+                self.after_flush.pop()()
+            except RuntimeError:  # its value is lost
+                pass
         return 0
 
 

@@ -16,6 +16,10 @@ _DEFINITIONS = ast.Lambda, ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef
 _PAUSES = ast.Await, ast.Yield, ast.YieldFrom
 _READING_THE_FRAME = {"eval", "exec", "breakpoint", "locals"}
 _READING_ANY_FRAME = {"set_trace", "_getframe", "currentframe", "embed", "interact"}
+_REACHING_ANY_GLOBAL = {
+    *_READING_THE_FRAME, *_READING_ANY_FRAME, "globals", "vars", "__globals__", "f_globals",
+    "__main__", "modules", "import_module", "__import__",
+}  # fmt: skip
 # By package, the functions that look up the names in a text among their caller's locals.
 _EVALUATORS = {
     "numexpr": {"evaluate", "re_evaluate", "validate"},
@@ -232,6 +236,18 @@ def own_locals(body: list[ast.stmt], code: CodeType, is_users: bool) -> set[str]
     if is_users or not _READING_STRINGS.isdisjoint((*code.co_names, *code.co_freevars)):
         own -= {name for text in _formulas(body) for name in _IDENTIFIER.findall(text)}
     return own
+
+
+def private_globals(script: CodeType) -> set[str]:
+    """Those that no function names, so that no thread or handler of the script's can read them."""
+    private, codes = set(script.co_names), [script]
+    for code in codes:
+        codes += [each for each in code.co_consts if isinstance(each, CodeType)]
+        if not _REACHING_ANY_GLOBAL.isdisjoint(code.co_names):
+            return set()
+        if code is not script and code.co_qualname not in ("<listcomp>", "<dictcomp>"):
+            private.difference_update(code.co_names)
+    return private
 
 
 def _declared_nonlocal(node: ast.AST) -> set[str]:

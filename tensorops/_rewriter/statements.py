@@ -76,10 +76,11 @@ class Rewriter(Expressions):
         self.bound: set[str] = set()  # the locals that may have a value by now
         self.is_function = self.pauses = False
         self.shared: set[str] = set()  # the variables that other scopes see
+        self.private: set[str] = set()  # the globals that no other scope names
 
-    def module(self) -> list[ast.stmt]:
+    def module(self, private: set[str]) -> list[ast.stmt]:
         """What must come first in a module stays first."""
-        count = 0
+        self.private, count, is_flushed = private, 0, True
         for node in self.body:
             is_docstring = not count and isinstance(node, ast.Expr) and is_constant(node.value)
             if not is_docstring and getattr(node, "module", None) != "__future__":
@@ -87,11 +88,13 @@ class Rewriter(Expressions):
             count += 1
         result = self.body[:count] + self.declarations
         for index, node in enumerate(self.body[count:]):
-            if _is_worth_rewriting(node, min(index, len(self.body) - count - index)):
+            is_rewritten = _is_worth_rewriting(node, min(index, len(self.body) - count - index))
+            if is_rewritten:
                 self.liveness = Liveness([node], self.own)
                 result += self.block([node], ())
-            else:  # no work is pending between two statements
-                result.append(node)
+            else:
+                result += [node] if is_flushed else [step(node, "flush"), node]
+            is_flushed = not is_rewritten
         return result
 
     def function(
@@ -252,10 +255,19 @@ class Rewriter(Expressions):
         }
         return helper(value, "bind", value, self._spelt(names & self.bound)) if names else value
 
+    def _global(self, name: str, value: ast.expr) -> ast.expr:
+        """The value for a variable that is not one of the function's own."""
+        if name in self.private:
+            return helper(value, "private", value, name)
+        return helper(value, "real", value)
+
     def _on_Assign(self, node: ast.Assign) -> list[ast.stmt]:
         self._note_last_uses(
             node, node.value, *(t for t in node.targets if not is_pattern_of_names(t))
         )
+        match node.targets:
+            case [ast.Name(name)] if name in self.private:
+                return [changed(node, value=self._global(name, self.pending(node.value)))]
         if not all(map(self._takes_pending, node.targets)):
             return [self.as_written(node)]
         depth = max(map(depth_of, node.targets))
@@ -292,7 +304,7 @@ class Rewriter(Expressions):
         value = helper(node, "update", spelling, load(target, target.id), self.pending(node.value))
         if target.id in self.own:
             return [assign(node, target.id, helper(node, "bind", value, self._spelt([target.id])))]
-        return [assign(node, target.id, helper(node, "real", value))]
+        return [assign(node, target.id, self._global(target.id, value))]
 
     def _on_If(self, node: ast.If) -> list[ast.stmt]:
         self._note_last_uses(node, node.test)
