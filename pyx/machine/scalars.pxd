@@ -1,4 +1,4 @@
-from libc.stdint cimport int64_t
+from libc.stdint cimport INT64_MIN, int64_t
 
 from tensorops._core.machine.registers cimport State, Value
 
@@ -11,7 +11,13 @@ cdef enum:  # the operators, in the order of OPERATORS
 cdef extern from *:
     bint add_overflows "__builtin_add_overflow"(int64_t x, int64_t y, int64_t* out) noexcept
     bint sub_overflows "__builtin_sub_overflow"(int64_t x, int64_t y, int64_t* out) noexcept
-    bint mul_overflows "__builtin_mul_overflow"(int64_t x, int64_t y, int64_t* out) noexcept
+    bint __builtin_mul_overflow(int64_t x, int64_t y, int64_t* out) noexcept
+
+
+cdef inline bint mul_overflows(int64_t x, int64_t y, int64_t* out) noexcept:
+    """On Windows, NumPy warns of the lowest product too."""
+    return __builtin_mul_overflow(x, y, out) or out[0] == INT64_MIN
+
 
 cdef tuple OPERATORS
 cdef bint HAS_PLAIN_PRODUCTS

@@ -3,7 +3,6 @@
 from cpython.version cimport PY_VERSION_HEX
 from libc.float cimport FLT_MAX
 from libc.math cimport copysign, fabs, floor, fmod, isfinite, isinf
-from libc.stdint cimport INT64_MIN
 
 from tensorops._core.base.libm cimport hypot, pow, powf
 from tensorops._core.machine.registers cimport (
@@ -97,7 +96,7 @@ cdef int on_wholes(int op, int64_t x, int64_t y, int tag, Value* out) noexcept:
     elif op == SUB:
         fails = sub_overflows(x, y, &result)
     elif op == MUL:
-        fails = mul_overflows(x, y, &result) or result == INT64_MIN  # which warns on Windows
+        fails = mul_overflows(x, y, &result)
     elif op == FLOOR_DIV or op == MOD:
         if y == 0 or y == -1 and x == LOWEST[tag]:
             return DECLINED
