@@ -1,3 +1,5 @@
+from tensorops._core.threads.trials cimport Trials
+
 # All times and costs are in nanoseconds. A cost is an estimate, which sizes tasks and may start
 # a team at once; work that it underrates is timed, and gets its team a task later.
 cdef enum:
@@ -20,8 +22,9 @@ cdef class Pacer:
     cdef int cores  # the main thread's, as they were at this time
     cdef double cores_counted
     cdef int patience, clean_regions
+    cdef Trials trials
 
-    cdef double price(self, double time) noexcept nogil
+    cdef double price(self, double time, double cost) noexcept
     cdef void note_alone(self, double start, double end) noexcept nogil
     cdef int claim(self, double work, Py_ssize_t tasks, bint* pooled) except -1
     cdef void release(self, double worked, double waited) noexcept

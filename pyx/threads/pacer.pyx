@@ -17,6 +17,7 @@ from tensorops._core.base.system cimport (
 
 cdef enum:
     STAYS_AWAKE = 1_000_000  # how long an idle pooled worker can be counted on to spin
+    SURE_TO_GAIN = 60_000  # from awake workers. Shorter calls go by trials.
     WAKE_PRICE = 150_000
     WORK_FOR_A_NEW_THREAD = 200_000
     OTHERS_SPIN = 100_000_000  # how long a BLAS keeps its idle workers awake
@@ -36,13 +37,13 @@ cdef class Pacer:
     def __init__(self):
         # A fork before this import may have left another library's pool.
         self.pool_process = 0 if was_forked() else process_id()
-        self.pool_size, self.patience = 1, LEAST_PATIENCE
+        self.pool_size, self.patience, self.trials = 1, LEAST_PATIENCE, Trials()
 
     cdef bint may_use_pool(self) noexcept nogil:
         return process_id() == self.pool_process and on_main_thread()
 
-    cdef double price(self, double time) noexcept nogil:
-        """The least work for which a team pays now.
+    cdef double price(self, double time, double cost) noexcept:
+        """The least work for which a team pays, in a call that starts now.
 
         Sleeping workers are woken once a run of calls has taken as long as waking them.
         """
@@ -55,7 +56,9 @@ cdef class Pacer:
             return CROWDED_PRICE
         if time - self.last_active < STAYS_AWAKE:
             waking -= self.credit
-        return max(waking, <double>CHEAPEST_TO_SHARE)
+        if self.trials.should_share(time, cost):
+            return max(waking, <double>CHEAPEST_TO_SHARE)
+        return max(waking, <double>SURE_TO_GAIN)
 
     cdef void note_alone(self, double start, double end) noexcept nogil:
         """Count a call that awake workers would have shared."""

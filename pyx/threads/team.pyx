@@ -229,7 +229,7 @@ cdef int run_tasks(
         # using its stack.
         start, team.polls = now(), not must_end and handles_signals()
         team.meanwhile = <PyObject*>meanwhile if team.polls and meanwhile is not None else NULL
-        team.next_poll, price = start + POLL_INTERVAL, pacer.price(start)
+        team.next_poll, price = start + POLL_INTERVAL, pacer.price(start, cost)
         if cost < price or count == 1:
             recruit(&team, room, 1, context, 0, count, scratch)
             with nogil:
