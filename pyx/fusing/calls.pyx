@@ -263,7 +263,14 @@ cdef object call(Tracer tracer, object function, tuple args, dict kwargs, bint i
     if kind is METHOD and is_numpys_draw(function) and (
         most_drawn((*args, *(kwargs or NO_KEYWORDS).values())) >= DEFERRED_SIZE
     ):
-        return tracer.outside(Substitute(function, HOOKS.in_bulk), args, kwargs, traits)
+        tracer.trace.observe()
+        tracer.trace.flush()
+        if tracer.trace.watcher is not None:
+            tracer.trace.watcher.resume()
+        result = HOOKS.in_bulk(function, *args, **(kwargs or NO_KEYWORDS))
+        if result is not NotImplemented:
+            count_quick_op(tracer, result)
+            return result
     if kind is BUILTIN:
         return call_builtin(tracer, function, args, kwargs, traits)
     if traits & (LARGE | UNKNOWN) == LARGE and kind is not FUNCTION and (

@@ -14,6 +14,7 @@ import pytest
 from loop_oracle import forcing
 
 import tensorops as to
+from tensorops._core import hooks
 from tensorops._fusing import clock as clocks
 from tensorops._fusing import overhead, routines
 
@@ -94,6 +95,13 @@ def test_a_loops_time_goes_to_the_line_inside_it_that_spent_it():
         to.fuse(walk)(np.ones(3000))
     assert "the loop machine left time.sleep(seconds) to Python" in str(report)
     assert "total += x[i] * x[i]" in [line.text for line, _ in report._ledger.seconds if line]
+
+
+def test_draws_are_tensorops_s_if_they_are_made_in_bulk(wait, monkeypatch):
+    monkeypatch.setattr(hooks, "in_bulk", lambda method, size: wait(3) or method(size))
+    with to.profile() as report:
+        to.fuse(lambda: np.random.RandomState(0).rand(5000))()
+    assert rows(report)[0][1:3] == ("100", "tensorops")
 
 
 def test_the_time_to_note_ops_down_is_overhead(wait, rng, monkeypatch):
