@@ -184,6 +184,17 @@ def outer(a: Any, b: Any, out: Any = None) -> Any:
     return functions.mul(tensor(a).ravel()[:, None], tensor(b).ravel(), out=out)
 
 
+def triangle(is_upper: bool, m: Any, k: Any = 0) -> Any:
+    m = tensor(m)
+    if type(k) is not int or m.ndim < 2 or abs(k) >= m.size or not m._in_c_order:
+        return NotImplemented
+    rows, columns = m.shape[-2:]
+    diagonals = np.arange(1 - rows, columns)
+    kept = diagonals >= k if is_upper else diagonals <= k
+    mask = np.ndarray((rows, columns), bool, kept, rows - 1, (-1, 1))  # a byte for each diagonal
+    return simple.where(mask, m, np.zeros((), m.dtype))
+
+
 def polyval(p: Any, x: Any) -> Any:
     x = tensor(x)
     y = np.zeros_like(x)

@@ -111,6 +111,8 @@ ROWS = (
     Row("extract", 2, composed.extract),
     Row("histogram", ANY, composed.histogram),
     Row("outer", 2, composed.outer, wants=SIZED),
+    Row("triu", ANY, partial(composed.triangle, True)),
+    Row("tril", ANY, partial(composed.triangle, False)),
     Row("polyval", ANY, composed.polyval),
 
     # Products.
@@ -176,8 +178,7 @@ ROWS = (
 
     # NumPy runs these, and they only read.
     Row("""argwhere bincount broadcast_shapes convolve correlate diag np.dtype errstate eye finfo
-        flatnonzero identity iinfo isin issubdtype kron promote_types tril triu unique view
-        zeros""", ANY),
+        flatnonzero identity iinfo isin issubdtype kron promote_types unique view zeros""", ANY),
     Row("inner tensordot vdot", ANY, uses_blas=True),
     Row(" ".join(f"np.linalg.{name}" for name in ["cholesky", "det", "eig", "eigh", "eigvalsh",
     "inv", "lstsq", "pinv", "qr", "slogdet", "solve", "svd"]), ANY, uses_blas=True),
