@@ -151,8 +151,8 @@ class Clock(Watcher):
         """Python's steps may include fused calls, which have had their time already."""
         self._charge()
         own, handed = (sum(entry[column] for entry in times) for column in (2, 3))
-        own_scale = min(self._unshared / own, 1) if own else 0
-        scale = (self._unshared - own * own_scale) / handed if handed else 0
+        scale = min(max(self._unshared - own, 0) / handed, 1) if handed else 0
+        own_scale = (self._unshared - handed * scale) / own if own else 0
         seconds: dict[tuple[Line, Runner], float] = collections.defaultdict(float)
         here = self._line()
         for program, index, machines, pythons in times:
