@@ -16,7 +16,7 @@ from tensorops._core.graph.ops cimport Op
 from tensorops._core.api.protocols cimport OPS_BY_UFUNC
 from tensorops._core.quick.small_ops cimport quick_call, quick_reduction
 from tensorops._core.fusing.routines cimport (
-    Routine, Wrapper, call_on_machine, rewritten, routine_of,
+    Routine, Wrapper, call_on_machine, program_of, rewritten, routine_of,
 )
 from tensorops._core.lazy.trace cimport has_work
 from tensorops._core.fusing.tracer cimport (
@@ -356,7 +356,7 @@ cdef object call_cold(Tracer tracer, object function, Routine routine, tuple arg
     routine.saving = saving
     tracer.trace.observe()
     tracer.trace.flush()
-    if routine.program and not routine.wait:
+    if not routine.wait and program_of(function, routine) is not None:
         tracer.stop(ON_THE_MACHINE, function)
     result = call_on_machine(function, routine, settle_all(args), settle_named(kwargs))
     if tracer.trace.watcher is not None:

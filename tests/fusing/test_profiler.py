@@ -97,6 +97,16 @@ def test_a_loops_time_goes_to_the_line_inside_it_that_spent_it():
     assert "total += x[i] * x[i]" in [line.text for line, _ in report._ledger.seconds if line]
 
 
+@pytest.mark.once
+def test_a_functions_first_call_on_the_machine_goes_to_its_own_lines():
+    def halve(x):
+        return x / 2
+
+    with to.profile() as report, forcing():
+        to.fuse(lambda: halve(3.0))()
+    assert "return x / 2" in [line.text for line, _ in report._ledger.seconds if line]
+
+
 def test_draws_are_tensorops_s_if_they_are_made_in_bulk(wait, monkeypatch):
     monkeypatch.setattr(hooks, "in_bulk", lambda method, size: wait(3) or method(size))
     with to.profile() as report:
