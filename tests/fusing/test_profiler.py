@@ -99,12 +99,15 @@ def test_a_loops_time_goes_to_the_line_inside_it_that_spent_it():
 
 @pytest.mark.once
 def test_a_functions_first_call_on_the_machine_goes_to_its_own_lines():
-    def halve(x):
-        return x / 2
+    def decay(x):
+        for _ in range(1000):
+            x = x * 0.999
+        return x
 
     with to.profile() as report, forcing():
-        to.fuse(lambda: halve(3.0))()
-    assert "return x / 2" in [line.text for line, _ in report._ledger.seconds if line]
+        to.fuse(lambda: decay(3.0))()
+    charged = [line.text for (line, _), spent in report._ledger.seconds.items() if line and spent]
+    assert "x = x * 0.999" in charged
 
 
 def test_draws_are_tensorops_s_if_they_are_made_in_bulk(wait, monkeypatch):
