@@ -5,7 +5,7 @@ from statistics import geometric_mean
 from typing import Any
 
 from bench.measure import Run
-from bench.targets import Cases
+from bench.targets import PROGRAMS, Cases, speed_up
 from bench.timing import US
 
 BLUE, GREY, RED = "#1f6feb", "#a8b1ba", "#cf222e"
@@ -29,9 +29,9 @@ def _beside_peers(plot: Any, title: str, cases: Cases) -> None:
     _frame(plot, title, list(cases))
 
 
-def _programs(plot: Any, cases: Cases) -> None:
+def _programs(plot: Any, suite: str, cases: Cases) -> None:
     """Bars start from 1 on a log scale, so that a loss is as plain as a win."""
-    ratios = {name: times["NumPy"] / times[US] for name, times in cases.items()}
+    ratios = {name: speed_up(suite, times) for name, times in cases.items()}
     names = sorted(ratios, key=ratios.__getitem__, reverse=True)
     for row, name in enumerate(names):
         ratio = ratios[name]
@@ -40,13 +40,20 @@ def _programs(plot: Any, cases: Cases) -> None:
     plot.set_xscale("log", base=2)
     plot.xaxis.set_major_formatter("{x:.2g}")
     plot.axvline(1, color="black", linewidth=0.8)
-    plot.set_xlabel("times faster with fuse than without")
-    _frame(plot, f"NPBench: mean {geometric_mean(ratios.values()):.2f}x", names)
+    plot.set_xlabel("times faster than plain")
+    title = f"{suite[0].upper() + suite[1:]}: mean {geometric_mean(ratios.values()):.2f}x"
+    _frame(plot, title, names)
     plot.set_xlim(min(0.5, *ratios.values()) / 1.1, max(2, *ratios.values()) * 2)
 
 
+def _column(figure: Any, panels: dict[str, Cases], sharex: bool) -> list[Any]:
+    sizes = [len(cases) for cases in panels.values()]
+    axes = figure.subplots(len(panels), sharex=sharex, height_ratios=sizes, squeeze=False)
+    return list(axes.flat)
+
+
 def draw(run: Run, path: Path) -> None:
-    """Ours and the fastest other library's; NPBench is beside them if it was run."""
+    """Ours and the fastest other library's; and beside them, any programs that were run."""
     from matplotlib.figure import Figure
 
     def measured(suite: str, suffix: str = "") -> Cases:
@@ -60,17 +67,16 @@ def draw(run: Run, path: Path) -> None:
         "Single ops, 2^20 float32": measured("single ops", " float32 2**20"),
     }
     panels = {title: cases for title, cases in panels.items() if cases}
-    programs = measured("NPBench")
-    figure = Figure(figsize=(11 if programs else 8, 12), layout="constrained")
+    programs = {suite: cases for suite in (PROGRAMS, "NPBench") if (cases := measured(suite))}
+    figure = Figure(figsize=(11 if programs else 8, 14), layout="constrained")
     columns: Any = figure.subfigures(1, 2, width_ratios=(4, 3)) if programs else [figure]
     if panels:
-        sizes = [len(cases) for cases in panels.values()]
-        axes = columns[0].subplots(len(panels), sharex=True, height_ratios=sizes, squeeze=False)
-        for plot, (title, cases) in zip(axes.flat, panels.items(), strict=True):
-            _beside_peers(plot, title, cases)
-        axes[-1, 0].set_xlabel("times faster than NumPy")
+        for plot, title in zip(_column(columns[0], panels, True), panels, strict=True):
+            _beside_peers(plot, title, panels[title])
+        plot.set_xlabel("times faster than NumPy")
     if programs:
-        _programs(columns[1].subplots(), programs)
+        for plot, suite in zip(_column(columns[1], programs, False), programs, strict=True):
+            _programs(plot, suite, programs[suite])
     setting = f"{run['machine']['threads']} threads, {run['machine']['isa']}"
     figure.suptitle(f"tensorops (blue) and the fastest other library (grey); {setting}")
     figure.savefig(path, dpi=90)
