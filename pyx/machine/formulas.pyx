@@ -18,11 +18,11 @@ from tensorops._core.base.counters cimport FORMULA, count
 from tensorops._core.base.dtypes cimport UNSET, code_of
 from tensorops._core.base.intrinsics cimport magnitude
 from tensorops._core.base.sizes cimport MIDDLE_SIZE
-from tensorops._core.graph.casts cimport cast
+from tensorops._core.graph.casts cimport cast, copied
 from tensorops._core.graph.compiler cimport compile_program
 from tensorops._core.graph.job_cache cimport MOST_WORDS, Key, add_array, add_word
 from tensorops._core.graph.meaning cimport FEWEST_WITH_OWN_BITS, NUMPY, lower_as
-from tensorops._core.graph.node cimport Node, array_node, cell_node, constant_node, walk
+from tensorops._core.graph.node cimport IN_ROWS, Node, array_node, cell_node, constant_node, walk
 from tensorops._core.graph.ops cimport Op, op_named
 from tensorops._core.graph.updates cimport plan_update
 from tensorops._core.lazy.trace cimport new_trace
@@ -327,6 +327,8 @@ cdef Planned plan(Formula formula, list arrays):
     for k in range(formula.length):
         term = &formula.terms[k]
         node = node_for(formula, term, nodes)
+        if term.op != NULL and node.spacing > IN_ROWS:  # an op such as `+x` is its operand's node
+            node = copied(node)
         nodes.append(node)
         if term.op == NULL and term.array == NULL and not term.is_fixed:
             numbers[<size_t>&node.value] = <size_t>term.number

@@ -56,6 +56,13 @@ def test_each_ufunc_with_changing_numbers(ufunc, rng):
     assert ran or ufunc.__name__ in "fmin fmax left_shift right_shift nextafter conjugate"
 
 
+@pytest.mark.parametrize("copy", ["+x[::-1]", "x[::-1] ** 1", "np.roll(x[::-1], 0)"])
+@pytest.mark.parametrize("call", ["np.cos({})", "np.clip({}, 0.1, 0.9)", "np.arctan2(x, {})"])
+def test_numpys_loop_on_a_copy_of_a_reversed_array(call, copy, rng):
+    source = f"def f(x):\n for _ in range(3): x = {call.format(copy)}\n return x"
+    assert alike(function_of(source), rng.random(2500), exact=True)
+
+
 def test_own_bits_are_those_of_any_other_fused_code(rng):
     def f(x, rounds):
         for _ in range(rounds):
