@@ -150,7 +150,8 @@ def tile(A: Any, reps: Any) -> Any:
         zip([1] * (rank - len(reps)) + reps, (1,) * (rank - a.ndim) + a.shape, strict=True)
     )
     spread, source = [n for pair in pairs for n in pair], [n for _, m in pairs for n in (1, m)]
-    return _spread(a, [count * length for count, length in pairs], spread, source)
+    tiled = _spread(a, [count * length for count, length in pairs], spread, source)
+    return tiled[...]  # NumPy's is a view too
 
 
 def histogram(a: Any, bins: Any = 10, range: Any = None, *others: Any, **named: Any) -> Any:

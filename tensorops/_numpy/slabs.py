@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from tensorops._core import get_num_threads, is_from_a_signal, new_result, share_calls
+from tensorops._numpy.arguments import UNSET
 
 Function = Callable[..., Any]
 _FEWEST = 1 << 17  # elements. On half as many, the threads' turns at the GIL cost the gain.
@@ -108,11 +109,13 @@ def along_an_axis(place: int, function: Function, x: Any, /, *args: Any, **kwarg
 
 @_or_declining
 def along_axes(
-    function: Function, x: Any, s: None = None, axes: Any = None, norm: Any = None
+    function: Function, x: Any, s: None = None, axes: Any = UNSET, norm: Any = None
 ) -> Any:
     """For an FFT of several axes, which NumPy makes one axis at a time."""
     name = function.__name__
-    axes = list(axes or ((-2, -1) if name.endswith("2") else range(x.ndim)))
+    if axes is UNSET:
+        axes = (-2, -1) if name.endswith("2") else None
+    axes = list(range(x.ndim) if axes is None else axes)
     *others, last = axes
     if s is not None or ("r" in name and len(axes) != 2):  # whose order depends on NumPy's version
         raise _Declined
@@ -129,6 +132,10 @@ def for_each_element(place: int, function: Function, /, *args: Any, **kwargs: An
     others = *before, *rest, *kwargs.values()
     _require(x)
     if sum(len(each) for each in others if np.ndim(each)) > _SLAB // 8:
+        raise _Declined
+    # NumPy starts each search where the last one ended, which shows if the table is not sorted.
+    table, has_sorter = np.asarray(args[1 - place]), place and (len(args) > 3 or "sorter" in kwargs)
+    if has_sorter or not (table[:-1] <= table[1:]).all():
         raise _Declined
     found = _by_places(lambda part: function(*before, part, *rest, **kwargs), [x.reshape(-1)])
     found.resize(x.shape, refcheck=False)  # unlike a view, it owns its memory as NumPy's does

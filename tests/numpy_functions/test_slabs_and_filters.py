@@ -60,6 +60,34 @@ def test_several_axes(call, rng):
     assert spy.called
 
 
+@pytest.mark.parametrize("axes", [None, (), [1]])
+@pytest.mark.parametrize("transform", [np.fft.fft2, np.fft.ifftn, np.fft.rfft2])
+def test_all_axes_or_none(transform, axes, rng):
+    x = rng.normal(size=(40, 60, 70))
+    with sharing():
+        check(lambda x: transform(x, axes=axes), x, fuses=False, raises=None)
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda x, t: np.searchsorted(t, x), lambda x, t: np.interp(x, t, TABLE),
+        lambda x, t: TABLE.searchsorted(x, sorter=t.argsort()),
+        lambda x, t: np.searchsorted(TABLE, x, "left", t.argsort()),
+        lambda x, t: np.interp(x, np.where(t > 1, np.nan, TABLE), TABLE),
+    ],
+)  # fmt: skip
+def test_a_table_that_is_not_sorted(call, rng):
+    with sharing() as spy:
+        check(call, rng.normal(size=300_000), rng.permutation(TABLE), fuses=False)
+    assert not spy.called
+
+
+def test_tiles_are_a_view(rng):
+    x = rng.random((300, 200))
+    assert check(lambda x: np.tile(x, 2), x).flags.owndata == np.tile(x, 2).flags.owndata
+
+
 def test_an_index_out_of_bounds(rng):
     rows = rng.integers(0, 9, (2, 200_000))
     rows[1, -1] = 9
