@@ -1,12 +1,16 @@
 """``np.vectorize`` of a user's function, and a Series's ``map``, as loops for the machine."""
 
+import gc
 import itertools
+import math
 import sys
+import traceback
+from types import BuiltinFunctionType, CodeType, FunctionType
 from typing import Any
 
 import numpy as np
 
-from tensorops._core import try_on_machine
+from tensorops._core import is_from_a_signal, try_on_machine
 from tensorops._fusing.callbacks import is_users_function
 
 _CHUNK = 1 << 14  # elements. A broadcast argument is copied so many at a time.
@@ -15,19 +19,22 @@ _PYTHONS = {"b": bool, "i": int, "u": int, "f": float}  # what the function is g
 
 def _of_one(function: Any, out: Any, x: Any, as_x: Any) -> None:
     for i in range(len(out)):
-        out[i] = function(as_x(x[i]))
+        result = function(as_x(x[i]))
+        out[i] = result
 
 
 def _of_two(function: Any, out: Any, x: Any, as_x: Any, y: Any, as_y: Any) -> None:
     for i in range(len(out)):
-        out[i] = function(as_x(x[i]), as_y(y[i]))
+        result = function(as_x(x[i]), as_y(y[i]))
+        out[i] = result
 
 
 def _of_three(
     function: Any, out: Any, x: Any, as_x: Any, y: Any, as_y: Any, z: Any, as_z: Any
 ) -> None:
     for i in range(len(out)):
-        out[i] = function(as_x(x[i]), as_y(y[i]), as_z(z[i]))
+        result = function(as_x(x[i]), as_y(y[i]), as_z(z[i]))
+        out[i] = result
 
 
 _KINDS: list[Any] = [None, float, np.float64, int]
@@ -55,6 +62,40 @@ def _is_usual(array: np.ndarray[Any, Any]) -> bool:
     return array.dtype.kind in _PYTHONS and array.itemsize <= 8 and array.flags.c_contiguous
 
 
+def _may_reach(value: Any, array: Any, seen: set[Any]) -> bool:
+    """Whether code that has the value might write to the array."""
+    if isinstance(value, int | float | complex | str | np.number | np.ufunc | None):
+        return False
+    if type(value) is np.ndarray:
+        return bool(value.dtype.hasobject or np.may_share_memory(value, array))
+    if type(value) is BuiltinFunctionType:
+        value = value.__self__
+    if type(value) is not FunctionType:
+        return value is not np and value is not math
+    if value in seen:
+        return False
+    seen.add(value)
+    code, cells = value.__code__, value.__closure__ or ()
+    parts = [value.__globals__.get(name) for name in code.co_names]
+    parts += [*(value.__defaults__ or ()), value.__kwdefaults__, *gc.get_referents(*cells)]
+    parts += [*vars(value).values(), *(each for each in code.co_consts if type(each) is CodeType)]
+    return any(_may_reach(part, array, seen) for part in parts)
+
+
+def _as_it_is_now(array: Any, function: Any) -> Any:
+    """NumPy and pandas read all the elements before the first call."""
+    return array.copy() if _may_reach(function, array, set()) else array
+
+
+def _failed_store(error: Exception, loop: Any) -> int | None:
+    """The round, if the error is from the last line of one of _LOOPS."""
+    last = max(line or 0 for *_, line in loop.__code__.co_lines())
+    for frame, line in traceback.walk_tb(error.__traceback__):
+        if frame.f_code.co_name == loop.__name__:
+            return int(frame.f_locals["i"]) if line == last else None
+    return None
+
+
 def vectorized(mapping: Any, args: tuple[Any, ...]) -> Any:
     """Call it; or give NotImplemented, having called nothing."""
     function, options = mapping.pyfunc, (mapping.excluded, mapping.signature, mapping.cache)
@@ -65,7 +106,7 @@ def vectorized(mapping: Any, args: tuple[Any, ...]) -> Any:
     if not all(map(_is_usual, arrays)):
         return NotImplemented
     try:
-        arrays = list(np.broadcast_arrays(*arrays))
+        shape = np.broadcast_shapes(*(each.shape for each in arrays))
     except ValueError:  # NumPy has its own words for that
         return NotImplemented
     ufunc, dtypes = mapping._get_ufunc_and_otypes(func=function, args=args)  # it may call once
@@ -74,15 +115,23 @@ def vectorized(mapping: Any, args: tuple[Any, ...]) -> Any:
         if ufunc.nout == 1:
             return np.asanyarray(results, dtypes[0])
         return tuple(map(np.asanyarray, results, dtypes))
-    out, gains = np.empty(arrays[0].shape, dtypes[0]), True
+    out, loop = np.empty(shape, dtypes[0]), _LOOPS[len(args)]
+    arrays = [np.broadcast_to(_as_it_is_now(each, function), shape) for each in arrays]
     flat = [each.reshape(-1) if each.flags.c_contiguous else each.flat for each in arrays]
-    for start in range(0, out.size, _CHUNK):
-        part, *chunks = (each[start : start + _CHUNK] for each in (out.reshape(-1), *flat))
-        if gains:
-            pairs = (item for each in chunks for item in (each, _PYTHONS[each.dtype.kind]))
-            gains = try_on_machine(_LOOPS[len(args)], function, part, *pairs)
-        else:
-            part[...] = ufunc(*(each.astype(object) for each in chunks))
+    done, gains, failure = 0, True, None
+    while gains and done < out.size:
+        part, *chunks = (each[done : done + _CHUNK] for each in (out.reshape(-1), *flat))
+        pairs = (item for each in chunks for item in (each, _PYTHONS[each.dtype.kind]))
+        try:
+            gains, done = try_on_machine(loop, function, part, *pairs), done + _CHUNK
+        except Exception as error:
+            if (place := _failed_store(error, loop)) is None or is_from_a_signal(error):
+                raise
+            gains, done, failure = False, done + place + 1, error
+    rest = ufunc(*(each[done:].astype(object) for each in flat))
+    if failure is not None:  # only now, since NumPy casts after all the calls
+        raise failure
+    out.reshape(-1)[done:] = rest
     return out
 
 
@@ -96,7 +145,7 @@ def mapped(method: Any, function: Any) -> Any:
         return NotImplemented
     if not is_users_function(function):
         return NotImplemented
-    out, kinds = np.empty(x.size), np.zeros(x.size, np.uint8)
+    x, out, kinds = _as_it_is_now(x, function), np.empty(x.size), np.zeros(x.size, np.uint8)
     others: list[Any] = []
     for start in range(0, x.size, _CHUNK):
         parts = (each[start : start + _CHUNK] for each in (out, kinds, x))
@@ -111,4 +160,7 @@ def mapped(method: Any, function: Any) -> Any:
     # pandas is given the results so far, and decides what dtype they make with the rest.
     done = (_KINDS[number](y) for number, y in zip(kinds[kinds > 0].tolist(), out, strict=False))
     known = itertools.chain(done, others)
-    return method(lambda value: y if (y := next(known, known)) is not known else function(value))
+    rest = kind(x, index=series.index, copy=False).__finalize__(series)
+    return getattr(rest, method.__name__)(
+        lambda value: y if (y := next(known, known)) is not known else function(value)
+    )

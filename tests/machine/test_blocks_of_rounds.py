@@ -201,6 +201,37 @@ def test_a_series_calls_the_function_once_for_each_element():
     assert calls == series.tolist()
 
 
+@pytest.mark.parametrize("place", [3, 20_000])
+@pytest.mark.parametrize("pole", [30_000, -1])
+def test_vectorize_casts_after_all_its_calls(place, pole):
+    def outcome(call):
+        calls = []
+        with pytest.raises((ValueError, ZeroDivisionError)) as caught:
+            call(lambda x: calls.append(x) or (math.nan if x == place else 1 // (x - pole)))
+        return repr(caught.value), caught.value.__context__, calls
+
+    def call(function):
+        return np.vectorize(function, "i")(np.arange(40_000))
+
+    with taking("machine_run"):
+        assert outcome(to.fuse(call)) == outcome(call)
+
+
+@pytest.mark.parametrize("last", ["i", "None if i == 30_000 else i"])
+@pytest.mark.parametrize("call", ["np.vectorize(g, 'd')(x)", "pd.Series(x, copy=False).map(g)"])
+@pytest.mark.parametrize("target", ["x", "view", "box[0]", "find()", "default"])
+def test_a_function_that_writes_to_the_array_that_it_is_mapped_over(target, call, last):
+    source = (
+        "def f():\n x = np.arange(40_000); view, box, find = x[:], [x], lambda: x\n"
+        f" def g(i, default={'x' if target == 'default' else None}):\n"
+        f"  {target}[(i + 1) % 40_000] = 0\n  return {last}\n"
+        f" return np.asarray({call}), x"
+    )
+    function = function_of(source, pd=pd)
+    with taking("machine_run"):
+        assert_alike(to.fuse(function)(), function())
+
+
 def test_a_map_takes_no_memory_beyond_its_result(rng):
     x, mapped = rng.random(5_000_000), np.vectorize(clipped)
     assert peak_growth(to.fuse(lambda: mapped(x, 0.5))) < x.nbytes + (16 << 20)
