@@ -84,10 +84,9 @@ def main(arguments: list[str]) -> None:
         _launcher.run(source, path, names, "--profile" in options)
     except _launcher.NotFound as error:
         raise _complaint(*error.args) from None
-    except SystemExit:
-        raise
     except BaseException as error:
-        _hide_our_frames(error)
+        if sys.flags.inspect or not isinstance(error, SystemExit):
+            _hide_our_frames(error)
         raise
 
 

@@ -171,7 +171,6 @@ def _run_fused(module: "Any", whole: "Any", flags: int, names: "Any", profiles: 
         if are_shadowed:
             cold.compiler()
     keep_freed_memory()
-    gc.freeze()  # or the program's collections would go through all that has been imported
     with profiler.profile() if profiles else contextlib.nullcontext() as report:
         try:
             with programs.fusing():

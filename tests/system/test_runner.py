@@ -37,6 +37,25 @@ PROGRAMS = {
     "a call before the imports": "import sys\nprint('numpy' in sys.modules)\nimport numpy",
     "nothing for NumPy": "import sys\nprint(sum(range(9)), {'numpy', 'argparse'} & {*sys.modules})",
     "a warning of syntax": "import numpy\nx = 1 is 1\nprint(x is 1)",
+    "a file left open": """
+        import numpy as np
+        def square(x):
+            return x * x
+        out = open(1, "w", closefd=False)
+        out.write(str(square(np.arange(3))))
+    """,
+    "a cycle from before NumPy's work": """
+        import gc
+        class Ring:
+            def __del__(self):
+                print("freed")
+        ring = Ring()
+        ring.next = ring
+        import numpy as np
+        ring = np.arange(3)
+        gc.collect()
+        print("end")
+    """,
     "an exit code": "import sys; print(1); sys.exit(3)",
     "an exit message": "raise SystemExit('no')",
     "a traceback": """
@@ -154,6 +173,9 @@ def test_later_errors_at_the_prompt_have_their_own_tracebacks(tmp_path):
     (tmp_path / "script.py").write_text("1 / 0")
     complaint = run(tmp_path, "-i", "-m", "tensorops", "script.py")[2]
     assert "NameError" in complaint and complaint.count("script.py") == 1
+    (tmp_path / "script.py").write_text("raise SystemExit(3)")
+    complaint = run(tmp_path, "-i", "-m", "tensorops", "script.py")[2]
+    assert "SystemExit: 3" in complaint and "_launcher" not in complaint
 
 
 @pytest.mark.parametrize(
