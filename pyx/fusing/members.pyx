@@ -92,7 +92,12 @@ cdef object get_attribute(Tracer tracer, object value, str name):
             return tracer.adopt(getattr(value, name), is_tensor(value))
         value = settle(value)
     elif users_getter(value, name) is not None:
-        return tracer.call(users_getter(value, name), (value,), {})
+        try:
+            return tracer.call(users_getter(value, name), (value,), {})
+        except AttributeError as error:
+            if error.name is None and error.obj is None:  # as Python does
+                error.name, error.obj = name, value
+            raise
     elif isinstance(value, Carrier) or is_busy(tracer) and not is_plain_attribute(value, name):
         if traits_of(value, 0, 3) & LABELLED and type(value) is not Bundle:
             result = HOOKS.labelled.attribute(tracer, value, name)

@@ -8,7 +8,7 @@ from tensorops._core.base.errstate cimport acts_on_errors
 from tensorops._core.base.sizes cimport LARGE_SIZE
 from tensorops._core.lazy.handle cimport Handle
 from tensorops._core.fusing.hooks cimport HOOKS
-from tensorops._core.fusing.special_methods cimport special_method
+from tensorops._core.fusing.special_methods cimport after_declining, special_method
 from tensorops._core.graph.meaning cimport TENSOROPS, Meaning, allows_own_bits
 from tensorops._core.graph.node cimport size_of
 from tensorops._core.api.operand cimport as_array
@@ -19,9 +19,9 @@ from tensorops._core.quick.small_ops cimport quick_call
 from tensorops._core.fusing.tracer cimport HELPER_COST, REFUSALS, Substitute, count_quick_op
 from tensorops._core.fusing.values cimport (
     ARRAY, LABELLED, LARGE, MAPPED, NUMBER, PENDING, SIZED, TENSOR, UNKNOWN, is_python_number,
-    is_scalar, operand_traits, settle, traits_of,
+    is_scalar, operand_traits, settle, settle_all, traits_of,
 )
-from tensorops._core.lazy.watcher cimport STORED
+from tensorops._core.lazy.watcher cimport RAN_UNSEEN_CODE, STORED
 
 import operator
 
@@ -126,6 +126,8 @@ cdef object by_library(Tracer tracer, object function, tuple args, dict kwargs, 
         result = tracer.call(*found, {})
         if result is not NotImplemented:
             return result
+        tracer.barrier(RAN_UNSEEN_CODE, function)
+        return after_declining(function, settle_all(args), found)
     if traits & UNKNOWN or traits & ARRAY and acts_on_errors():  # which may call the user's code
         return tracer.outside(function, args, kwargs, traits)
     return tracer.reading(function, args, kwargs, traits)

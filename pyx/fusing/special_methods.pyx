@@ -12,12 +12,14 @@ cdef type FUNCTION = types.FunctionType
 cdef list ARITHMETIC = (
     "add sub mul truediv floordiv mod pow matmul and or xor lshift rshift".split()
 )
+cdef list IN_PLACE = [f"i{name}" for name in ARITHMETIC]
 cdef list OTHERS = "lt le gt ge eq ne neg pos abs invert getitem setitem".split()
 # By the function of the `operator` module: the name of the method that Python tries first.
 cdef dict METHODS = {
     getattr(operator, f"__{name}__"): name
-    for name in ARITHMETIC + [f"i{name}" for name in ARITHMETIC] + OTHERS
+    for name in ARITHMETIC + IN_PLACE + OTHERS
 } | {abs: "abs"}
+cdef dict MIRRORED = dict(lt="gt", le="ge", gt="lt", ge="le", eq="eq", ne="ne")
 
 
 cdef object looked_up(object kind, str name):
@@ -33,7 +35,7 @@ cdef inline bint is_users(object function) except -1:
 cdef tuple special_method(object function, tuple args):
     """The method that Python would call first, and its arguments; or None unless it is the user's.
 
-    One that may pass to the other operand is left alone, since it would then run twice.
+    One that is seen to pass to the other operand is left to Python.
     """
     name = METHODS.get(function) if type(function) is type(len) else None
     if name is None:
@@ -41,7 +43,7 @@ cdef tuple special_method(object function, tuple args):
     first = type(args[0])
     last = type(args[1]) if len(args) == 2 and name != "getitem" else first
     is_mixed = last is not first
-    if name[1:] in ARITHMETIC and not hasattr(first, f"__{name}__"):
+    if name in IN_PLACE and not hasattr(first, f"__{name}__"):
         name = name[1:]
     if (
         (first is int or first is float)
@@ -55,6 +57,27 @@ cdef tuple special_method(object function, tuple args):
     if not is_users(method) or is_mixed and "NotImplemented" in method.__code__.co_names:
         return None
     return method, args
+
+
+cdef object after_declining(object function, tuple args, tuple tried):
+    """The rest of Python's protocol, once the call from `special_method` gave NotImplemented."""
+    name = METHODS[function]
+    if len(args) != 2 or name == "getitem":
+        return NotImplemented
+    (x, y), turns = args, []
+    if name in IN_PLACE:
+        name = name[1:]
+        turns += [(x, name, y)] * hasattr(type(x), f"__i{name}__")
+    if tried[1][0] is x and (name in MIRRORED or type(x) is not type(y)):
+        turns.append((y, MIRRORED.get(name, f"r{name}"), x))
+    for owner, turn, other in turns:
+        method = looked_up(type(owner), f"__{turn}__")
+        result = NotImplemented if method is None else method.__get__(owner, type(owner))(other)
+        if result is not NotImplemented:
+            return result
+    if name in ("eq", "ne"):
+        return (x is y) == (name == "eq")
+    return function(*[type(type(each).__name__, (), {})() for each in args])  # for Python's error
 
 
 cdef object users_getter(object value, str name):

@@ -12,7 +12,7 @@ from tensorops._fusing.routines import is_users
 
 # By the start of a module's name: the callback's place among the arguments, by qualified name.
 _PLACES = {
-    "threading": {"Thread": 1, "Thread.__init__": 1, "Timer": 1},
+    "threading": {"Thread": 1, "Thread.__init__": 1},
     "concurrent.futures": {"Executor.map": 0, "ThreadPoolExecutor.submit": 0},
     "multiprocessing.pool": {
         f"Pool.{name}": 0
@@ -28,7 +28,7 @@ _PLACES = {
     ),
 }
 _KEYWORDS = {
-    "threading": {"target", "function"},
+    "threading": {"target"},
     "matplotlib.animation": {"func", "init_func"},
     "builtins": {"key"},
 }
@@ -56,8 +56,7 @@ def fuse_callbacks(
     if not isinstance(plain, FunctionType | BuiltinFunctionType | type):
         return args, kwargs
     module = str(plain.__module__)
-    is_solver = module.startswith(_SOLVERS)
-    if is_solver:
+    if module.startswith(_SOLVERS) and not isinstance(plain, type):  # which may only hold it
         place, keywords = 0, _SOLVERS_KEYWORDS
     else:
         places = next((found for start, found in _PLACES.items() if module.startswith(start)), {})

@@ -1,11 +1,14 @@
 """The user's array maths fuses however it is reached."""
 
 import functools
+import threading
 
 import numpy as np
 import pandas as pd
 import pytest
 from fusion_oracle import check, counting
+from programs import function_of
+from scipy import optimize
 
 import tensorops as to
 
@@ -133,3 +136,58 @@ def test_an_animations_callback(rng):
         to.fuse(play)()
     assert seen.ops >= 2
     np.testing.assert_array_equal(u, wanted)
+
+
+def declining(name, log, methods):
+    """An object whose methods give up, in a way that their own code does not show."""
+
+    def method_for(method):
+        return lambda self, *others: log.append((name, method)) or [NotImplemented][0]
+
+    def hidden(method):
+        inner = method_for(method)
+        return lambda self, *others: inner(self, *others)
+
+    return type(name, (), {f"__{method}__": hidden(method) for method in methods.split()})()
+
+
+@pytest.mark.parametrize("methods", ["", "add radd lt gt eq ne", "iadd add neg", "iadd radd or"])
+@pytest.mark.parametrize(
+    "statement",
+    ["r = a + b", "r = a + a", "a += b", "a += a", "r = 2 + a", "r = a + 2", "r = a < b",
+     "r = a < a", "r = a == b", "r = a == a", "r = a != b", "r = -a", "r = a ^ b",
+     "r = a + np.float64(2)"],
+)  # fmt: skip
+def test_a_special_method_that_gives_up_runs_once(statement, methods):
+    def outcome(function):
+        log = []
+        a, b = declining("A", log, methods), declining("B", log, "radd gt eq")
+        try:
+            return function(a, b), log
+        except TypeError as error:
+            return str(error), log
+
+    function = function_of(f"def f(a, b):\n r = None\n {statement}\n return r")
+    assert outcome(to.fuse(function)) == outcome(function)
+
+
+def test_a_propertys_error_names_the_attribute():
+    class Job:
+        @property
+        def result(self):
+            raise AttributeError("not ready")
+
+    job = Job()
+    with pytest.raises(AttributeError) as caught:
+        to.fuse(lambda: job.result)()
+    assert (caught.value.name, caught.value.obj) == ("result", job)
+
+
+def test_an_object_that_holds_a_callback_gets_the_plain_one():
+    def cost(x):
+        return x
+
+    def held():
+        return threading.Timer(1, cost).function, optimize.NonlinearConstraint(cost, 0, 1).fun
+
+    assert to.fuse(held)() == (cost, cost)
