@@ -138,8 +138,8 @@ cdef object operand_for_rules(Trace trace, object operand):
 
 cdef int check_copy(Op op, object source, cnp.ndarray target) except -1:
     """NumPy assigns along one axis with no temporary, so it may read what it has just written."""
-    if target.ndim != 1 or op.row.rule != "assign" or not isinstance(source, Handle) or (
-        (<Handle>source).lazy_node() is not None
+    if target.ndim != 1 or op.row.rule not in ("assign", "masked_fill") or (
+        not isinstance(source, Handle) or (<Handle>source).lazy_node() is not None
     ):
         return 0
     cdef cnp.ndarray array = (<Handle>source).stored()

@@ -1,5 +1,6 @@
 """``np.vectorize`` of a user's function, and a Series's ``map``, as loops for the machine."""
 
+import dis
 import gc
 import itertools
 import math
@@ -14,6 +15,7 @@ from tensorops._core import is_from_a_signal, try_on_machine
 from tensorops._fusing.callbacks import is_users_function
 
 _CHUNK = 1 << 14  # elements. A broadcast argument is copied so many at a time.
+_FINDERS = {"globals", "eval", "exec", "__import__"}  # of what a function does not name
 _PYTHONS = {"b": bool, "i": int, "u": int, "f": float}  # what the function is given, by dtype
 
 
@@ -76,6 +78,8 @@ def _may_reach(value: Any, array: Any, seen: set[Any]) -> bool:
         return False
     seen.add(value)
     code, cells = value.__code__, value.__closure__ or ()
+    if not _FINDERS.isdisjoint(code.co_names) or dis.opmap["IMPORT_NAME"] in code.co_code[::2]:
+        return True
     parts = [value.__globals__.get(name) for name in code.co_names]
     parts += [*(value.__defaults__ or ()), value.__kwdefaults__, *gc.get_referents(*cells)]
     parts += [*vars(value).values(), *(each for each in code.co_consts if type(each) is CodeType)]

@@ -72,11 +72,20 @@ def _agrees_with(function: Any) -> bool:
     return True
 
 
+def _may_overlap(x: Any, out: Any) -> bool:
+    if x._is_pending or out._is_pending:
+        return bool(x._is_pending and out._is_pending)
+    return np.may_share_memory(x._values(), out._values())
+
+
 def _filter(
     helpers: Helpers, function: Any, x: Any, weights: Any, out: Any, stencil: Callable[..., Any]
 ) -> Any:
     helpers.commit()
+    is_in_place = x is out
     weights, x, out = helpers.settle(weights), helpers.lift(x), helpers.lift(out)
+    if not is_in_place and _may_overlap(x, out):  # SciPy would read lines that it has written
+        return NotImplemented
     are_floats = {x.dtype, out.dtype} <= {np.dtype(np.float32), np.dtype(np.float64)}
     if not (are_floats and x.shape == out.shape and weights.dtype == np.float64):
         return NotImplemented

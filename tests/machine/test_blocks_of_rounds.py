@@ -219,10 +219,13 @@ def test_vectorize_casts_after_all_its_calls(place, pole):
 
 @pytest.mark.parametrize("last", ["i", "None if i == 30_000 else i"])
 @pytest.mark.parametrize("call", ["np.vectorize(g, 'd')(x)", "pd.Series(x, copy=False).map(g)"])
-@pytest.mark.parametrize("target", ["x", "view", "box[0]", "find()", "default"])
+@pytest.mark.parametrize(
+    "target", ["x", "view", "box[0]", "find()", "default", "globals()['kept']"]
+)
 def test_a_function_that_writes_to_the_array_that_it_is_mapped_over(target, call, last):
     source = (
-        "def f():\n x = np.arange(40_000); view, box, find = x[:], [x], lambda: x\n"
+        "def f():\n global kept\n kept = x = np.arange(40_000)\n"
+        " view, box, find = x[:], [x], lambda: x\n"
         f" def g(i, default={'x' if target == 'default' else None}):\n"
         f"  {target}[(i + 1) % 40_000] = 0\n  return {last}\n"
         f" return np.asarray({call}), x"

@@ -83,6 +83,27 @@ def test_a_table_that_is_not_sorted(call, rng):
     assert not spy.called
 
 
+@pytest.mark.parametrize("is_pending", [False, True])
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda y: ndimage.correlate1d(y[:-1], [1, 2, 1], axis=1, output=y[1:]),
+        lambda y: ndimage.gaussian_filter(y[:, :-1], 1, output=y[:, 1:]),
+        lambda y: ndimage.correlate1d(y, [1, 2, 1], output=y.T),
+        lambda y: ndimage.correlate1d(y.T, [1, 2, 1], output=y),
+        lambda y: np.copyto(y.ravel()[::2], y.ravel()[: y.size // 2]),
+        lambda y: np.copyto(y.ravel()[::2], y.ravel()[: y.size // 2], where=y.ravel()[::2] > 0.1),
+    ],
+)
+def test_an_output_that_overlaps_the_input(call, is_pending, rng):
+    def f(x):
+        y = x * 2 if is_pending else x
+        call(y)
+        return y
+
+    check(f, rng.random((400, 400)), fuses=False)
+
+
 def test_tiles_are_a_view(rng):
     x = rng.random((300, 200))
     assert check(lambda x: np.tile(x, 2), x).flags.owndata == np.tile(x, 2).flags.owndata
