@@ -66,6 +66,8 @@ SCRIPTS = {
                 kinds.add(type(latest))
         thread = threading.Thread(target=watch)
         thread.start()
+        while not kinds:
+            pass
         for k in range(30):
             half = x * k
             latest = half + 1
