@@ -5,7 +5,6 @@ import gc
 import itertools
 import math
 import sys
-import traceback
 from types import BuiltinFunctionType, CodeType, FunctionType
 from typing import Any
 
@@ -94,10 +93,10 @@ def _as_it_is_now(array: Any, function: Any) -> Any:
 def _failed_store(error: Exception, loop: Any) -> int | None:
     """The round, if the error is from the last line of one of _LOOPS."""
     last = max(line or 0 for *_, line in loop.__code__.co_lines())
-    for frame, line in traceback.walk_tb(error.__traceback__):
-        if frame.f_code.co_name == loop.__name__:
-            return int(frame.f_locals["i"]) if line == last else None
-    return None
+    entry = error.__traceback__
+    while entry is not None and entry.tb_frame.f_code.co_name != loop.__name__:
+        entry = entry.tb_next
+    return int(entry.tb_frame.f_locals["i"]) if entry and entry.tb_lineno == last else None
 
 
 def vectorized(mapping: Any, args: tuple[Any, ...]) -> Any:
