@@ -19,7 +19,9 @@ from tensorops._core.graph.ops cimport Op, op_named
 from tensorops._core.plan.overlap cimport same_view
 from tensorops._core.quick.small_ops cimport quick_call
 from tensorops._core.fusing.routines cimport Wrapper
-from tensorops._core.fusing.special_methods cimport looked_up, special_method, users_getter
+from tensorops._core.fusing.special_methods cimport (
+    looked_up, name_the_attribute, special_method, users_getter,
+)
 from tensorops._core.lazy.array_types cimport is_lazy_array, is_tensor
 from tensorops._core.fusing.tracer cimport HELPER_COST, Substitute, is_busy
 from tensorops._core.fusing.values cimport (
@@ -95,8 +97,7 @@ cdef object get_attribute(Tracer tracer, object value, str name):
         try:
             return tracer.call(users_getter(value, name), (value,), {})
         except AttributeError as error:
-            if error.name is None and error.obj is None:  # as Python does
-                error.name, error.obj = name, value
+            name_the_attribute(error, value, name)
             raise
     elif isinstance(value, Carrier) or is_busy(tracer) and not is_plain_attribute(value, name):
         if traits_of(value, 0, 3) & LABELLED and type(value) is not Bundle:

@@ -84,3 +84,10 @@ cdef object users_getter(object value, str name):
     """Of a property; or None."""
     found = looked_up(type(value), name) if HAS_USUAL_GETTER(value) else None
     return found.fget if type(found) is property and is_users(found.fget) else None
+
+
+cdef int name_the_attribute(object error, object owner, str name) except -1:
+    """As Python does to an error that leaves a property."""
+    if isinstance(error, AttributeError) and error.name is None and error.obj is None:
+        error.name, error.obj = name, owner
+    return 0

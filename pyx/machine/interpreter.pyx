@@ -14,7 +14,7 @@ from tensorops._core.base.errstate cimport OTHER_BUFFERS, STATE, requests
 from tensorops._core.base.sizes cimport DEFERRED_SIZE, MIDDLE_SIZE
 from tensorops._core.fusing.hooks cimport HOOKS
 from tensorops._core.fusing.routines cimport Wrapper, program_of, routine_of
-from tensorops._core.fusing.special_methods cimport users_getter
+from tensorops._core.fusing.special_methods cimport name_the_attribute, users_getter
 from tensorops._core.fusing.tracer cimport MOST_CREDIT, are_loops_forced, is_exact
 from tensorops._core.graph.meaning cimport EXACT, FEWEST_WITH_OWN_BITS, NUMPY
 from tensorops._core.machine.arrays cimport size_of
@@ -579,6 +579,7 @@ cdef class Machine:
         """As `interpret`. An error passes through the frame of each call, which has then ended."""
         cdef Code inner
         cdef Step* step
+        cdef Value* owner
         report = HOOKS.report_times
         self.code, self.depth, self.stopwatch = code, 0, None if report is None else new_stopwatch()
         try:
@@ -596,6 +597,11 @@ cdef class Machine:
         while step != NULL or self.code is not code:
             if step == NULL:
                 inner, self.code, step = self.code, self.code.caller, self.code.call
+                if INSTRUCTIONS[step.instruction].flow == READS_AN_ATTRIBUTE:
+                    owner = &inner.registers[0]
+                    name_the_attribute(
+                        error, <object>owner.o if owner.tag == OBJECT else None, <str>step.detail
+                    )
                 inner.clear(&self.state)
             try:
                 pass_through(&self.state, self.code, step, error)

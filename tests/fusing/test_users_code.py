@@ -1,5 +1,6 @@
 """The user's array maths fuses however it is reached."""
 
+import contextlib
 import functools
 import threading
 
@@ -7,6 +8,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from fusion_oracle import check, counting
+from loop_oracle import forcing
 from programs import function_of
 from scipy import optimize
 
@@ -171,15 +173,21 @@ def test_a_special_method_that_gives_up_runs_once(statement, methods):
     assert outcome(to.fuse(function)) == outcome(function)
 
 
-def test_a_propertys_error_names_the_attribute():
+@pytest.mark.parametrize("way", [contextlib.nullcontext, forcing])
+def test_a_propertys_error_names_the_attribute(way):
     class Job:
         @property
         def result(self):
             raise AttributeError("not ready")
 
+    def poll(job):
+        for _ in range(3):
+            yet = job.result
+        return yet
+
     job = Job()
-    with pytest.raises(AttributeError) as caught:
-        to.fuse(lambda: job.result)()
+    with way(), pytest.raises(AttributeError) as caught:
+        to.fuse(poll)(job)
     assert (caught.value.name, caught.value.obj) == ("result", job)
 
 
