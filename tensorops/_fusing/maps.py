@@ -122,19 +122,23 @@ def vectorized(mapping: Any, args: tuple[Any, ...]) -> Any:
     arrays = [np.broadcast_to(_as_it_is_now(each, function), shape) for each in arrays]
     flat = [each.reshape(-1) if each.flags.c_contiguous else each.flat for each in arrays]
     done, gains, failure = 0, True, None
-    while gains and done < out.size:
+    while done < out.size:
         part, *chunks = (each[done : done + _CHUNK] for each in (out.reshape(-1), *flat))
-        pairs = (item for each in chunks for item in (each, _PYTHONS[each.dtype.kind]))
+        results = None if gains else ufunc(*(each.astype(object) for each in chunks))
         try:
-            gains, done = try_on_machine(loop, function, part, *pairs), done + _CHUNK
+            if gains:
+                pairs = (item for each in chunks for item in (each, _PYTHONS[each.dtype.kind]))
+                gains = try_on_machine(loop, function, part, *pairs)
+            elif failure is None:
+                part[...] = results
+            done += _CHUNK
         except Exception as error:
-            if (place := _failed_store(error, loop)) is None or is_from_a_signal(error):
+            last_called = _failed_store(error, loop) if gains else _CHUNK - 1
+            if last_called is None or is_from_a_signal(error):
                 raise
-            gains, done, failure = False, done + place + 1, error
-    rest = ufunc(*(each[done:].astype(object) for each in flat))
+            gains, done, failure = False, done + last_called + 1, error
     if failure is not None:  # only now, since NumPy casts after all the calls
         raise failure
-    out.reshape(-1)[done:] = rest
     return out
 
 

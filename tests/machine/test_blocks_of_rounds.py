@@ -202,12 +202,13 @@ def test_a_series_calls_the_function_once_for_each_element():
 
 
 @pytest.mark.parametrize("place", [3, 20_000])
-@pytest.mark.parametrize("pole", [30_000, -1])
-def test_vectorize_casts_after_all_its_calls(place, pole):
+@pytest.mark.parametrize("pole", [30_000, 39_000, -1])
+@pytest.mark.parametrize("noted", [int, lambda x: f"{x:.1f}"])  # the machine gives up on text
+def test_vectorize_casts_after_all_its_calls(place, pole, noted):
     def outcome(call):
         calls = []
         with pytest.raises((ValueError, ZeroDivisionError)) as caught:
-            call(lambda x: calls.append(x) or (math.nan if x == place else 1 // (x - pole)))
+            call(lambda x: calls.append(noted(x)) or (math.nan if x == place else 1 // (x - pole)))
         return repr(caught.value), caught.value.__context__, calls
 
     def call(function):
@@ -238,3 +239,10 @@ def test_a_function_that_writes_to_the_array_that_it_is_mapped_over(target, call
 def test_a_map_takes_no_memory_beyond_its_result(rng):
     x, mapped = rng.random(5_000_000), np.vectorize(clipped)
     assert peak_growth(to.fuse(lambda: mapped(x, 0.5))) < x.nbytes + (16 << 20)
+
+
+@pytest.mark.once
+def test_nor_does_one_that_the_machine_gives_up(rng):
+    x, mapped = rng.random(1_000_000), np.vectorize(lambda v: len(f"{v:.1f}"))
+    with taking("machine_run"):
+        assert peak_growth(to.fuse(lambda: mapped(x))) < x.nbytes + (16 << 20)
