@@ -173,6 +173,12 @@ def test_a_special_method_that_gives_up_runs_once(statement, methods):
     assert outcome(to.fuse(function)) == outcome(function)
 
 
+def test_a_special_method_that_gives_up_is_still_fused(rng):
+    with counting() as seen, pytest.raises(TypeError, match="'Field' and 'Field'"):
+        to.fuse(lambda a: a / a)(Field(rng.random(50_000)))
+    assert seen.ops == 1
+
+
 @pytest.mark.parametrize("way", [contextlib.nullcontext, forcing])
 def test_a_propertys_error_names_the_attribute(way):
     class Job:
